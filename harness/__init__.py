@@ -1,0 +1,55 @@
+"""Measure how well LLMs plan, by racing them across Wikipedia's links.
+
+`__all__` is the public API. Everything else may change.
+"""
+
+from importlib import import_module
+
+TYPE_CHECKING = False  # importing typing would slow down `harness --help`
+if TYPE_CHECKING:
+    from harness.api import run
+    from harness.players.base import Player, Turn
+    from harness.providers.base import Provider
+    from harness.providers.failures import FatalError, RateLimitError, TransientError
+    from harness.providers.question import Question
+    from harness.records import InputError, Reply, Usage
+    from harness.summary import Result, Summary
+
+__all__ = [
+    "FatalError",
+    "InputError",
+    "Player",
+    "Provider",
+    "Question",
+    "RateLimitError",
+    "Reply",
+    "Result",
+    "Summary",
+    "TransientError",
+    "Turn",
+    "Usage",
+    "run",
+]
+
+_HOMES = (
+    "records",
+    "providers.question",
+    "providers.failures",
+    "providers.base",
+    "players.base",
+    "summary",
+    "api",
+)
+
+
+def __getattr__(name: str) -> object:
+    """Import on first use, from the lightest module up."""
+    if name in __all__:
+        for home in _HOMES:
+            if found := getattr(import_module(f"harness.{home}"), name, None):
+                return found
+    raise AttributeError(f"module 'harness' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,0 +1,1 @@
+"""Paid calls: journalled, retried, paced and kept within a budget. Knows no game."""

@@ -1,0 +1,101 @@
+"""The flags that several commands share, so that they agree."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+GAMES, RULES, PLAYER, CALLS = "Games", "Rules (the suite's own by default)", "Player", "Calls"
+
+Models = Annotated[
+    list[str],
+    Option(
+        "--model",
+        "-m",
+        metavar="M",
+        help="gpt-5-mini, PROVIDER/MODEL, hf/REPO, or a baseline. May be repeated.",
+    ),
+]
+Out = Annotated[Path, Option(metavar="DIR", help="Gets a folder for each run.")]
+Json = Annotated[bool, Option("--json", help="Print the result as JSON.")]
+
+SuiteName = Annotated[
+    str | None,
+    Option(
+        metavar="NAME|DIR",
+        help="llm-wikirace (the default), wikispeedia, foldoc, or a folder.",
+        rich_help_panel=GAMES,
+    ),
+]
+Splits = Annotated[
+    list[str] | None,
+    Option(metavar="NAME", help="easy, medium, hard, or all three (the default).", rich_help_panel=GAMES),
+]
+TaskFile = Annotated[
+    Path | None, Option(metavar="FILE", help="Play your own pairs instead of a split.", rich_help_panel=GAMES)
+]
+Limit = Annotated[
+    int | None, Option(metavar="N", help="Only the first N tasks of each split.", rich_help_panel=GAMES)
+]
+Trials = Annotated[int, Option(metavar="N", help="Play each task N times.", rich_help_panel=GAMES)]
+Seed = Annotated[int, Option(metavar="N", help="For shuffles and sampling.", rich_help_panel=GAMES)]
+
+MaxSteps = Annotated[int | None, Option(metavar="N", help="Steps in a game (30).", rich_help_panel=RULES)]
+MaxLinks = Annotated[
+    str | None,
+    Option(metavar="N|all", help="Show only the N links nearest the target (50).", rich_help_panel=RULES),
+]
+MaxVisits = Annotated[
+    int | None, Option(metavar="N", help="Hide a page after N visits.", rich_help_panel=RULES)
+]
+StopOnLoop = Annotated[
+    bool | None,
+    Option("--stop-on-loop", help="End a game at the third visit to a page.", rich_help_panel=RULES),
+]
+LinkOrder = Annotated[
+    str | None,
+    Option(metavar="ORDER", help="benchmark (the default), shuffled or alphabetical.", rich_help_panel=RULES),
+]
+
+Options = Annotated[
+    list[str] | None,
+    Option(
+        "--option",
+        "-o",
+        metavar="KEY=VALUE",
+        help="Such as effort=low or max_tokens=4000.",
+        rich_help_panel=PLAYER,
+    ),
+]
+Answer = Annotated[
+    str | None,
+    Option(
+        metavar="number|title",
+        help="How the model names a link. Titles suit small models.",
+        rich_help_panel=PLAYER,
+    ),
+]
+Prompt = Annotated[
+    str | None,
+    Option(metavar="NAME|FILE", help="default, step-by-step, or your own template.", rich_help_panel=PLAYER),
+]
+
+BaseUrl = Annotated[str | None, Option(metavar="URL", help="The server to call.", rich_help_panel=CALLS)]
+Concurrency = Annotated[
+    int | None,
+    Option(metavar="N", help="Games at once (16, or 32 for a local model).", rich_help_panel=CALLS),
+]
+Rpm = Annotated[float | None, Option(metavar="N", help="At most N calls a minute.", rich_help_panel=CALLS)]
+MaxCost = Annotated[
+    float | None,
+    Option(metavar="USD", help="Pause at this spend, earlier spend included.", rich_help_panel=CALLS),
+]
+DryRun = Annotated[
+    bool,
+    Option(
+        "--dry-run", help="Show the games, the first prompt and the cost. No call.", rich_help_panel=CALLS
+    ),
+]
+Ray = Annotated[
+    str | None, Option(metavar="ADDRESS", help="Play on a Ray cluster, or `local`.", rich_help_panel=CALLS)
+]

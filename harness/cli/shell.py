@@ -1,0 +1,76 @@
+"""What every command shares: messages on stderr, one line for a mistake, and the exit status."""
+
+import io
+import logging
+import os
+import signal
+import sys
+import threading
+from importlib import import_module
+from typing import NoReturn
+
+import typer
+
+from harness.providers.secrets import safe_message
+from harness.records import InputError
+from harness.terminal import console, plain
+
+INCOMPLETE, BAD_INPUT = 1, 2
+
+
+def new_app(about: str | None = None) -> typer.Typer:
+    return typer.Typer(
+        help=about,
+        add_completion=False,
+        pretty_exceptions_enable=False,
+        context_settings={"help_option_names": ["-h", "--help"]},
+    )
+
+
+def say(message: object, style: str = "") -> None:
+    """To stderr: stdout is for results."""
+    console(stderr=True).print(plain(safe_message(str(message)), style))
+
+
+class _Messages(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        say(record.getMessage(), "yellow" if record.levelno >= logging.WARNING else "dim")
+
+
+def invoke(name: str, arguments: list[str]) -> int:
+    log = logging.getLogger("harness")
+    log.handlers, log.propagate = [_Messages()], False
+    log.setLevel(logging.INFO)
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")  # a console that can't write Łódź
+    if threading.current_thread() is threading.main_thread():
+        signal.signal(signal.SIGTERM, signal.default_int_handler)  # a scheduler's stop is a Ctrl-C
+
+    command = typer.main.get_command(import_module(f"harness.cli.{name}").app)
+    try:
+        status = command.main(arguments, prog_name=f"harness {name}", standalone_mode=False)
+    except InputError as error:
+        say(f"Error: {error}", "red")
+        return BAD_INPUT
+    except OSError as error:
+        say(
+            f"Error: {error.filename or 'A file'}: {error.strerror or error}. Check the path and the disk.",
+            "red",
+        )
+        return BAD_INPUT
+    except Exception as error:
+        if not hasattr(error, "format_message"):  # typer does not export its usage errors
+            raise
+        say(f"Error: {error.format_message()} See `harness {name} --help`.", "red")
+        return BAD_INPUT
+    if status == 128 + signal.SIGINT:  # typer's word for Ctrl-C
+        raise KeyboardInterrupt
+    return status or 0
+
+
+def exit_now(status: int) -> NoReturn:
+    """After Ctrl-C: a thread may be deep in a model's forward pass, and Python would wait for it."""
+    sys.stdout.flush()
+    sys.stderr.flush()
+    os._exit(status)

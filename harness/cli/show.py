@@ -1,0 +1,99 @@
+"""harness show"""
+
+from pathlib import Path
+from typing import Annotated
+
+from rich.console import Console
+from typer import Argument, Option
+
+from harness.cli import flags
+from harness.cli.shell import new_app
+from harness.records import Episode, InputError, Step
+from harness.runs import EPISODES, StoredRun, find_runs
+from harness.terminal import console, dollars, plain
+
+app = new_app()
+
+ENDINGS = {
+    "reached": "Reached the target",
+    "step_limit": "Ran out of steps",
+    "loop": "Stopped in a loop",
+    "dead_end": "Hit a dead end",
+    "no_answer": "Gave no valid answer",
+    "gave_up": "Gave up",
+}
+
+
+@app.command()
+def show(
+    run: Annotated[Path, Argument(help="A run, or a folder of runs for its latest.")] = Path("runs"),
+    task: Annotated[str | None, Argument(help="A task's id, such as hard-007. The first by default.")] = None,
+    trial: Annotated[int, Option(metavar="N", help="Which trial, from 0.")] = 0,
+    links: Annotated[bool, Option("--links", help="List the links on offer too.")] = False,
+    as_json: flags.Json = False,
+) -> None:
+    """Print one game, step by step, with the distance to the target and the model's replies."""
+    stored = max(find_runs([run]), key=_last_played)
+    wanted = (e for e in stored.episodes() if e.trial == trial and task in (None, e.task_id))
+    episode = min(wanted, key=lambda episode: episode.task_id, default=None)
+    if episode is None:
+        some = ", ".join(sorted({episode.task_id for episode in stored.episodes()})[:3])
+        fix = f"Try a task such as {some}." if some else "Run it first."
+        raise InputError(f"{stored.folder} has no finished game {task or 'at all'} (trial {trial}). {fix}")
+    if as_json:
+        print(episode.model_dump_json(indent=2))
+    else:
+        print_episode(console(), f"{stored.run.label} on {stored.run.suite}", episode, links)
+
+
+def _last_played(stored: StoredRun) -> int:
+    path = stored.folder / EPISODES
+    return path.stat().st_mtime_ns if path.exists() and path.stat().st_size else 0
+
+
+def print_episode(out: Console, heading: str, episode: Episode, links: bool = False) -> None:
+    out.print(plain(f"{heading}, {episode.task_id}: {episode.source} -> {episode.target}", "bold"))
+    out.print("\nstep  distance  page", style="dim")
+    out.print(plain(f"{0:>4}  {episode.shortest:>8}  {episode.source}"))
+    before: int | None = episode.shortest
+    for number, step in enumerate(episode.steps, 1):
+        _print_step(out, episode, number, step, before)
+        if links and step.offered:
+            listed = ", ".join(f"{place}. {title}" for place, title in enumerate(step.offered, 1))
+            out.print(plain(f"{'':16}links: {listed}", "dim"))
+        for reply in step.replies:
+            status = "" if reply.status == "ok" else f" ({reply.status.replace('_', ' ')})"
+            for name, text in (("thinking", reply.reasoning), (f"reply{status}", reply.text or "(empty)")):
+                if text:
+                    out.print(plain(f"{'':16}{name}: {text.strip()}".replace("\n", "\n" + " " * 18), "dim"))
+        before = step.distance
+
+    out.print(
+        f"\n{ENDINGS[episode.outcome]} after {episode.moves} steps.", style="green" if episode.won else "red"
+    )
+    out.print(plain(f"A shortest path takes {episode.shortest}: {' -> '.join(episode.shortest_path)}"))
+    if episode.revisits:
+        out.print(f"{episode.revisits} revisits, the first at step {episode.first_loop_step}.")
+    if episode.usage.total:
+        out.print(
+            f"{episode.usage.input:,} tokens in, {episode.usage.output:,} out, {dollars(episode.cost_usd)}."
+        )
+
+
+def _print_step(out: Console, episode: Episode, number: int, step: Step, before: int | None) -> None:
+    if number > episode.moves:
+        out.print(f"{number:>4}  {'':>8}  (no move)")
+        return
+    page = episode.path[number]
+    closer = step.distance is not None and (before is None or step.distance < before)
+    style = "green" if closer else "" if step.distance == before else "red"
+    line = plain(f"{number:>4}  ") + plain(f"{'-' if step.distance is None else step.distance:>8}", style)
+    how = (
+        "back"
+        if step.kind == "back"
+        else f"link {step.choice} of {step.offered_count}"
+        if step.choice
+        else "same page"
+    )
+    line += plain(f"  {page}") + plain(f"  ({how})", "dim")
+    out.print(line + plain("  loop", "yellow") if page in episode.path[:number] else line)

@@ -1,0 +1,88 @@
+"""Files and folders that are either whole or absent, and where the harness keeps its downloads."""
+
+import codecs
+import hashlib
+import os
+import shutil
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import BinaryIO
+
+import platformdirs
+from filelock import FileLock
+from pydantic import BaseModel
+
+
+def home() -> Path:
+    return Path(
+        os.environ.get("HARNESS_HOME") or platformdirs.user_cache_dir("wikirace-harness")
+    ).expanduser()
+
+
+@contextmanager
+def replacing_file(path: Path) -> Iterator[BinaryIO]:
+    """A file that takes the place of `path` once the block ends without an error."""
+    draft = path.with_name(f".{path.name}.{os.getpid()}")
+    try:
+        with draft.open("wb") as file:
+            yield file
+            file.flush()
+            os.fsync(file.fileno())
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def save(record: BaseModel, path: Path) -> None:
+    with replacing_file(path) as file:
+        file.write(record.model_dump_json(indent=2).encode() + b"\n")
+
+
+@contextmanager
+def replacing_folder(path: Path) -> Iterator[Path]:
+    """An empty folder that takes the place of `path` once the block ends without an error."""
+    path = path.resolve()
+    path.parent.mkdir(parents=True, exist_ok=True)
+    staging = path.with_name(f".{path.name}.staging")
+    draft, old = staging / "new", staging / "old"
+    with FileLock(Path(tempfile.gettempdir(), f"harness-{_fingerprint(path)}.lock")):
+        if old.exists() and not path.exists():  # a kill came between the two renames below
+            old.rename(path)
+        shutil.rmtree(staging, ignore_errors=True)
+        draft.mkdir(parents=True)
+        try:
+            yield draft
+            if path.exists():
+                path.rename(old)
+            draft.rename(path)
+        finally:
+            if old.exists() and not path.exists():
+                old.rename(path)
+            shutil.rmtree(staging, ignore_errors=True)
+
+
+def _fingerprint(path: Path) -> str:
+    return hashlib.sha256(os.fsencode(path)).hexdigest()[:16]
+
+
+def sha256(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def read_text(path: Path) -> str:
+    """A text file as people save it: UTF-8, UTF-16 or Windows-1252, with any line ends."""
+    data = path.read_bytes()
+    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        text = data.decode("utf-16", errors="replace")
+    elif b"\0" in data[:200]:  # UTF-16 without its mark: the zero half of each ASCII letter shows the order
+        little = data[1:200:2].count(0) > data[0:200:2].count(0)
+        text = data.decode("utf-16-le" if little else "utf-16-be", errors="replace")
+    else:
+        try:
+            text = data.decode("utf-8-sig")
+        except UnicodeDecodeError:
+            text = data.decode("cp1252", errors="replace")
+    return text.replace("\r\n", "\n").replace("\r", "\n")

@@ -1,0 +1,1 @@
+"""Players: whatever picks a link."""

@@ -1,0 +1,22 @@
+"""The best and the worst that a player can do."""
+
+import numpy as np
+
+from harness.players.base import Player, Turn
+
+
+class Oracle(Player):
+    """Takes a shortest path."""
+
+    sees_graph = True
+
+    def choose(self, turn: Turn) -> str:
+        game = turn.game
+        return turn.links[game.board.distances[game.offer].astype(np.uint32).argmin()]  # unreachable is last
+
+
+class Random(Player):
+    """Takes any link."""
+
+    def choose(self, turn: Turn) -> str:
+        return turn.links[int(turn.random() * len(turn.links))]

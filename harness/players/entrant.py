@@ -1,0 +1,129 @@
+"""A player that is ready to run: its options set, its provider made, and its identity known."""
+
+import ipaddress
+import json
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, TypeVar
+from urllib.parse import urlsplit
+
+from pydantic import ValidationError
+
+from harness.players.base import Player
+from harness.players.llm import LLM
+from harness.players.lookup import Spec, look_up
+from harness.players.prompts import NAMED
+from harness.providers.base import Options, Provider
+from harness.providers.hosted import public_url
+from harness.providers.secrets import SECRET_NAME
+from harness.records import InputError, PlayerInfo, explain
+
+Kind = TypeVar("Kind", bound=Options)
+
+
+@dataclass(frozen=True)
+class Entrant:
+    label: str
+    info: PlayerInfo
+    player: Player
+    provider: Provider | None = None
+
+    @property
+    def is_local(self) -> bool:
+        """Whether it plays on this machine, and so costs nothing."""
+        if self.provider is None or self.provider.in_process:
+            return True
+        host = urlsplit(self.provider.base_url or "").hostname or ""
+        try:
+            return ipaddress.ip_address(host).is_loopback
+        except ValueError:
+            return host == "localhost"
+
+
+def enter(models: Sequence[str], options: Mapping[str, Any], flags: Mapping[str, Any]) -> list[Entrant]:
+    """`options` must each fit some model. `flags` are options too, but may fit none."""
+    specs = [look_up(model) for model in models]
+    shared = {**{key: value for key, value in flags.items() if value is not None}, **options}
+    for spec in specs:
+        _refuse_unknown(spec.options, [spec])
+    _refuse_unknown(options, specs)
+    served = _served_by(specs) if "base_url" in shared else []
+
+    entrants: list[Entrant] = []
+    for spec in specs:
+        own = {key: value for key, value in shared.items() if key != "base_url" or spec in served}
+        entrant = _enter(spec, own | spec.options)
+        if all(entrant.info != other.info for other in entrants):
+            entrants.append(entrant)
+    return entrants
+
+
+def _refuse_unknown(options: Mapping[str, Any], specs: Sequence[Spec]) -> None:
+    known = list(dict.fromkeys(name for spec in specs for name in spec.option_names))
+    for key in options:
+        if key not in known:
+            fix = f"Use one of {', '.join(known)}." if known else "Leave it out."
+            raise InputError(f"{key!r} is no option of {' or '.join(spec.label for spec in specs)}. {fix}")
+
+
+def _served_by(specs: Sequence[Spec]) -> list[Spec]:
+    """The models that a shared base URL is for. It must not draw in some other vendor's key."""
+    hosted = [s for s in specs if s.provider and not s.provider.in_process and "base_url" not in s.options]
+    own = [s for s in hosted if getattr(getattr(s.provider, "preset", None), "self_hosted", False)]
+    if not own and len({spec.provider.__name__ for spec in hosted if spec.provider}) > 1:
+        raise InputError("--base-url would get several vendors' keys. Set it for one: 'MODEL?base_url=URL'.")
+    return own or hosted
+
+
+def _enter(spec: Spec, values: Mapping[str, Any]) -> Entrant:
+    chosen: list[Options] = [_options(spec.player.Options, values, spec.label)]
+    provider = None
+    if spec.provider is not None:
+        chosen.append(_options(spec.provider.Options, values, spec.label))
+        provider = spec.provider(spec.model, chosen[1], values.get("base_url"))
+    options: Any = chosen[0]
+    player = LLM(options, provider.constraint) if provider and spec.player is LLM else spec.player(options)
+
+    settings = _public(chosen, exclude_none=True)
+    shown = _public(chosen, exclude_defaults=True)
+    prompt = player.template.text if isinstance(player, LLM) else None
+    if prompt is not None and prompt != NAMED["default"]:
+        shown["prompt"] = Path(options.prompt).name
+    revisions = [*spec.code, provider and provider.revision()]
+    info = PlayerInfo(
+        name=spec.name,
+        kind="llm" if spec.player is LLM else "custom" if spec.code else "baseline",
+        sees_graph=player.sees_graph,
+        settings=settings,
+        prompt=prompt,
+        endpoint=public_url(provider.base_url) if provider and provider.base_url else None,
+        revision=", ".join(filter(None, revisions)) or None,
+    )
+    query = "&".join(f"{key}={_spell(value)}" for key, value in sorted(shown.items()))
+    return Entrant(f"{spec.label}?{query}".rstrip("?"), info, player, provider)
+
+
+def _options(kind: type[Kind], values: Mapping[str, Any], label: str) -> Kind:
+    try:
+        return kind(**{key: _parsed(value) for key, value in values.items() if key in kind.model_fields})
+    except ValidationError as error:
+        raise InputError(f"Bad option for {label}: {explain(error)}.") from None
+
+
+def _parsed(value: Any) -> Any:
+    """Pydantic reads numbers and booleans from text, but not objects and lists."""
+    try:
+        return json.loads(value) if isinstance(value, str) and value.startswith(("{", "[")) else value
+    except ValueError:
+        return value
+
+
+def _public(chosen: Sequence[Options], **leave_out: Any) -> dict[str, Any]:
+    """A user's adapter may take its key as an option."""
+    pairs = (pair for options in chosen for pair in options.model_dump(mode="json", **leave_out).items())
+    return {key: value for key, value in pairs if not (isinstance(value, str) and SECRET_NAME.search(key))}
+
+
+def _spell(value: Any) -> str:
+    return value if isinstance(value, str) else json.dumps(value, separators=(",", ":"))

@@ -1,0 +1,120 @@
+"""Prompt templates: ours, and the user's."""
+
+import re
+from collections.abc import Callable, Sequence
+from functools import lru_cache
+from pathlib import Path
+
+from harness.files import read_text
+from harness.players.base import Turn
+from harness.records import InputError
+
+# The history comes last, so that a cache can keep everything above it for a game's return to a page.
+DEFAULT = """\
+You are playing WikiRace. Get from one encyclopedia page to the target page by following links, \
+in as few steps as you can and in at most {max_steps}.
+
+Target page: {target}
+Current page: {page}
+
+Links on the current page:
+{links}
+
+Pages visited so far: {visited}
+
+Which link do you follow?"""
+
+STEP_BY_STEP = """\
+You are playing a word game. You get a target and a list of links. If the target is in the list, take it. \
+If not, take the link that is most closely related to the target.
+
+Here is a worked example.
+Target: Marie Curie
+Links: Alps, Baroque music, Chemistry, Coffee, Danube, Football, Renaissance, Wheat
+Reasoning: Marie Curie is not in the list. She was a scientist who discovered two elements and won \
+a Nobel Prize in chemistry, so Chemistry is the closest.
+Choice: Chemistry
+
+Now it is your turn.
+Target: {target}
+Links:
+{links}
+
+Give your reasoning first, in a few sentences.
+{reasoning}
+
+Which link do you take?"""
+
+NAMED = {"default": DEFAULT, "step-by-step": STEP_BY_STEP}
+
+FIELDS: dict[str, Callable[[Turn], str]] = {
+    "page": lambda turn: turn.page,
+    "target": lambda turn: turn.target,
+    "visited": lambda turn: " -> ".join(turn.visited),
+    "step": lambda turn: str(turn.step),
+    "steps_left": lambda turn: str(turn.max_steps - turn.step + 1),
+    "max_steps": lambda turn: str(turn.max_steps),
+}
+PLACEHOLDER = re.compile(r"\{\{\s*([A-Za-z_]\w*)\s*\}\}|\{([A-Za-z_]\w*)\}")
+SYNONYMS = {"current": "page", "current_page": "page", "history": "visited"}
+
+
+class Template:
+    """Text with `{placeholders}`. Other braces are just text, so a JSON example needs no escaping."""
+
+    def __init__(self, text: str, place: str = "The prompt") -> None:
+        self.text = text
+        self._parts: list[tuple[str, str]] = []  # the text before a placeholder, and its name
+        end = 0
+        for match in PLACEHOLDER.finditer(text):
+            name = match[1] or match[2]
+            self._parts.append((text[end : match.start()], SYNONYMS.get(name, name)))
+            end = match.end()
+        self._tail = text[end:]
+
+        names, known = [name for _, name in self._parts], [*FIELDS, "links", "reasoning"]
+        if unknown := [name for name in names if name not in known]:
+            choices = ", ".join(f"{{{name}}}" for name in known)
+            raise InputError(f"{place} has the unknown placeholder {{{unknown[0]}}}. Use {choices}.")
+        self.reasons = "reasoning" in names
+        for needed in ("target", "links"):
+            if needed not in names[: names.index("reasoning") if self.reasons else None]:
+                where = " before {reasoning}" if self.reasons else ""
+                raise InputError(f"{place} never shows the {needed}. Put {{{needed}}} in it{where}.")
+
+    @classmethod
+    def named(cls, name: str) -> "Template":
+        if name in NAMED:
+            return cls(NAMED[name])
+        path = Path(name).expanduser()
+        if not path.is_file():
+            raise InputError(
+                f"There is no prompt {name!r}. Use {', '.join(NAMED)}, or the path of a template."
+            )
+        return cls(read_text(path).strip(), name)
+
+    def render(self, turn: Turn, links: str, reasoning: str | None = None) -> str:
+        """Without the model's `reasoning`, the text stops where that will go."""
+        pieces = []
+        for before, name in self._parts:
+            pieces.append(before)
+            if name != "reasoning":
+                pieces.append(links if name == "links" else FIELDS[name](turn))
+            elif reasoning is None:
+                return "".join(pieces).rstrip()
+            else:
+                pieces.append(reasoning)
+        return "".join(pieces) + self._tail
+
+
+def numbered(titles: Sequence[str]) -> str:
+    return _numbered_form(len(titles)) % tuple(titles)
+
+
+@lru_cache(maxsize=256)
+def _numbered_form(count: int) -> str:
+    return "\n".join(f"{number}. %s" for number in range(1, count + 1))
+
+
+def bulleted(titles: Sequence[str]) -> str:
+    return "\n".join(f"- {title}" for title in titles)

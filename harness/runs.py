@@ -1,0 +1,42 @@
+"""Reading run folders."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+from harness.linelog import read_lines
+from harness.records import Episode, InputError, Run, load
+
+RUN, EPISODES, JOURNAL = "run.json", "episodes.jsonl", "journal.jsonl"
+
+
+@dataclass(frozen=True)
+class StoredRun:
+    folder: Path
+
+    @cached_property
+    def run(self) -> Run:
+        return load(Run, self.folder / RUN)
+
+    def episodes(self) -> Iterator[Episode]:
+        """Streams them in the order in which they finished. Safe while the run is going on."""
+        return read_lines(Episode, self.folder / EPISODES)
+
+
+def runs_in(folder: Path) -> list[StoredRun]:
+    return [StoredRun(path.parent) for path in sorted(folder.glob(f"*/{RUN}"))]
+
+
+def find_runs(paths: Iterable[Path]) -> list[StoredRun]:
+    """Each path is a run, a file of one, or a folder of runs."""
+    found: dict[Path, StoredRun] = {}
+    for path in paths:
+        folder = path.parent if path.name in (RUN, EPISODES) and path.is_file() else path
+        runs = [StoredRun(folder)] if (folder / RUN).is_file() else runs_in(folder)
+        if not runs:
+            raise InputError(
+                f"There is no run in {path}. Give a folder that `harness run` wrote, such as runs/."
+            )
+        found |= {run.folder.resolve(): run for run in runs}
+    return list(found.values())

@@ -1,0 +1,84 @@
+"""The built-in suites: finding one by name, and installing it on first use."""
+
+import logging
+from importlib import import_module
+from pathlib import Path
+
+from harness.files import home, replacing_folder
+from harness.records import InputError, SuiteInfo, load
+from harness.suites.suite import Suite
+
+log = logging.getLogger(__name__)
+
+DEFAULT, OFFLINE = "llm-wikirace", "foldoc"
+INSTALLERS = {DEFAULT: "harness.suites.llm_wikirace", "wikispeedia": "harness.suites.wikispeedia"}
+NAMES = (*INSTALLERS, OFFLINE)
+
+
+class UnavailableError(InputError):
+    """A built-in suite is not installed, and downloading it failed."""
+
+
+def shipped_folder(name: str) -> Path:
+    return Path(import_module("harness.tasks").__path__[0], name)
+
+
+def shipped_info(name: str) -> SuiteInfo:
+    return load(SuiteInfo, shipped_folder(name) / "suite.json")
+
+
+def installed(name: str) -> Suite | None:
+    shipped = shipped_folder(name)
+    folder = home() / "suites" / name if name in INSTALLERS else shipped
+    if not (folder / "suite.json").exists():
+        return None
+    return Suite(folder, shipped if (shipped / "easy.jsonl").exists() else folder)
+
+
+def fetch(name: str, source: Path | None = None) -> Suite:
+    """Download a built-in suite, or install it from `source`. A failure changes nothing."""
+    from harness.suites.download import DownloadError
+
+    if name not in NAMES:
+        raise InputError(f"There is no suite {name!r} to fetch. Use {' or '.join(INSTALLERS)}.")
+    if name in INSTALLERS:
+        try:
+            with replacing_folder(home() / "suites" / name) as folder:
+                import_module(INSTALLERS[name]).install(shipped_info(name), folder, source)
+        except DownloadError as error:
+            fix = f"Try again, or install it from a copy: harness suite fetch {name} --from PATH"
+            raise UnavailableError(f"{error} {fix}") from None
+    return open_suite(name)
+
+
+def open_suite(name: str | Path) -> Suite:
+    """A built-in suite, fetched if need be, or the suite in a folder."""
+    if isinstance(name, str) and name in NAMES:
+        if suite := installed(name):
+            return suite
+        log.info("Downloading the %s suite to %s", name, home())
+        return fetch(name)
+    folder = Path(name).expanduser()
+    if not (folder / "suite.json").is_file():
+        raise InputError(
+            f"There is no suite {str(name)!r}. Use {', '.join(NAMES)}, or a folder with a suite.json."
+        )
+    return Suite.at(folder.resolve())
+
+
+def default_suite(offline_allowed: bool) -> Suite:
+    """The benchmark. Only a player that costs nothing may get the bundled suite in its place."""
+    try:
+        return open_suite(DEFAULT)
+    except UnavailableError as error:
+        if not offline_allowed:
+            raise InputError(f"{error}. To play the bundled graph instead, add --suite {OFFLINE}.") from None
+        return open_suite(OFFLINE)
+
+
+def find_by_graph(graph: str, hint: str | Path | None = None) -> Suite | None:
+    """The suite on this machine whose graph has this hash. Never downloads."""
+    suites = [installed(name) for name in NAMES]
+    if hint is not None and Path(hint, "suite.json").is_file():
+        suites.insert(0, Suite.at(Path(hint)))
+    return next((suite for suite in suites if suite and suite.info.graph == graph), None)

@@ -1,0 +1,78 @@
+"""The figures for a set of episodes, added up one by one so that no run need fit in memory."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+
+from harness.leaderboard.statistics import Interval, TaskScores, success_interval
+from harness.records import Episode, Outcome, Spend
+
+
+@dataclass
+class Tally:
+    episodes: int = 0
+    outcomes: Counter[Outcome] = field(default_factory=Counter)
+    by_task: TaskScores = field(default_factory=dict)
+    steps: int = 0
+    """Every turn, the unanswered last one of a `no_answer` game too."""
+    moves: int = 0
+    closer_moves: int = 0
+    extra_moves: int = 0
+    looped: int = 0
+    recovered: int = 0
+    spend: Spend = field(default_factory=Spend)
+    served: set[str] = field(default_factory=set)
+    unconstrained_replies: int = 0
+    """Replies that were to name an option, and that nothing held to one."""
+
+    def add(self, episode: Episode) -> None:
+        self.episodes += 1
+        self.outcomes[episode.outcome] += 1
+        wins, games = self.by_task.get(episode.task_id, (0, 0))
+        self.by_task[episode.task_id] = (wins + episode.won, games + 1)
+        self.steps += len(episode.steps)
+        self.moves += episode.moves
+        self.extra_moves += episode.moves - episode.shortest if episode.won else 0
+        self.looped += episode.revisits > 0
+        self.recovered += episode.recovered
+        self.spend = Spend.sum([self.spend, episode])
+        before: int | None = episode.shortest
+        for step in episode.steps:
+            after = step.distance
+            self.closer_moves += after is not None and (before is None or after < before)
+            before = after
+            for reply in step.replies:
+                self.served.add(reply.served)
+                self.unconstrained_replies += reply.constraint in ("none", "json_object")
+        self.served.discard("")
+
+    @property
+    def successes(self) -> int:
+        return self.outcomes["reached"]
+
+    @property
+    def success_interval(self) -> Interval | None:
+        return success_interval(self.by_task) if self.episodes else None
+
+    @property
+    def suboptimal_steps(self) -> float | None:
+        return ratio(self.extra_moves, self.successes)
+
+    @property
+    def loop_rate(self) -> float | None:
+        return ratio(self.looped, self.episodes)
+
+    @property
+    def recovery_rate(self) -> float | None:
+        return ratio(self.recovered, self.looped)
+
+    @property
+    def closer_rate(self) -> float | None:
+        return ratio(self.closer_moves, self.moves)
+
+    @property
+    def tokens_per_step(self) -> float | None:
+        return ratio(self.spend.usage.total, self.steps)
+
+
+def ratio(part: float | None, whole: int) -> float | None:
+    return None if part is None or not whole else part / whole

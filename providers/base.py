@@ -1,0 +1,85 @@
+"""What an adapter must do: answer one question. Retries, validation, resume and accounting are ours."""
+
+import os
+from abc import ABC, abstractmethod
+from collections.abc import Awaitable
+from typing import Any, ClassVar
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from harness.providers.question import Question
+from harness.records import Constraint, InputError, Reply
+
+
+class Options(BaseModel):
+    """What `-o KEY=VALUE` can set. A field with `exclude=True` can't change a reply, and is not hashed."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, protected_namespaces=())
+
+
+class ProviderOptions(Options):
+    timeout: float = Field(600, gt=0, exclude=True, description="Seconds for one call.")
+    retries: int = Field(10, ge=0, exclude=True, description="After a failure that may pass.")
+    price_input: float | None = Field(None, ge=0, exclude=True, description="USD per million tokens.")
+    price_cached_input: float | None = Field(None, ge=0, exclude=True)
+    price_output: float | None = Field(None, ge=0, exclude=True)
+
+
+class Provider(ABC):
+    """Subclass this and write `ask`. The rest has defaults.
+
+    The constructor must be quick and make no call: `--dry-run` and finished runs use it too.
+    """
+
+    Options: ClassVar[type[ProviderOptions]] = ProviderOptions
+
+    constraint: Constraint = "none"
+    """What holds a reply to the options. With `grammar`, the prompt asks for the bare option, not JSON."""
+    key_variable: str | None = None
+    """The environment variable that holds the key. Its value is kept out of every file and message."""
+    price_list: str | None = None
+    """The provider's id in genai-prices."""
+    reports_cost: bool = False
+    """Every reply carries its own `cost_usd`."""
+    in_process: bool = False
+    """The model runs in this process: it is free, and has no time limit."""
+    check_schema: bool = False
+    """The server may ignore a schema, so spend one call on finding out."""
+
+    def __init__(self, model: str, options: Any, base_url: str | None = None) -> None:
+        self.model = model
+        self.options = options
+        self.base_url = base_url
+
+    @abstractmethod
+    def ask(self, question: Question) -> Reply | Awaitable[Reply]:
+        """Make one call, with no retries. May be `async def`; a plain `def` runs in a thread."""
+
+    async def open(self) -> None:  # noqa: B027
+        """Get ready for the first call, and raise `InputError` if that can't be. Costs nothing."""
+
+    async def close(self) -> None:  # noqa: B027
+        """Release connections and memory. `open` may follow again."""
+
+    def revision(self) -> str | None:
+        """What tells apart two models of one name, such as a hash of the weights."""
+        return None
+
+    def schema(self, question: Question) -> dict[str, Any] | None:
+        """The JSON Schema that goes with this question, if any."""
+        return question.schema() if self.constraint == "json_schema" else None
+
+    @property
+    def key(self) -> str:
+        """The value of `key_variable`."""
+        key = os.environ.get(self.key_variable or "", "").strip()
+        if not key:
+            raise InputError(f"{self.model} needs a key. Set {self.key_variable}.")
+        if not (key.isascii() and key.isprintable()):
+            raise InputError(f"{self.key_variable} holds a character that no key has. Set it again.")
+        return key
+
+    def check_key(self) -> None:
+        """Raise `InputError` if a key is needed and missing."""
+        if self.key_variable:
+            _ = self.key

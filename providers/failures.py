@@ -1,0 +1,204 @@
+"""Every way in which a call can fail, sorted by what to do next. None of them is ever a lost game."""
+
+import http.client
+import json
+import math
+import re
+import time
+import urllib.error
+from collections.abc import Iterator, Mapping
+from email.utils import parsedate_to_datetime
+from typing import Any
+
+import httpx2
+
+from harness.records import Reply
+
+
+class ProviderError(Exception):
+    """A call brought no usable reply.
+
+    `wait` is how long the server wants to be left alone, in seconds. `reply` is a spoiled reply that was
+    billed, and `maybe_billed` says that one may have been lost on the way.
+    """
+
+    def __init__(
+        self, message: str, wait: float | None = None, maybe_billed: bool = False, reply: Reply | None = None
+    ) -> None:
+        super().__init__(message)
+        self.wait, self.maybe_billed, self.reply = wait, maybe_billed, reply
+
+
+class TransientError(ProviderError):
+    """Try again."""
+
+
+class UnreachableError(TransientError):
+    """No connection was made, so nothing was billed."""
+
+
+class RateLimitError(TransientError):
+    """Try again, with fewer calls at once."""
+
+
+class PromptError(ProviderError):
+    """This prompt can't be answered, though others can. Its game stays pending."""
+
+
+class FatalError(ProviderError):
+    """No call can succeed until the user acts. The run stops."""
+
+
+class SetupError(FatalError):
+    """The key, the model's name or an option is wrong."""
+
+
+class SchemaError(SetupError):
+    """The server rejects the schema, or schemas as such."""
+
+
+GRAMMAR_WAIT = 60.0
+NO_CREDIT = re.compile(
+    r"insufficient.(quota|balance|credit)|credit.balance|(spend|usage)_limit_(exceeded|reached)"
+    r"|specified (workspace )?api usage limits|billing_error|billing_hard_limit|exceeded_current_quota"
+)
+BAD_KEY = re.compile(r"api.key.(not valid|invalid)|(invalid|incorrect).(x-)?api.key|authentication_error")
+NO_MODEL = re.compile(r"model_not_found|model not exist|not a valid model|decommissioned|deprecated|retired")
+TOO_LONG = re.compile(r"context.(length|window|size)|prompt is too long|maximum context|too many tokens")
+BLOCKED = re.compile(r"invalid_prompt|content.(policy|filter|management)|flagged|exists risk")
+SCHEMA = re.compile(r"schema|response.format|text\.format|output.format|config\.format|grammar|structured")
+# For errors that come inside a 200, and so have no status of their own.
+STATUSES = {
+    "rate_limit_exceeded": 429,
+    "rate_limit_error": 429,
+    "slow_down": 429,
+    "invalid_prompt": 400,
+    "invalid_request_error": 400,
+    "invalid_api_key": 401,
+    "authentication_error": 401,
+    "permission_error": 403,
+    "model_not_found": 404,
+    "not_found_error": 404,
+}
+
+
+def from_status(status: int, body: object, headers: Mapping[str, str]) -> ProviderError:
+    """Sort an HTTP error. Vendors disagree about statuses, so the body has the first word."""
+    text = (body if isinstance(body, str) else json.dumps(body, default=str)).lower()
+    message = f"HTTP {status}: {_message(body)}"
+    should_retry, wait = headers.get("x-should-retry"), retry_after(headers)
+
+    if status == 402 or (status < 500 and NO_CREDIT.search(text)):
+        return FatalError(f"The account is out of credit ({message}). Add credit or raise its limit.")
+    if "grammar compilation rate limit" in text:
+        return RateLimitError(message, GRAMMAR_WAIT if wait is None else wait)
+    if should_retry == "true" or (
+        should_retry != "false" and (status in (408, 409, 425, 429) or status >= 500)
+    ):
+        if status in (429, 529):
+            return RateLimitError(message, wait)
+        return TransientError(message, wait, maybe_billed=status in (408, 504, 524))
+    if status == 429 or status >= 500:
+        return PromptError(f"{message} (the server says not to try again)")
+    if status == 413 or TOO_LONG.search(text):
+        return PromptError(f"The prompt is too long ({message}). Lower --max-links or max_tokens.")
+    if status != 401 and BLOCKED.search(text):
+        return PromptError(f"The provider's filter blocks this prompt ({message}).")
+    if status in (401, 403) or BAD_KEY.search(text):
+        return SetupError(f"The key was refused ({message}). Check the key, and its access to the model.")
+    if status in (404, 410) or (NO_MODEL.search(text) and "model" in text and "temperature" not in text):
+        return SetupError(f"The model is unknown or retired ({message}). Check --model and --base-url.")
+    if status < 400:
+        return SetupError(f"The server redirects elsewhere (HTTP {status}). Give its real --base-url.")
+    if SCHEMA.search(text):
+        return SchemaError(f"The schema was rejected ({message}). Add -o constrain=false to go without one.")
+    return SetupError(f"The request was rejected ({message}). Check the options that -o sets.")
+
+
+def from_body(error: object) -> ProviderError:
+    """Sort an error that came with HTTP 200."""
+    fields = error if isinstance(error, dict) else {}
+    code = str(fields.get("code"))
+    if code.isdecimal() and 400 <= int(code) < 600:
+        status = int(code)
+    else:
+        status = STATUSES.get(code) or STATUSES.get(str(fields.get("type"))) or 500
+        status = 429 if NO_CREDIT.search(f"{code} {fields.get('type')}") else status
+    failure = from_status(status, {"error": error}, {})
+    failure.maybe_billed = status >= 500  # it may have come halfway through the reply
+    return failure
+
+
+def from_exception(error: Exception) -> ProviderError:
+    """Sort what an SDK, httpx, requests or urllib raises, so that an adapter need not."""
+    if isinstance(error, ProviderError):
+        return error
+    if isinstance(error, urllib.error.HTTPError):
+        headers = {name.lower(): value for name, value in error.headers.items()}
+        return from_status(error.code, _decode(error.read().decode(errors="replace")), headers)
+    response: Any = getattr(error, "response", None)
+    if isinstance(status := getattr(response, "status_code", None), int):
+        body = getattr(error, "body", None) or _decode(_text(response))
+        if status == 200:
+            return from_body(body.get("error", body) if isinstance(body, dict) else body)
+        return from_status(status, body, response.headers)
+
+    chain = list(_causes(error))
+    names = " ".join(kind.__name__ for cause in chain for kind in type(cause).__mro__)
+    detail = str(chain[-1]) or type(chain[-1]).__name__
+    if re.search(r"ConnectError|ConnectTimeout|ConnectionRefused|gaierror", names):
+        return UnreachableError(f"No connection ({detail})")
+    lost = (
+        ConnectionError,
+        TimeoutError,
+        json.JSONDecodeError,
+        http.client.HTTPException,
+        httpx2.RequestError,
+    )
+    if isinstance(error, lost) or re.search(r"Timeout|Connection|TransportError|URLError|Chunked", names):
+        return TransientError(f"The reply was lost ({detail})", maybe_billed=True)
+    return FatalError(f"The adapter raised {type(error).__name__}: {error}", maybe_billed=True)
+
+
+def retry_after(headers: Mapping[str, str]) -> float | None:
+    """Seconds, from `retry-after-ms`, or `retry-after` as seconds or as a date."""
+    for name, scale in (("retry-after-ms", 0.001), ("retry-after", 1.0)):
+        try:
+            if not math.isnan(seconds := float(headers.get(name, "")) * scale):
+                return max(0.0, seconds)
+        except ValueError:
+            continue
+    try:
+        return max(0.0, parsedate_to_datetime(headers.get("retry-after", "")).timestamp() - time.time())
+    except ValueError:
+        return None
+
+
+def _causes(error: BaseException | None) -> Iterator[BaseException]:
+    while error is not None:
+        yield error
+        reason = getattr(error, "reason", None)
+        error = error.__cause__ or (reason if isinstance(reason, BaseException) else None)
+
+
+def _text(response: Any) -> str:
+    try:
+        return str(response.text)
+    except (AttributeError, RuntimeError):  # a stream that was never read
+        return ""
+
+
+def _decode(text: str) -> object:
+    try:
+        return json.loads(text)
+    except ValueError:
+        return text
+
+
+def _message(body: object) -> str:
+    while isinstance(body, dict | list) and body:
+        inner = body[0] if isinstance(body, list) else body.get("error") or body.get("message")
+        if not inner:
+            break
+        body = inner
+    return " ".join(re.sub(r"</?\w[^>]*>", " ", str(body)).split()).rstrip(".") or "no message"

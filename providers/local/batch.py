@@ -1,0 +1,137 @@
+"""Next-token logits for many rows at once, computing only the tokens that no cache covers."""
+
+import inspect
+import logging
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import torch
+from transformers import DynamicCache
+
+from harness.providers.failures import FatalError
+from harness.providers.local.weights import Logits, is_out_of_memory
+from harness.records import InputError
+
+log = logging.getLogger(__name__)
+
+Layers = list[tuple[torch.Tensor, torch.Tensor]]  # keys and values, each (heads, tokens, width)
+
+
+@dataclass(eq=False)
+class Row:
+    """`past` holds the keys and values of at least the first `known` tokens."""
+
+    tokens: list[int]
+    past: Layers = field(default_factory=list)
+    known: int = 0
+
+    @property
+    def fresh(self) -> int:
+        return len(self.tokens) - self.known
+
+
+class Batcher:
+    def __init__(self, model: Any, batch_size: int) -> None:
+        self.model = model
+        self.batch_size = batch_size
+        on_cpu = model.device.type == "cpu"
+        self._most_tokens = 640 if on_cpu else 32_768
+        self._spare_tokens = 12 if on_cpu else 256  # padding that costs less than a pass of its own
+        self._accepts = set(inspect.signature(model.forward).parameters)
+        # A recurrent state can't be cut at a token or moved to another batch; plain keys and values can.
+        kinds = {type(layer).__name__ for layer in DynamicCache(config=model.config).layers}
+        self.can_cut = kinds <= {"DynamicLayer", "DynamicSlidingWindowLayer"}
+        self._attends = kinds != {"LinearAttentionLayer"}
+        # Its name depends on the model, and on the version of transformers.
+        names = [name for name in ("cache", "past_key_values", "cache_params") if name in self._accepts]
+        if not names:
+            raise InputError(
+                "This model takes no cache, so it can't be run here. Serve it, and use --base-url."
+            )
+        self._cache_name = names[0]
+        self._last: tuple[list[Row], Any] = ([], None)
+
+    def step(self, rows: Sequence[Row]) -> list[tuple[Row, Logits]]:
+        """One pass over the longest-waiting row, and those that are about as much work."""
+        while True:
+            batch = self._batch_for(rows)
+            try:
+                return list(zip(batch, self._forward(batch), strict=True))
+            except (RuntimeError, MemoryError) as error:
+                if not is_out_of_memory(error):
+                    raise
+            # Outside the handler, whose traceback would keep the failed batch's tensors alive.
+            if len(batch) == 1:
+                raise FatalError("One prompt does not fit in memory. Lower --max-links or -o cache_mb.")
+            self.batch_size = len(batch) // 2
+            log.warning("Out of memory: the batch shrinks to %d.", self.batch_size)
+            for row in rows:
+                row.past, row.known = [], 0
+            if self.model.device.type == "cuda":
+                torch.cuda.empty_cache()
+
+    def _batch_for(self, rows: Sequence[Row]) -> list[Row]:
+        if not self.can_cut and (going := [row for row in self._last[0] if row in rows]):
+            return going
+        # A pass for one more token is cheap only when shared, so rows at that stage wait for each other.
+        prompts = [row for row in rows if row.fresh > 1]
+        first = prompts[0] if prompts and 2 * len(prompts) >= len(rows) else None
+        if first is None:
+            return [row for row in rows if row.fresh == 1][: self.batch_size]
+        batch: list[Row] = []
+        for row in sorted(prompts, key=lambda row: abs(row.fresh - first.fresh)):
+            widths = [member.fresh for member in (*batch, row)]
+            padded = max(widths) * len(widths)
+            too_big = len(batch) == self.batch_size or padded > self._most_tokens
+            if batch and (too_big or padded - sum(widths) > self._spare_tokens + padded // 16):
+                break
+            batch.append(row)
+        return batch
+
+    @torch.inference_mode()
+    def _forward(self, rows: list[Row]) -> list[Logits]:
+        """Rows are padded on the left. One with less to do recomputes cached tokens, which leaves no gaps."""
+        (last_rows, cache), self._last = self._last, ([], None)
+        continues = rows == last_rows and all(row.fresh == 1 for row in rows)
+        length = max(len(row.tokens) for row in rows)
+        width = max(row.fresh for row in rows) if continues or self.can_cut else length
+        pads = [length - len(row.tokens) for row in rows]
+        if not continues:
+            cache = _stack(rows, pads, length - width) if self.can_cut else None
+
+        device = self.model.device
+        tokens = [([0] * pad + row.tokens)[-width:] for row, pad in zip(rows, pads, strict=True)]
+        positions = torch.arange(length, device=device) - torch.tensor(pads, device=device)[:, None]
+        optional = {
+            "position_ids": positions[:, -width:].clamp(min=0),
+            "logits_to_keep": 1,
+            self._cache_name: cache,
+        }
+        output = self.model(
+            input_ids=torch.tensor(tokens, device=device),
+            attention_mask=(positions >= 0).long()[:, 0 if self._attends else -width :],
+            use_cache=True,
+            **{name: value for name, value in optional.items() if name in self._accepts},
+        )
+        cache = output[self._cache_name]
+        for place, (row, pad) in enumerate(zip(rows, pads, strict=True)):
+            row.known = len(row.tokens)
+            if self.can_cut:
+                row.past = [
+                    (layer.keys[place, :, pad:], layer.values[place, :, pad:]) for layer in cache.layers
+                ]
+        self._last = (rows, cache)
+        return list(output.logits[:, -1].float().cpu().numpy())
+
+
+def _stack(rows: list[Row], pads: list[int], columns: int) -> Any:
+    cache = DynamicCache()
+    for number, layer in enumerate(max((row.past for row in rows), key=len) if columns else []):
+        halves = [half.new_zeros(len(rows), half.shape[0], columns, half.shape[2]) for half in layer]
+        for place, (row, pad) in enumerate(zip(rows, pads, strict=True)):
+            if pad < columns:
+                for stacked, own in zip(halves, row.past[number], strict=True):
+                    stacked[place, :, pad:] = own[:, : columns - pad]
+        cache.update(*halves, number)
+    return cache

@@ -1,0 +1,96 @@
+"""Diffusion and other masked models: fill in the answer's positions one by one, kept to the options."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import torch
+
+from harness.providers.failures import PromptError, SetupError
+from harness.providers.local.weights import check_fits, context_length, render, sample
+from harness.providers.question import Question
+from harness.records import InputError, Reply, Usage
+
+if TYPE_CHECKING:
+    from harness.providers.local.provider import LocalOptions
+
+MASK_IDS = {"llada": 126336, "dream": 151666}
+SHIFTED = {"dream"}  # predicts position i at i - 1
+END = -1  # stands after the last token of an option, so that York is no prefix of York City
+
+
+def is_masked(config: dict[str, Any]) -> bool:
+    names = config.get("architectures") or []
+    return str(config.get("model_type")).lower() in MASK_IDS or any(n.endswith("ForMaskedLM") for n in names)
+
+
+@dataclass(eq=False)
+class Job:
+    prompt: list[int]
+    left: dict[tuple[int, ...], str]  # the options that still fit, by their tokens
+    random: np.random.Generator
+    filled: int = 0
+    reply: Reply | None = None
+
+
+class Masked:
+    def __init__(self, model: Any, tokenizer: Any, options: "LocalOptions") -> None:
+        self.model, self.tokenizer, self.options = model, tokenizer, options
+        kind = model.config.model_type.lower()
+        ids = (
+            options.mask_id,
+            getattr(model.config, "mask_token_id", None),
+            MASK_IDS.get(kind),
+            tokenizer.mask_token_id,
+        )
+        self.mask = next((mask for mask in ids if mask is not None), None)
+        if self.mask is None:
+            raise InputError("This model names no mask token. Give its id with -o mask_id=N.")
+        self.shift = int(kind in SHIFTED)
+        self.context = min(context_length(model), tokenizer.model_max_length)
+        chat = bool(tokenizer.chat_template)
+        self.space = "" if chat else " "
+        self.opening = [] if chat or tokenizer.cls_token_id is None else [tokenizer.cls_token_id]
+        self.closing = [] if chat or tokenizer.sep_token_id is None else [tokenizer.sep_token_id]
+        self.stops = {*self._encode("."), *tokenizer.all_special_ids} - {self.mask}
+
+    def begin(self, question: Question) -> Job:
+        if not question.options:
+            raise SetupError("A masked model can't reason in free text. Use the default --prompt.")
+        left = {(*self._encode(self.space + option), END): option for option in question.options}
+        if len(left) < len(question.options):
+            raise PromptError("The tokenizer can't tell two of the titles apart. Use --answer number.")
+        prompt = self.opening + self._encode(render(self.tokenizer, question.prompt))
+        check_fits(len(prompt) + max(map(len, left)) + len(self.closing), self.context)
+        job = Job(prompt, left, np.random.default_rng(question.seed))
+        self._settle(job)
+        return job
+
+    @torch.inference_mode()
+    def advance(self, jobs: list[Any]) -> None:
+        """One row at a time: these models' own code does not agree on how to mask padding."""
+        job: Job = jobs[0]
+        start = job.prompt + list(next(iter(job.left))[: job.filled])
+        tokens = start + [self.mask] * (max(map(len, job.left)) - job.filled) + self.closing
+        output = self.model(torch.tensor([tokens], device=self.model.device))
+        logits = output.logits[0, len(start) - self.shift].float().cpu().numpy()
+
+        allowed = sorted({option[job.filled] for option in job.left})
+        stop = max(logits[token] for token in self.stops.difference(allowed) if token < len(logits))
+        scores = np.array([stop if token == END else logits[token] for token in allowed], np.float32)
+        token = allowed[sample(scores, self.options.temperature, job.random)]
+        job.left = {option: text for option, text in job.left.items() if option[job.filled] == token}
+        self._settle(job)
+
+    def _settle(self, job: Job) -> None:
+        """Skip the positions that offer no choice."""
+        if len(job.left) > 1:
+            while len({option[job.filled] for option in job.left}) == 1:
+                job.filled += 1
+            return
+        [(tokens, text)] = job.left.items()
+        usage = Usage(input=len(job.prompt), cached_input=0, cache_write=0, output=len(tokens), reasoning=0)
+        job.reply = Reply(text=text, usage=usage)
+
+    def _encode(self, text: str) -> list[int]:
+        return list(self.tokenizer.encode(text, add_special_tokens=False))

@@ -1,0 +1,57 @@
+"""The keys and values of recent prompts, for later prompts that start the same way.
+
+Every step of a game shares its opening, and a return to a page shares that page's links too.
+"""
+
+from collections import OrderedDict
+
+import torch
+
+from harness.providers.local.batch import Row
+
+TAIL = 32  # tokens: an old prompt that differs from a new one only in these is of no more use
+
+
+class Prefixes:
+    def __init__(self, most_bytes: int) -> None:
+        self._most_bytes = most_bytes
+        self._episodes: OrderedDict[Row, str] = OrderedDict()  # least recently kept first
+        self._bytes = 0
+
+    def row_for(self, episode: str, tokens: list[int]) -> Row:
+        # A new game still shares its first words with any other.
+        candidates = self._of(episode) or list(self._episodes)[-1:]
+        if not candidates:
+            return Row(tokens)
+        known, best = max(((_shared(row, tokens), row) for row in candidates), key=lambda pair: pair[0])
+        return Row(tokens, best.past, min(known, len(tokens) - 1))  # the last token gives the logits
+
+    @torch.inference_mode()
+    def keep(self, episode: str, row: Row) -> None:
+        if not row.past or not self._most_bytes:
+            return
+        for old in self._of(episode):
+            if _shared(old, row.tokens) >= old.known - TAIL:
+                self._drop(old)
+        # A view would keep its whole batch in memory.
+        kept = Row(row.tokens, [(keys.clone(), values.clone()) for keys, values in row.past], row.known)
+        self._episodes[kept] = episode
+        self._bytes += _size(kept)
+        while self._bytes > self._most_bytes:
+            self._drop(next(iter(self._episodes)))
+
+    def _of(self, episode: str) -> list[Row]:
+        return [row for row, owner in self._episodes.items() if owner == episode]
+
+    def _drop(self, row: Row) -> None:
+        del self._episodes[row]
+        self._bytes -= _size(row)
+
+
+def _shared(row: Row, tokens: list[int]) -> int:
+    most = min(row.known, len(tokens))
+    return next((place for place in range(most) if row.tokens[place] != tokens[place]), most)
+
+
+def _size(row: Row) -> int:
+    return sum(half.nbytes for layer in row.past for half in layer)

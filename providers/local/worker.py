@@ -1,0 +1,70 @@
+"""The thread that owns a local model. Questions join the batch between forward passes."""
+
+import queue
+import threading
+from concurrent.futures import Future
+from contextlib import suppress
+from typing import Protocol
+
+from harness.providers.question import Question
+from harness.records import Reply
+
+LINGER = 0.005  # seconds; games that were answered together come back together
+
+
+class Job(Protocol):
+    reply: Reply | None
+
+
+class Engine(Protocol):
+    def begin(self, question: Question) -> Job:
+        """Raises if the question can't be answered."""
+
+    def advance(self, jobs: list[Job]) -> None:
+        """One forward pass over some of the jobs. Sets `reply` on those that it finishes."""
+
+
+class Worker:
+    def __init__(self, engine: Engine) -> None:
+        self._engine = engine
+        self._inbox: queue.SimpleQueue[tuple[Question, Future[Reply]] | None] = queue.SimpleQueue()
+        self._active: dict[Job, Future[Reply]] = {}
+        self._thread = threading.Thread(target=self._serve, daemon=True, name="local model")
+        self._thread.start()
+
+    def submit(self, question: Question) -> "Future[Reply]":
+        future: Future[Reply] = Future()
+        self._inbox.put((question, future))
+        return future
+
+    def stop(self) -> None:
+        """Waits for the pass in progress: torch aborts a process that exits under it."""
+        self._inbox.put(None)
+        self._thread.join()
+
+    def _serve(self) -> None:
+        while self._admit():
+            try:
+                if waiting := [job for job in self._active if job.reply is None]:
+                    self._engine.advance(waiting)
+            except Exception as error:
+                for job in waiting:
+                    self._active.pop(job).set_exception(error)
+            for job in list(self._active):
+                if job.reply is not None:
+                    self._active.pop(job).set_result(job.reply)
+
+    def _admit(self) -> bool:
+        """Take in what has been asked since the last pass. False once stopped."""
+        with suppress(queue.Empty):
+            item = self._inbox.get(block=not self._active)
+            while item is not None:
+                question, future = item
+                if future.set_running_or_notify_cancel():
+                    try:
+                        self._active[self._engine.begin(question)] = future
+                    except Exception as error:
+                        future.set_exception(error)
+                item = self._inbox.get(timeout=LINGER)
+            return False
+        return True

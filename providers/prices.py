@@ -1,0 +1,62 @@
+"""What a reply costs: the user's price, else the provider's own figure, else the list price."""
+
+from functools import cached_property
+
+from harness.providers.base import Provider
+from harness.records import InputError, Reply, Usage
+
+
+class Prices:
+    def __init__(self, provider: Provider) -> None:
+        self._provider = provider
+        options = provider.options
+        given = (options.price_input, options.price_output)
+        self._own = given != (None, None) or options.price_cached_input is not None
+        if self._own and None in given:
+            raise InputError(
+                "A price needs both -o price_input=USD and -o price_output=USD, per million tokens."
+            )
+
+    @cached_property
+    def known(self) -> bool:
+        return self._provider.reports_cost or self.of(Usage(input=1, output=1)) is not None
+
+    def stamp(self, reply: Reply) -> Reply:
+        """The reply with its cost, where that can be known."""
+        if reply.cost_usd is not None and not self._own:
+            return reply
+        cost = self.of(reply.usage)
+        return reply if cost is None else reply.but(cost_usd=cost)
+
+    def of(self, usage: Usage) -> float | None:
+        """The price of one call. Tiers depend on a call's size, so never pass a sum."""
+        provider, options = self._provider, self._provider.options
+        if provider.in_process and not self._own:
+            return 0.0
+        if usage.input is None or usage.output is None:
+            return None
+        cached = min(usage.cached_input or 0, usage.input)
+        if self._own:
+            cached_price = (
+                options.price_input if options.price_cached_input is None else options.price_cached_input
+            )
+            cost = (usage.input - cached) * options.price_input + cached * cached_price
+            return round(float(cost + usage.output * options.price_output) / 1e6, 12)
+        if provider.price_list is None:
+            return None
+        written = min(usage.cache_write or 0, usage.input - cached)
+        return _list_price(provider.price_list, provider.model, usage.input, cached, written, usage.output)
+
+
+def _list_price(
+    price_list: str, model: str, tokens: int, cached: int, written: int, output: int
+) -> float | None:
+    import genai_prices
+
+    usage = genai_prices.Usage(
+        input_tokens=tokens, cache_read_tokens=cached, cache_write_tokens=written, output_tokens=output
+    )
+    try:
+        return float(genai_prices.calc_price(usage, model, provider_id=price_list).total_price)
+    except LookupError:
+        return None

@@ -1,0 +1,31 @@
+"""Build the task files in tasks/wikispeedia. The graph itself is not shipped.
+
+usage: python scripts/build_wikispeedia.py ARCHIVE_OR_FOLDER [OUT]
+"""
+
+import sys
+import tempfile
+from pathlib import Path
+
+from harness.records import SuiteInfo
+from harness.suites.bundle import Bundle
+from harness.suites.sample import sample_splits
+from harness.suites.suite import write_suite
+from harness.suites.wikispeedia import read_graph
+
+INFO = SuiteInfo(
+    name="wikispeedia",
+    description="4,604 articles of Wikipedia, on which people have played 76,193 games.",
+    credit="West and Leskovec, WWW 2012; West, Pineau and Precup, IJCAI 2009.",
+)
+
+
+def main(source: str, out: str = "tasks/wikispeedia") -> None:
+    with tempfile.TemporaryDirectory() as scratch:
+        graph = read_graph(Bundle(Path(source))).write(Path(scratch))
+        write_suite(Path(out), INFO, graph, sample_splits(graph))
+        print(f"{out}: tasks for {len(graph):,} pages, {graph.info.links:,} links")
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])
