@@ -15,6 +15,8 @@ from harness.records import Outcome, Rules, Task
 
 LOOP_VISITS = 3  # under stop_on_loop, this visit to a page ends the game
 
+Trail = tuple[int, "Trail"] | None  # the pages that the back button leads to, nearest first
+
 
 class Chance(NamedTuple):
     """All chance in an episode. It is a hash, not a generator, so that old runs verify for ever."""
@@ -84,10 +86,11 @@ class Board:
 class Game:
     """A position. A move returns a new one."""
 
-    __slots__ = ("board", "offer", "outcome", "path")
+    __slots__ = ("_trail", "board", "offer", "outcome", "path")
 
-    def __init__(self, board: Board, path: tuple[int, ...]) -> None:
+    def __init__(self, board: Board, path: tuple[int, ...], trail: Trail = None) -> None:
         self.board = board
+        self._trail = trail
         self.path = path
         self.offer = board.offer(path)
         self.outcome = self._judge()
@@ -115,11 +118,24 @@ class Game:
 
     def follow(self, choice: int) -> "Game":
         """Take the link at place `choice` of the offer, from 1."""
-        if self.outcome is not None:
-            raise ValueError(f"the game is over ({self.outcome})")
         if not 1 <= choice <= len(self.offer):
             raise ValueError(f"link {choice} is not among the {len(self.offer)} on offer")
-        return Game(self.board, (*self.path, int(self.offer[choice - 1])))
+        return self._move(int(self.offer[choice - 1]), (self.page, self._trail))
+
+    def back(self) -> "Game":
+        """A browser's back button, which only people's recorded games have. It counts as a step."""
+        if self._trail is None:
+            raise ValueError("there is no page to go back to")
+        return self._move(*self._trail)
+
+    def stay(self) -> "Game":
+        """A page's link to itself, which only recorded games have. It counts as a step."""
+        return self._move(self.page, (self.page, self._trail))
+
+    def _move(self, page: int, trail: Trail) -> "Game":
+        if self.outcome not in (None, "dead_end"):  # a dead end has no link, but it can be backed out of
+            raise ValueError(f"the game is over ({self.outcome})")
+        return Game(self.board, (*self.path, page), trail)
 
     def _judge(self) -> Outcome | None:
         rules = self.board.rules

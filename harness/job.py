@@ -131,6 +131,10 @@ class Course:
 
 
 def _tasks(job: Job, suite: Suite, distances: Distances) -> dict[str, list[Task]]:
+    if job.tasks is not None:
+        from harness.suites.task_file import read_tasks
+
+        return read_tasks(job.tasks, suite, distances, job.split)
     splits = {name: suite.tasks(name) for name in suite.split_names(job.split)}
     for tasks in splits.values():
         for task in tasks[: job.limit]:

@@ -211,6 +211,41 @@ class Run(Record):
     date: str
 
 
+PairKind = Literal["link", "reversed", "distance_2", "distance_3", "distance_4"]
+
+
+class ProbeAnswer(Record):
+    """A row of answers.jsonl: does `source` link to `target`? It does only where `kind` is `link`."""
+
+    version: Literal[1] = 1
+    id: str
+    kind: PairKind
+    source: str
+    target: str
+    answer: bool | None = Field(description="None: no valid answer after the re-asks.")
+    replies: tuple[Reply, ...] = ()
+    lost_calls: int = 0
+
+
+class Probe(Record):
+    """The contents of probe.json. It is complete when answers.jsonl has `size` rows."""
+
+    version: Literal[1] = 1
+    hash: str
+    label: str
+    suite: str
+    graph: str
+    player: PlayerInfo
+    seed: int
+    size: int
+    date: str
+
+    def is_of(self, player: PlayerInfo) -> bool:
+        """The same model with the same settings. How it is asked for a link does not matter here."""
+        settings = {key: value for key, value in player.settings.items() if key != "answer"}
+        return player.but(settings=settings, prompt=self.player.prompt) == self.player
+
+
 class JournalEntry(Record):
     """One event in the life of a call. A `sent` with no `reply` or `unbilled` after it is a lost call."""
 

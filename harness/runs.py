@@ -6,9 +6,10 @@ from functools import cached_property
 from pathlib import Path
 
 from harness.linelog import read_lines
-from harness.records import Episode, InputError, Run, load
+from harness.records import Episode, InputError, Probe, ProbeAnswer, Run, load
 
 RUN, EPISODES, JOURNAL = "run.json", "episodes.jsonl", "journal.jsonl"
+PROBE, ANSWERS = "probe.json", "answers.jsonl"
 
 
 @dataclass(frozen=True)
@@ -40,3 +41,11 @@ def find_runs(paths: Iterable[Path]) -> list[StoredRun]:
             )
         found |= {run.folder.resolve(): run for run in runs}
     return list(found.values())
+
+
+def find_probes(paths: Iterable[Path]) -> list[tuple[Probe, list[ProbeAnswer]]]:
+    """Each path is a probe, or a folder of runs that may hold some."""
+    files = {file.resolve() for path in paths for file in (*path.glob(PROBE), *path.glob(f"*/{PROBE}"))}
+    return [
+        (load(Probe, file), list(read_lines(ProbeAnswer, file.parent / ANSWERS))) for file in sorted(files)
+    ]

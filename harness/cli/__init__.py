@@ -5,6 +5,13 @@ import sys
 COMMANDS = {
     "run": "Have models play, and score them.",
     "show": "Print one game, step by step.",
+    "leaderboard": "Publish runs as JSON and a static site.",
+    "verify": "Replay a run or a leaderboard, and recompute every number.",
+    "compare": "Test the difference between two players, or against people.",
+    "report": "Chart why a model loses.",
+    "probe": "Ask a model which pages link to which.",
+    "play": "Play in the terminal yourself.",
+    "export": "Write a run's games as chat examples for training.",
     "suite": "List, fetch, create, inspect and export suites.",
     "provider": "List the providers, or check an adapter.",
 }

@@ -82,12 +82,22 @@ def download_dataset_file(repository: str, name: str) -> tuple[Path, str]:
     """A file of a Hugging Face dataset, and the commit that it came from. The caller deletes it."""
     import huggingface_hub as hub
 
-    url = hub.hf_hub_url(repository, name, repo_type="dataset")
+    endpoint = mirrored(hub.constants.ENDPOINT)
+    url = hub.hf_hub_url(repository, name, repo_type="dataset", endpoint=endpoint)
+    token = None if endpoint == hub.constants.ENDPOINT else False  # a mirror gets no token
     try:
         # The download itself retries for minutes, so first find out quickly whether anyone is there.
-        commit = hub.get_hf_file_metadata(url, timeout=HUB_TIMEOUT).commit_hash
+        commit = hub.get_hf_file_metadata(url, token, timeout=HUB_TIMEOUT).commit_hash
         folder = home() / "downloads" / repository.replace("/", "--")
-        path = hub.hf_hub_download(repository, name, repo_type="dataset", revision=commit, local_dir=folder)
+        path = hub.hf_hub_download(
+            repository,
+            name,
+            repo_type="dataset",
+            revision=commit,
+            local_dir=folder,
+            endpoint=endpoint,
+            token=token,
+        )
     except (OSError, httpx2.HTTPError, hub.errors.HfHubHTTPError) as error:
         cause = str(error).strip().partition("\n")[0] or type(error).__name__
         raise DownloadError(f"Could not download {url} ({cause}).") from None

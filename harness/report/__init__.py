@@ -1,0 +1,1 @@
+"""Figures that show why a player loses."""

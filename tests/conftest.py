@@ -1,0 +1,84 @@
+import os
+import shlex
+import sys
+from pathlib import Path
+from typing import NamedTuple
+
+import pytest
+from hypothesis import settings
+
+from harness.calls import retry
+from harness.cli.shell import invoke
+from harness.suites import catalog
+from tests.vendor import KEY, Vendor
+
+ROOT = Path(__file__).parent.parent
+SHARED = ROOT.parent / "shared" / "data"
+HARNESS = [sys.executable, "-m", "harness"]
+SMOLLM = "HuggingFaceTB/SmolLM2-135M-Instruct"
+NOWHERE = "http://127.0.0.1:9"  # nothing listens on the discard port
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
+settings.load_profile("seeded")
+os.environ.setdefault("OMP_NUM_THREADS", "1")  # test processes run side by side
+
+
+@pytest.fixture(autouse=True)
+def isolated(tmp_path, monkeypatch):
+    """Each test has its own folder and cache, no real key, and no way to a vendor or a data host."""
+    monkeypatch.chdir(tmp_path)
+    for name in list(os.environ):
+        if name.startswith(("OPENAI_", "ANTHROPIC_")) or name.endswith("_API_KEY"):
+            monkeypatch.delenv(name)
+    monkeypatch.setenv("HARNESS_HOME", str(tmp_path / "home"))
+    for name in ("HARNESS_MIRROR", "OPENAI_BASE_URL", "ANTHROPIC_BASE_URL"):
+        monkeypatch.setenv(name, NOWHERE)
+    monkeypatch.setattr(retry, "FIRST_WAIT", 0.001)
+
+
+@pytest.fixture
+def vendor(monkeypatch):
+    """Answers for `gpt-...` and `claude-...`, and for any model that is given `vendor.url`."""
+    with Vendor() as server:
+        monkeypatch.setenv("OPENAI_BASE_URL", server.url)
+        monkeypatch.setenv("ANTHROPIC_BASE_URL", server.root)
+        monkeypatch.setenv("OPENAI_API_KEY", KEY)
+        monkeypatch.setenv("ANTHROPIC_API_KEY", KEY)
+        yield server
+
+
+class Printed(NamedTuple):
+    status: int
+    out: str
+    err: str
+
+
+@pytest.fixture
+def cli(capsys):
+    """Runs `cli("run --model oracle", path, ...)` in this process."""
+
+    def run(command, *more):
+        name, *arguments = shlex.split(command)
+        capsys.readouterr()
+        status = invoke(name, [*arguments, *map(str, more)])
+        return Printed(status, *capsys.readouterr())
+
+    return run
+
+
+def shared(name):
+    """A path among the third-party data, which is no part of the project."""
+    if not (SHARED / name).exists():
+        pytest.skip(f"needs the third-party data in ../shared/data/{name}")
+    return SHARED / name
+
+
+@pytest.fixture
+def wikispeedia():
+    """The real suite, installed."""
+    return catalog.fetch("wikispeedia", shared("wikispeedia"))
+
+
+@pytest.fixture(scope="session")
+def foldoc():
+    return catalog.open_suite("foldoc")
