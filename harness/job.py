@@ -29,8 +29,8 @@ class Job(Record):
     trials: int = Field(1, ge=1)
     seed: int = 0
     out: Path = Path("runs")
-    options: dict[str, Any] = {}
-    rules: dict[str, Any] = {}
+    options: dict[str, Any] = Field(default_factory=dict)
+    rules: dict[str, Any] = Field(default_factory=dict)
     answer: str | None = None
     prompt: str | Path | None = None
     base_url: str | None = None

@@ -47,13 +47,8 @@ class Local(Provider):
             raise InputError("Remote code can change under you. Pin it with -o revision=COMMIT.")
 
     def revision(self) -> str:
-        if not self.is_folder:
-            return self._config_path.parent.name
-        sha = hashlib.sha256()
-        for path in sorted(path for path in self._config_path.parent.iterdir() if path.suffix in MODEL_FILES):
-            with path.open("rb") as file:
-                sha.update(path.name.encode() + hashlib.file_digest(file, "sha256").digest())
-        return sha.hexdigest()
+        folder = self._config_path.parent
+        return folder_revision(folder) if self.is_folder else folder.name
 
     async def open(self) -> None:
         if self._worker is None:
@@ -96,3 +91,12 @@ class Local(Provider):
                 f"{self.model} is no folder, and the Hugging Face Hub did not serve it ({type(error).__name__}). "
                 "Check the name, and set HF_TOKEN if the model is gated."
             ) from None
+
+
+def folder_revision(folder: Path) -> str:
+    """A hash of the files that make up a saved model."""
+    sha = hashlib.sha256()
+    for path in sorted(path for path in folder.iterdir() if path.suffix in MODEL_FILES):
+        with path.open("rb") as file:
+            sha.update(path.name.encode() + hashlib.file_digest(file, "sha256").digest())
+    return sha.hexdigest()
