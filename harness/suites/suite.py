@@ -1,5 +1,6 @@
 """A suite on disk: suite.json, a task file for each split, and the graph."""
 
+import re
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
@@ -11,6 +12,7 @@ from harness.graph import Graph
 from harness.records import InputError, SuiteInfo, Task, load, parse
 
 SCORED_SPLITS = ("easy", "medium", "hard")
+SPLIT_NAME = re.compile(r"(?!(all|con|prn|aux|nul|com\d|lpt\d)$)[a-z0-9][a-z0-9_-]{0,39}")
 
 
 @dataclass(frozen=True)
@@ -58,6 +60,13 @@ class Suite:
             if count > 1:
                 raise InputError(f"{path} has {count} tasks with the id {task_id!r}. Give each its own.")
         return tasks
+
+
+def split_name_problem(name: str) -> str | None:
+    """A split's name becomes a file's, on any system."""
+    if SPLIT_NAME.fullmatch(name):
+        return None
+    return f"{name[:50]!r} can't name a split. Use up to 40 of a-z, 0-9, - and _, and not the word all."
 
 
 def write_suite(folder: Path, info: SuiteInfo, graph: Graph, splits: Mapping[str, Sequence[Task]]) -> None:

@@ -1,0 +1,54 @@
+"""Find the columns of a table, by the names that people give them."""
+
+import csv
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from typing import NamedTuple
+
+Columns = Mapping[str, Sequence[str]]  # a column, and its usual names, best first, as `key` writes them
+
+DELIMITERS = "\t,;|"
+HEADER_LINES = 100  # how far down a header may stand
+
+
+class Header(NamedTuple):
+    line: int
+    """From 0. In a table without a header, the line before its first row."""
+    delimiter: str
+    width: int
+    places: dict[str, int]
+    named: bool = True
+
+
+def key(name: str) -> str:
+    return re.sub(r"[\W_]+", "", name).casefold()
+
+
+def places_of(names: Iterable[str], columns: Columns) -> dict[str, int]:
+    """Where each column stands among `names`. Of two equal names the first counts."""
+    keys = [key(name) for name in names]
+    best = {column: next((name for name in usual if name in keys), None) for column, usual in columns.items()}
+    return {column: keys.index(name) for column, name in best.items() if name is not None}
+
+
+def find_header(lines: Sequence[str], columns: Columns, required: Sequence[str]) -> Header | None:
+    """The first line that names the required columns; failing that, a table of just those, in order."""
+    tables = {mark: [cells(line, mark) for line in lines[:HEADER_LINES]] for mark in DELIMITERS}
+    for line in range(len(lines[:HEADER_LINES])):
+        for mark, rows in tables.items():
+            places = places_of(rows[line], columns)
+            if all(column in places for column in required):
+                return Header(line, mark, len(rows[line]), places)
+    for mark, rows in tables.items():
+        first = next((line for line, row in enumerate(rows) if any(row) and not row[0].startswith("#")), None)
+        if first is not None and len(rows[first]) == len(required):
+            places = {column: place for place, column in enumerate(required)}
+            return Header(first - 1, mark, len(required), places, named=False)
+    return None
+
+
+def cells(line: str, delimiter: str) -> list[str]:
+    try:
+        return next(csv.reader([line], delimiter=delimiter, skipinitialspace=True, strict=True))
+    except csv.Error:  # quotes that belong to a title
+        return line.split(delimiter)

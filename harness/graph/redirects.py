@@ -1,0 +1,37 @@
+"""Other names of pages. They are stored beside a graph, but are no part of it or of its hash."""
+
+import bisect
+from pathlib import Path
+from typing import Any
+
+from harness.records import InputError
+
+FILE = "redirects.arrow"
+
+Table = Any  # of pyarrow, with the columns `name` and `page`
+
+
+def write_redirects(folder: Path, redirects: Table) -> None:
+    import pyarrow as pa
+
+    with pa.ipc.new_file(str(folder / FILE), redirects.schema) as writer:
+        writer.write_table(redirects.sort_by("name").combine_chunks())
+
+
+def read_redirects(folder: Path) -> Table | None:
+    """Memory-mapped, and sorted by name."""
+    if not (folder / FILE).exists():
+        return None
+    import pyarrow as pa
+
+    try:
+        return pa.ipc.open_file(pa.memory_map(str(folder / FILE))).read_all()
+    except (OSError, pa.ArrowException) as error:
+        raise InputError(f"{folder / FILE} is damaged ({error}). Create its suite again.") from None
+
+
+def follow(redirects: Table, name: str) -> int | None:
+    names = redirects["name"]
+    place = bisect.bisect_left(names, name, key=lambda scalar: scalar.as_py())
+    found = place < len(names) and names[place].as_py() == name
+    return int(redirects["page"][place].as_py()) if found else None
