@@ -7,10 +7,11 @@ import sys
 import tempfile
 from pathlib import Path
 
+from harness import people
 from harness.records import SuiteInfo
 from harness.suites.bundle import Bundle
 from harness.suites.sample import sample_splits
-from harness.suites.suite import write_suite
+from harness.suites.suite import Suite, write_suite
 from harness.suites.wikispeedia import read_graph
 
 INFO = SuiteInfo(
@@ -21,9 +22,16 @@ INFO = SuiteInfo(
 
 
 def main(source: str, out: str = "tasks/wikispeedia") -> None:
+    bundle = Bundle(Path(source))
     with tempfile.TemporaryDirectory() as scratch:
-        graph = read_graph(Bundle(Path(source))).write(Path(scratch))
-        write_suite(Path(out), INFO, graph, sample_splits(graph))
+        folder = Path(scratch)
+        graph = read_graph(bundle).write(folder / "graph")
+        write_suite(folder, INFO, graph, {})
+        for name in (people.FINISHED, people.UNFINISHED):
+            with bundle.open(name) as file:
+                (folder / name).write_bytes(file.read())
+        splits = sample_splits(graph) | {people.SPLIT: people.People(Suite.at(folder)).tasks()}
+        write_suite(Path(out), INFO, graph, splits)
         print(f"{out}: tasks for {len(graph):,} pages, {graph.info.links:,} links")
 
 

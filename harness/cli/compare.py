@@ -1,0 +1,189 @@
+"""harness compare"""
+
+import json
+from typing import TYPE_CHECKING, Annotated
+
+from rich.console import Console
+from typer import Argument
+
+from harness.cli import flags
+from harness.cli.shell import INCOMPLETE, new_app, say
+from harness.leaderboard.statistics import ALPHA, Interval
+from harness.terminal import console, number, percent, plain, table
+
+if TYPE_CHECKING:
+    from harness.duel import Duel
+    from harness.leaderboard.comparison import PairResult, Score, Success
+    from harness.people import Census
+
+app = new_app()
+
+SIDE = "A run's folder, a file of games, or the word humans."
+
+
+@app.command()
+def compare(
+    a: Annotated[str, Argument(help=SIDE)],
+    b: Annotated[str, Argument(help=SIDE)],
+    suite: flags.SuiteName = None,
+    as_json: flags.Json = False,
+) -> int:
+    """Test the difference between two players, in wins and in clicks, on the pairs that both played."""
+    from harness.duel import duel
+
+    found = duel(a, b, suite)
+    if as_json:
+        print(json.dumps(found.model_dump(mode="json"), indent=2, allow_nan=False))
+    else:
+        print_duel(console(), found)
+    for note in found.notes:
+        say(note, "yellow")
+    return 0 if found.complete else INCOMPLETE
+
+
+def print_duel(out: Console, found: "Duel") -> None:
+    """The long lists come first, so that the result is what stays on the screen."""
+    out.print(plain(f"A is {found.a.label}, B is {found.b.label}", "bold"))
+    if found.people:
+        _print_census(out, found.people)
+    if found.a_faster is not None:
+        _print_pairs(out, found)
+    for side, other, ours in ((found.a, found.b, "a"), (found.b, found.a, "b")):
+        tasks = set(getattr(found, f"only_{ours}"))
+        rows = [
+            [*_task(pair), pair.shortest, _won(score := getattr(pair, ours)), number(score.clicks, 1)]
+            for pair in found.by_pair
+            if pair.task_id in tasks
+        ]
+        if rows:
+            out.print(plain(f"\nWon by {side.label}, never by {other.label}: {len(rows):,}", "bold"))
+            out.print(
+                table(("task", "pair", "shortest", "won", "clicks"), rows, left=(0, 1)), soft_wrap=False
+            )
+    _print_success(out, found)
+    _print_clicks(out, found)
+
+
+def _print_census(out: Console, census: "Census") -> None:
+    games = census.finished + census.unfinished
+    out.print(
+        f"\nPeople's games: {games:,} ({census.finished:,} finished), of which {census.left_out:,} are left out",
+        style="bold",
+    )
+    rows = [[odd.description, number(odd.finished), number(odd.unfinished), odd.action] for odd in census.odd]
+    out.print(
+        table(("odd games", "finished", "unfinished", "what was done"), rows, left=(0, 3)), soft_wrap=False
+    )
+
+
+def _print_pairs(out: Console, found: "Duel") -> None:
+    out.print("\nMean clicks in won games, with 95% intervals", style="bold")
+    pairs = sorted(found.by_pair, key=lambda pair: (pair.extra_clicks is None, pair.extra_clicks or 0))
+    rows = [
+        [
+            _task(pair)[1],
+            _won(pair.a),
+            _clicks(pair.a),
+            _won(pair.b),
+            _clicks(pair.b),
+            _p(pair.p),
+            _faster(pair),
+        ]
+        for pair in pairs
+    ]
+    out.print(
+        table(("pair", "A won", "A clicks", "B won", "B clicks", "p", "faster"), rows, left=(0, 6)),
+        soft_wrap=False,
+    )
+    out.print("* also after Holm's correction", style="dim")
+
+
+def _print_success(out: Console, found: "Duel") -> None:
+    out.print(
+        "\nSuccess, with each pair counted once" + " (provisional)" * (not found.complete), style="bold"
+    )
+    splits: list[tuple[str, Success]] = [("all", found)]
+    if len(found.splits) > 1 and "run" in (found.a.kind, found.b.kind):
+        splits[:0] = found.splits.items()
+    rows = [
+        [
+            name,
+            number(row.pairs),
+            percent(row.a_success),
+            percent(row.b_success),
+            f"{row.success_difference * 100:+.1f}",
+            _span(row.success_interval, 100, 1),
+            _p(row.success_p),
+        ]
+        for name, row in splits
+    ]
+    out.print(table(("split", "pairs", "A", "B", "A - B", "95% interval", "exact p"), rows), soft_wrap=False)
+    for side in (found.a, found.b):
+        out.print(
+            plain(
+                f"{side.label} completed {side.wins:,} of {side.games:,} games ({side.completion_rate:.1%})."
+            )
+        )
+    if found.success_p < ALPHA:
+        out.print(
+            plain(
+                f"Significantly more wins: {(found.a if found.success_difference > 0 else found.b).label}.",
+                "green",
+            )
+        )
+    else:
+        out.print("These games show no significant difference in success.")
+
+
+def _print_clicks(out: Console, found: "Duel") -> None:
+    out.print("\nClicks in won games, on matched samples", style="bold")
+    if found.mean_difference is None:
+        out.print("No pair was won by both.")
+        return
+    line = f"A - B: {found.mean_difference:+.2f} over {found.matched_games:,} matched games"
+    if found.mean_difference_interval is None or found.mean_difference_p is None:
+        out.print(f"{line}. The difference does not vary, so there is no t-test.")
+    else:
+        out.print(
+            f"{line} (95% interval {_span(found.mean_difference_interval, 1, 2)}, "
+            f"t = {found.mean_difference_t:.2f}, p = {found.mean_difference_p:.2g})."
+        )
+    if found.a_faster is None:
+        out.print("A test for each pair needs two wins a side: run with --trials.", style="dim")
+        return
+    tested = sum(pair.p is not None for pair in found.by_pair)
+    out.print(
+        plain(
+            f"Faster, of {tested:,} pairs tested: {found.a.label} on {found.a_faster}, {found.b.label} on "
+            f"{found.b_faster} (after Holm's correction {found.a_faster_corrected} and {found.b_faster_corrected})."
+        )
+    )
+
+
+def _task(pair: "PairResult") -> tuple[str, str]:
+    titles = f"{pair.source} -> {pair.target}"
+    return "-" if pair.task_id == titles else pair.task_id, titles
+
+
+def _won(score: "Score") -> str:
+    return f"{score.wins}/{score.games}"
+
+
+def _clicks(score: "Score") -> str:
+    if score.clicks is None or score.clicks_interval is None:
+        return number(score.clicks, 1)
+    return f"{score.clicks:.1f} ±{score.clicks_interval[1] - score.clicks:.1f}"
+
+
+def _faster(pair: "PairResult") -> str:
+    if pair.p is None or pair.p_corrected is None or pair.p >= ALPHA or not pair.extra_clicks:
+        return ""
+    return ("A" if pair.extra_clicks < 0 else "B") + "*" * (pair.p_corrected < ALPHA)
+
+
+def _span(interval: Interval, scale: int, digits: int) -> str:
+    return " to ".join(f"{end * scale:+.{digits}f}" for end in interval)
+
+
+def _p(p: float | None) -> str:
+    return "-" if p is None else "<0.001" if p < 0.001 else f"{p:.3f}"

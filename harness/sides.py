@@ -1,0 +1,179 @@
+"""The players that an analysis is about: runs, files of games, and people."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Literal
+
+from harness.people import People
+from harness.recorded import OPEN_RULES
+from harness.records import Episode, InputError, Rules, Run, digest
+from harness.runs import EPISODES, RUN, StoredRun, find_runs
+from harness.suites import Suite, catalog
+
+HUMANS, THEIR_SUITE = "humans", "wikispeedia"
+
+Pair = tuple[str, str]  # source, target
+
+
+@dataclass(frozen=True)
+class Side:
+    label: str
+    kind: Literal["run", "file", "people"]
+    episodes: Sequence[Episode]
+    run: Run | None = None
+    pending: Counter[Pair] = field(default_factory=Counter)
+    """Games that were asked for and have not ended."""
+    notes: tuple[str, ...] = ()
+
+    @cached_property
+    def pairs(self) -> set[Pair]:
+        return {(episode.source, episode.target) for episode in self.episodes}
+
+    @property
+    def rules(self) -> Rules | None:
+        return self.run.rules if self.run else None
+
+    def on(self, pairs: set[Pair]) -> list[Episode]:
+        return [episode for episode in self.episodes if (episode.source, episode.target) in pairs]
+
+
+class Lineup:
+    """What the names on a command line stand for. The graph is looked for only if it is needed."""
+
+    def __init__(self, names: Sequence[str], suite: str | None) -> None:
+        self._asked_suite = None if suite is None else catalog.open_suite(suite)
+        self._names = names
+        self.runs = {name: find_runs([_path(name)]) for name in names if _names_runs(name)}
+
+    @cached_property
+    def suite(self) -> Suite | None:
+        runs = [stored.run for found in self.runs.values() for stored in found]
+        if self._asked_suite:
+            return self._asked_suite
+        if runs and (found := catalog.find_by_graph(runs[0].graph, runs[0].suite_folder)):
+            return found
+        theirs = catalog.shipped_info(THEIR_SUITE).graph
+        if HUMANS in self._names and all(run.graph == theirs for run in runs):
+            return catalog.open_suite(THEIR_SUITE)
+        return None
+
+    @cached_property
+    def people(self) -> People:
+        return People(self._suite_for(HUMANS))
+
+    def humans(self, pairs: set[Pair] | None) -> Side:
+        return Side(HUMANS, "people", self.people.episodes(pairs))
+
+    def sides(self, name: str) -> list[Side]:
+        """Of a file, or of a folder, which may hold several players."""
+        if name in self.runs:
+            return pool(self.runs[name])
+        from harness.game_file import read_games
+
+        path = _path(name)
+        episodes, notes = read_games(path, self._suite_for(name))
+        return [Side(path.stem, "file", episodes, notes=notes)]
+
+    def _suite_for(self, name: str) -> Suite:
+        if self.suite is None:
+            raise InputError(f"The games of {name} are checked against a graph. Name it with --suite.")
+        return self.suite
+
+
+def _path(name: str) -> Path:
+    path = Path(name).expanduser()
+    if not path.exists():
+        raise InputError(f"There is no {name}. Give a run's folder, a file of games, or the word {HUMANS}.")
+    return path
+
+
+def _names_runs(name: str) -> bool:
+    if name == HUMANS:
+        return False
+    path = _path(name)
+    return path.is_dir() or (path.name in (RUN, EPISODES) and path.with_name(RUN).is_file())
+
+
+def pool(runs: Iterable[StoredRun]) -> list[Side]:
+    """A side for each player and set of rules: seeds pool, as on the leaderboard. A copy counts once."""
+    groups = defaultdict(list)
+    for stored in runs:
+        groups[digest(stored.run.model_dump(include={"graph", "rules", "player"}))].append(stored)
+    return [_side_of(group) for group in groups.values()]
+
+
+def _side_of(runs: Sequence[StoredRun]) -> Side:
+    asked: dict[tuple[int, str, str, int], Pair] = {}
+    done: dict[tuple[int, str, str, int], Episode] = {}
+    for stored in runs:
+        seed, splits = stored.run.seed, stored.run.splits
+        for plan in splits.values():
+            for task in plan.tasks[: plan.limit]:
+                asked |= {
+                    (seed, plan.protocol, task.id, n): (task.source, task.target) for n in range(plan.trials)
+                }
+        for episode in stored.episodes():
+            if episode.split not in splits:
+                raise InputError(
+                    f"{stored.folder} has games of a split that its {RUN} lacks. Run `harness verify`."
+                )
+            done[seed, splits[episode.split].protocol, episode.task_id, episode.trial] = _bare(episode)
+    episodes = [done[key] for key in sorted(done, key=lambda key: (key[2], key))]
+    pending = Counter(pair for key, pair in asked.items() if key not in done)
+    return Side(runs[0].run.label, "run", episodes, runs[0].run, pending)
+
+
+def _bare(episode: Episode) -> Episode:
+    """Without the replies, which are most of a run's size and no part of an analysis."""
+    if not episode.replies:
+        return episode
+    return episode.but(
+        steps=tuple(step.but(replies=(), offered=()) for step in episode.steps), unused_replies=()
+    )
+
+
+def told_apart(sides: Sequence[Side]) -> list[Side]:
+    """Sides that share a label get the rules in which they differ, or else a number."""
+    named = []
+    for side in sides:
+        twins = [other.rules for other in sides if other.label == side.label and other.rules]
+        changes = ", ".join(_flags(side.rules, twins)) if side.rules else ""
+        named.append(f"{side.label} ({changes})" if changes else side.label)
+    labels = [
+        f"{label} #{named[: place + 1].count(label)}" if named.count(label) > 1 else label
+        for place, label in enumerate(named)
+    ]
+    return [replace(side, label=label) for side, label in zip(sides, labels, strict=True)]
+
+
+def _flags(rules: Rules, others: Sequence[Rules]) -> Iterator[str]:
+    """The rules in which any of the others differs."""
+    for name, value in rules:
+        if any(getattr(other, name) != value for other in others):
+            unset = "all" if name == "max_links" else "any"
+            yield f"{name.replace('_', '-')} {unset if value is None else str(value).lower()}"
+
+
+def rule_note(sides: Sequence[Side]) -> str | None:
+    """How the sides' rules differ, if they do or may."""
+    rules = [side.rules for side in sides if side.rules]
+    kinds = {side.kind for side in sides}
+    if len(sides) < 2 or kinds == {"people"} or (kinds == {"run"} and len(set(rules)) == 1):
+        return None
+    limits = [OPEN_RULES] if kinds != {"run"} else []
+    told: dict[str, list[str]] = defaultdict(list)
+    for side in sides:
+        if side.rules:
+            text = ", ".join(_flags(side.rules, rules + limits))
+        elif side.kind == "people":
+            text = "the whole page with every link, a back button, no step limit, and free to give up"
+        else:
+            text = "rules that the file does not record"
+        told[text].append(side.label)
+    verdict = (
+        "The rules may differ." if kinds <= {"run", "file"} and len(set(rules)) < 2 else "The rules differ."
+    )
+    return " ".join([verdict, *(f"{', '.join(labels)}: {text}." for text, labels in told.items())])
