@@ -1,0 +1,51 @@
+"""harness leaderboard"""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from harness.cli.shell import INCOMPLETE, new_app, say
+from harness.cli.verify import Suites
+from harness.leaderboard import hub, tables
+from harness.leaderboard.folder import INDEX, Mismatch
+from harness.leaderboard.groups import groups
+from harness.terminal import console, plain, table
+
+app = new_app()
+
+
+@app.command()
+def leaderboard(
+    runs: Annotated[list[Path], Argument(help="Runs, probes, folders of them, or published leaderboards.")],
+    out: Annotated[Path, Option(metavar="DIR", help="Gets the JSON and the site. Its runs are kept.")],
+    suite: Suites = None,
+    partial: Annotated[bool, Option("--partial", help="Show incomplete runs too, unranked.")] = False,
+    push_to_hub: Annotated[
+        str | None, Option(metavar="REPO", help="Upload the folder as a Hugging Face dataset.")
+    ] = None,
+) -> int:
+    """Publish runs as leaderboard.json, CSV, Markdown and a static site that replays every game."""
+    from harness.publish import publish
+
+    if push_to_hub is not None:
+        hub.check(push_to_hub)
+    try:
+        published = publish(runs, out, suite or [], partial)
+    except Mismatch as mismatch:
+        say(f"Error: {mismatch}. Nothing was published. `harness verify` lists every fault.", "red")
+        return INCOMPLETE
+
+    terminal = console()
+    for group in groups(published.leaderboard):
+        terminal.print(plain(f"\n{group.title}", "bold"))
+        terminal.print(table(*tables.cells(group)), soft_wrap=False)
+    terminal.print(f"\n{tables.LEGEND}", style="dim")
+    say(f"Open {out / INDEX}, or check it with: harness verify {out}", "dim")
+    if push_to_hub is not None:
+        try:
+            say(f"Uploaded to {hub.push(push_to_hub, out, published.files, published.card)}")
+        except hub.UploadError as error:
+            say(f"Error: {error}", "red")
+            return INCOMPLETE
+    return 0

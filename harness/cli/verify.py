@@ -1,0 +1,45 @@
+"""harness verify"""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from harness.cli.shell import INCOMPLETE, new_app, say
+from harness.terminal import console, plain
+
+app = new_app()
+
+MOST_SHOWN = 50
+
+Suites = Annotated[
+    list[str] | None,
+    Option(metavar="NAME|DIR", help="Where the graph is, if its hash does not find it. May be repeated."),
+]
+
+
+@app.command()
+def verify(
+    path: Annotated[Path, Argument(help="A run, a folder of runs, or a leaderboard's folder or JSON.")],
+    suite: Suites = None,
+) -> int:
+    """Replay every game against the graph, offline, and recompute every number."""
+    from harness import verify
+
+    audit = verify.verify(path, suite or [])
+    for note in audit.notes:
+        say(note, "yellow")
+    out, problems = console(), audit.problems
+    for problem in problems[:MOST_SHOWN]:
+        out.print(plain(problem))
+    if problems:
+        more = f", of which the first {MOST_SHOWN} are shown" if len(problems) > MOST_SHOWN else ""
+        out.print(f"Failed: {_counted(len(problems), 'problems')}{more}.", style="red")
+        return INCOMPLETE
+    checked = (_counted(audit.counts[n], n) for n in ("runs", "games", "steps", "answers") if audit.counts[n])
+    out.print(f"Verified: {', '.join(checked)}.", style="green")
+    return 0
+
+
+def _counted(count: int, plural: str) -> str:
+    return f"{count:,} {plural[:-1] if count == 1 else plural}"

@@ -1,0 +1,156 @@
+"""Copy runs, probes and older leaderboards into a draft's data files: each game once, in a fixed order."""
+
+import logging
+import tempfile
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import BinaryIO
+
+from harness.audit import Graphs, check_identity
+from harness.leaderboard.boards import Listing, listings_of
+from harness.leaderboard.folder import JSON, Mismatch, board_file, copy_data, write_data
+from harness.leaderboard.knowledge import knowledge
+from harness.leaderboard.shapes import Entry, Leaderboard, PublishedEpisode, PublishedProbe
+from harness.privacy import public_episode, public_probe, public_replies, public_run
+from harness.records import EpisodeKey, InputError, Probe, ProbeAnswer, load
+from harness.runs import StoredRun, find_probes, find_runs, runs_in
+
+log = logging.getLogger(__name__)
+
+
+@dataclass
+class Gathering:
+    draft: Path
+    graphs: Graphs
+    partial: bool
+    listings: dict[tuple[str, str], Listing] = field(default_factory=dict)
+    probes: dict[str, PublishedProbe] = field(default_factory=dict)
+
+    def add(self, paths: Sequence[Path], out: Path) -> None:
+        """What `out` already shows stays, since its run folders may be gone."""
+        boards = {file.resolve() for path in paths if (file := board_file(path))}
+        probes = find_probes(paths)
+        folders = [path for path in paths if runs_in(path) or not (board_file(path) or find_probes([path]))]
+        for stored in find_runs(folders):
+            try:
+                self._add_run(stored)
+            except Mismatch as mismatch:
+                raise Mismatch(f"{stored.folder}: {mismatch}") from None
+        for probe, answers in probes:
+            self._add_probe(probe, answers)
+        for file in sorted(boards):
+            self._add_board(file)
+        if (out / JSON).is_file() and (out / JSON).resolve() not in boards:
+            before = {run for run, _ in self.listings}
+            self._add_board(out / JSON)
+            if kept := {run for run, _ in self.listings} - before:
+                log.info(
+                    "Kept the runs that %s already had (%d). To drop any, use a new --out.", out, len(kept)
+                )
+        if not self.listings:
+            fix = (
+                "Play some games first."
+                if self.partial
+                else "Finish a run, or show it unranked with --partial."
+            )
+            raise InputError(f"There is no complete run to publish. {fix}")
+
+    def _add_run(self, stored: StoredRun) -> None:
+        check_identity(stored.run)
+        self.graphs.find(stored.run.graph, stored.run.suite_folder)  # while its folder is still known
+        run = public_run(stored.run)
+        with tempfile.TemporaryFile(
+            dir=self.draft
+        ) as spool:  # games end in any order, and may not fit in memory
+            places: dict[EpisodeKey, int] = {}
+            for episode in stored.episodes():
+                if episode.key in places:
+                    raise Mismatch(f"{episode.task_id}, trial {episode.trial}, is there twice")
+                places[episode.key] = spool.tell()
+                named = PublishedEpisode(**dict(public_episode(episode)), model=run.label, run=run.hash)
+                spool.write(named.model_dump_json().encode() + b"\n")
+
+            left_out = defaultdict(list)
+            for split, plan in run.splits.items():
+                found = [places[key] for key in plan.keys(split) if key in places]
+                whole = len(plan.tasks) * plan.trials
+                if not found or (len(found) < whole and not self.partial):
+                    fix = " Add --partial to show it unranked." if found else ""
+                    left_out[fix].append(f"{split} ({len(found):,} of {whole:,} games)")
+                    continue
+                entry = Entry(
+                    **{name: value for name, value in run if name in Entry.model_fields},
+                    split=split,
+                    limit=plan.limit,
+                    trials=plan.trials,
+                    games=write_data(self.draft, f"games-{split}-{run.label}", _lines(spool, found)),
+                )
+                lines = (task.model_dump_json().encode() for task in plan.tasks)
+                tasks = write_data(self.draft, "tasks", lines)
+                self._offer(Listing(plan.protocol, run.graph, run.rules, tasks, run.player, entry))
+        for fix, splits in left_out.items():
+            log.warning("Left out of %s, as incomplete: %s.%s", run.label, ", ".join(splits), fix)
+
+    def _offer(self, listing: Listing, published: bool = False) -> bool:
+        """Of two copies of a run, the fuller one counts; and a run folder before a leaderboard."""
+        key = (listing.entry.hash, listing.protocol)
+        rival = self.listings.setdefault(key, listing)
+        if rival.entry.games != listing.entry.games and _fullness(rival) == _fullness(listing):
+            entry = listing.entry
+            log.warning(
+                "%s, %s: two copies of this run differ, and one counts. To pool repeats, vary --seed.",
+                entry.label,
+                entry.split,
+            )
+        if _fullness(listing) > _fullness(rival) or (
+            _fullness(listing) == _fullness(rival) and not published and _age(listing) < _age(rival)
+        ):
+            self.listings[key] = listing
+        return self.listings[key] is listing
+
+    def _add_probe(self, probe: Probe, answers: Sequence[ProbeAnswer]) -> None:
+        probe = public_probe(probe)
+        if len(answers) < probe.size or not answers:
+            log.warning("Left out the probe of %s: %d of %d answers.", probe.label, len(answers), probe.size)
+            return
+        answers = [a.but(replies=public_replies(a.replies)) for a in sorted(answers, key=lambda a: a.id)]
+        file = write_data(self.draft, f"probe-{probe.label}", (a.model_dump_json().encode() for a in answers))
+        self._offer_probe(PublishedProbe(probe=probe, knowledge=knowledge(answers), answers=file))
+
+    def _offer_probe(self, probe: PublishedProbe) -> bool:
+        rival = self.probes.setdefault(probe.probe.hash, probe)
+        self.probes[probe.probe.hash] = max(rival, probe, key=lambda p: (p.probe.size, p.answers.sha256))
+        return self.probes[probe.probe.hash] is probe
+
+    def _add_board(self, file: Path) -> None:
+        leaderboard = load(Leaderboard, file)
+        for listing in listings_of(leaderboard):
+            if self._offer(listing, published=True):
+                copy_data(listing.tasks, file.parent, self.draft)
+                copy_data(listing.entry.games, file.parent, self.draft)
+        for probe in leaderboard.probes:
+            if self._offer_probe(probe):
+                copy_data(probe.answers, file.parent, self.draft)
+
+    def drop_unlisted(self) -> None:
+        files = [file for each in self.listings.values() for file in (each.tasks, each.entry.games)]
+        listed = {self.draft / file.path for file in (*files, *(p.answers for p in self.probes.values()))}
+        for path in set(self.draft.glob("data/*")) - listed:
+            path.unlink()
+
+
+def _lines(spool: BinaryIO, places: Sequence[int]) -> Iterator[bytes]:
+    for place in places:
+        spool.seek(place)
+        yield spool.readline()[:-1]
+
+
+def _fullness(listing: Listing) -> tuple[bool, int]:
+    return (not listing.partial, listing.entry.games.rows)
+
+
+def _age(listing: Listing) -> tuple[str, str]:
+    """Neither the order of the arguments nor the score chooses between two copies."""
+    return (listing.entry.date, listing.entry.model_dump_json())

@@ -1,0 +1,96 @@
+"""Takes local paths, private addresses and keys out of a record that is to be published."""
+
+import ipaddress
+import json
+import re
+from collections.abc import Sequence
+from functools import lru_cache
+from typing import Any
+
+from harness.providers.presets import PRESETS
+from harness.providers.secrets import SECRET_NAME, safe_message
+from harness.records import Episode, PlayerInfo, Probe, Reply, Run, digest, run_hash
+
+PRIVATE = "[private]"
+URL = re.compile(r"\b(?!file:)[a-z][a-z0-9+.-]*://(?:[^/\s@\"]*@)?([^/\s?#&\"]*)[^\s&\"]*", re.IGNORECASE)
+HOST = re.compile(
+    r"(?<![\w.-])(?:(?P<ip>\d{1,3}(?:\.\d{1,3}){3})|localhost|[\w.-]+\.(?:local|internal|lan|corp))(?::\d+)?(?![\w.-])"
+)
+# The folders of a path that starts at a root. They may hold spaces; the last part stays, as a model's name.
+FOLDERS = re.compile(
+    r"""(?:^|(?<=[\s=,"'(\[])|(?<=[^/]/)|(?<=\w:)(?=/[^/]))(?:file://)?
+    (?:(?:~\w*|\.\.?|[A-Za-z]:)[/\\](?:[^?&"\n]*[/\\])? | (?:/|\\\\)[^\s?&"<>][^?&"<>\n]*[/\\])""",
+    re.VERBOSE,
+)
+# A name can't tell a public server from someone's own, so only the vendors' addresses are published.
+VENDORS = {"api.openai.com", "api.anthropic.com"} | {
+    preset.base_url.split("/")[2] for preset in PRESETS.values() if preset.base_url and not preset.self_hosted
+}
+
+
+@lru_cache(maxsize=1024)
+def public_text(text: str) -> str:
+    text = URL.sub(lambda url: url[0].partition("?")[0] if url[1] in VENDORS else PRIVATE, safe_message(text))
+    return FOLDERS.sub("", HOST.sub(lambda host: host[0] if _is_global(host["ip"]) else PRIVATE, text))
+
+
+def _is_global(address: str | None) -> bool:
+    try:
+        return address is not None and ipaddress.ip_address(address).is_global
+    except ValueError:  # such as a version number
+        return True
+
+
+def _public_value(value: Any, taken: dict[str, str], key: str = "") -> Any:
+    """`taken` gets each text that changed, with what took its place."""
+    if isinstance(value, dict):
+        return {name: _public_value(inner, taken, name) for name, inner in value.items()}
+    if isinstance(value, list):
+        return [_public_value(inner, taken, key) for inner in value]
+    if not isinstance(value, str):
+        return value
+    is_key = value and (SECRET_NAME.search(key) or key.lower() in ("authorization", "cookie"))
+    if (public := "[key]" if is_key else public_text(value)) != value:
+        taken[value] = public
+    return public
+
+
+def _public_player(player: PlayerInfo, label: str) -> tuple[PlayerInfo, str]:
+    """Players that differed only in what is taken out stay apart, by 16 bits: too few to give it away."""
+    taken: dict[str, str] = {}
+    changes = _public_value(player.model_dump(exclude={"prompt"}), taken)
+    if taken:
+        mark = f"private {digest(sorted(taken))[:4]}"
+        changes["revision"] = ", ".join(filter(None, [changes["revision"], mark]))
+    for private in sorted(taken, key=len, reverse=True):
+        label = label.replace(private, taken[private]).replace(json.dumps(private)[1:-1], taken[private])
+    return player.but(**changes, prompt=player.prompt and safe_message(player.prompt)), public_text(label)
+
+
+def public_run(run: Run) -> Run:
+    """Its hash is made anew from what is published, so that anyone can check it."""
+    player, label = _public_player(run.player, run.label)
+    return run.but(
+        hash=run_hash(run.graph, run.rules, player, run.seed),
+        label=label,
+        suite_folder=None,
+        player=player,
+        check=run.check and run.check.but(replies=public_replies(run.check.replies)),
+    )
+
+
+def public_probe(probe: Probe) -> Probe:
+    player, label = _public_player(probe.player, probe.label)
+    identity = {"graph": probe.graph, "player": player.model_dump(), "seed": probe.seed}
+    return probe.but(hash=digest(identity), label=label, player=player)
+
+
+def public_replies(replies: Sequence[Reply]) -> tuple[Reply, ...]:
+    return tuple(reply.but(served=public_text(reply.served)) for reply in replies)
+
+
+def public_episode(episode: Episode) -> Episode:
+    if all(public_text(reply.served) == reply.served for reply in episode.replies):
+        return episode
+    steps = tuple(step.but(replies=public_replies(step.replies)) for step in episode.steps)
+    return episode.but(steps=steps, unused_replies=public_replies(episode.unused_replies))

@@ -1,0 +1,176 @@
+"""Play a stored game again by the rules, and compare every field with what was stored."""
+
+import math
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cache
+from itertools import zip_longest
+from typing import Any, TypeVar
+
+from pydantic import BaseModel
+
+from harness.episode import record_episode, record_step, with_bill
+from harness.game import Game
+from harness.graph import Distances, DistancesTo, Graph
+from harness.graph.distances import BATCH
+from harness.leaderboard.folder import Mismatch
+from harness.players.prompts import Template
+from harness.providers.question import Question, numbers
+from harness.records import Episode, PlayerInfo, ProbeAnswer, Rules, Step, Task
+
+AHEAD = 256  # records held while their distances are found
+LONGEST_VALUE = 80
+
+Aimed = TypeVar("Aimed", bound=Episode | Task | ProbeAnswer)
+
+
+def with_distances(
+    items: Iterable[Aimed], distances: Distances
+) -> Iterator[tuple[Aimed, DistancesTo | None]]:
+    """Each with the distances to its target, found a batch at a time. None where that is no page."""
+    held: list[Aimed] = []
+    targets: dict[str, int | None] = {}
+
+    def release() -> Iterator[tuple[Aimed, DistancesTo | None]]:
+        found = distances.to_each(page for page in targets.values() if page is not None)
+        for item in held:
+            page = targets[item.target]
+            yield item, None if page is None else found[page]
+        held.clear()
+        targets.clear()
+
+    try:
+        for item in items:
+            held.append(item)
+            targets[item.target] = distances.graph.titles.find(item.target)
+            if len(targets) == BATCH or len(held) == AHEAD:
+                yield from release()
+    except Mismatch:  # a wrong checksum says less than the edited record itself will
+        yield from release()
+        raise
+    yield from release()
+
+
+def distance_of(graph: Graph, item: Episode | Task | ProbeAnswer, distances: DistancesTo | None) -> int:
+    source = graph.titles.find(item.source)
+    if source is None or distances is None:
+        raise Mismatch(f"the graph has no page {item.source if source is None else item.target!r}")
+    return int(distances[source])
+
+
+def check_task(graph: Graph, task: Task, distances: DistancesTo | None) -> None:
+    if (distance := distance_of(graph, task, distances)) != task.shortest:
+        raise Mismatch(f"shortest is {task.shortest}, but the graph gives {max(distance, 0) or 'no path'}")
+
+
+def check_answer(graph: Graph, answer: ProbeAnswer, distances: DistancesTo | None) -> None:
+    distance = distance_of(graph, answer, distances)
+    if answer.kind == "reversed":
+        fits = distance != 1 and graph.page(answer.source) in graph.links.of(graph.page(answer.target))
+    else:
+        fits = distance == (1 if answer.kind == "link" else int(answer.kind.removeprefix("distance_")))
+    if not fits:
+        raise Mismatch(
+            f"in the graph, {answer.source!r} to {answer.target!r} is not of the kind {answer.kind}"
+        )
+    if answer.replies:
+        last = answer.replies[-1]
+        said = Question("", ("yes", "no")).read(last.text) if last.status == "ok" else None
+        if answer.answer != (said and said == "yes"):
+            raise Mismatch(f"the answer is {answer.answer}, but the reply is {_short(last.text)}")
+
+
+def replay(start: Game, task: Task, episode: Episode, player: PlayerInfo) -> list[Game]:
+    """The position before each step. Raises `Mismatch` at the first thing that can't have happened."""
+    game, outcome = start, start.outcome
+    positions: list[Game] = []
+    for number, step in enumerate(episode.steps, 1):
+        try:
+            if outcome is not None and not (outcome == "dead_end" and step.kind == "back"):
+                raise Mismatch(f"the game was already over ({outcome})")
+            after = _replay_step(game, step, episode.path[number : number + 1], player)
+        except Mismatch as mismatch:
+            raise Mismatch(f"step {number}: {mismatch}") from None
+        positions.append(game)
+        gave_up = episode.outcome == "gave_up" and player.kind != "llm"
+        outcome = after.outcome if after is not game else "gave_up" if gave_up else "no_answer"
+        game = after
+    if outcome is None:
+        raise Mismatch(f"the game stops after {len(episode.steps)} steps, before its end")
+    expected = record_episode(game, episode.split, task, outcome, episode.steps)
+    _compare(episode, with_bill(expected, episode.unused_replies, episode.lost_calls))
+    return positions
+
+
+def _replay_step(game: Game, step: Step, arrival: Sequence[str], player: PlayerInfo) -> Game:
+    titles = game.board.graph.titles
+    offered = titles.of(game.offer)
+    if step.kind == "back" and player.kind != "person":
+        raise Mismatch("only a person may go back")
+    if step.kind == "link" and arrival and arrival[0] not in offered:
+        linked = arrival[0] in titles.of(game.board.graph.links.of(game.page))
+        fault = "was not on offer at" if linked else "is not a link of"
+        raise Mismatch(f"{arrival[0]!r} {fault} {titles[game.page]!r}")
+    try:
+        after = (
+            game.back() if step.kind == "back" else game if step.choice is None else game.follow(step.choice)
+        )
+    except ValueError as error:
+        raise Mismatch(str(error)) from None
+    if step.choice is not None and arrival and arrival[0] != titles[after.page]:
+        raise Mismatch(f"link {step.choice} leads to {titles[after.page]!r}, but the path has {arrival[0]!r}")
+    expected = record_step(game, after, step.choice, offered, step.replies)
+    _compare(step, expected if step.kind == "link" else expected.but(kind="back"))
+    if player.kind == "llm":
+        _check_replies(step, offered, player, game.board.rules)
+    return after
+
+
+def _check_replies(step: Step, offered: Sequence[str], player: PlayerInfo, rules: Rules) -> None:
+    """The move is the one that the model named, at its first valid try."""
+    tries = step.replies[_reasons_first(player.prompt) :]
+    if not 1 <= len(tries) <= 1 + rules.re_asks:
+        raise Mismatch(
+            f"the model was asked {len(tries)} times, and the rules allow 1 to {1 + rules.re_asks}"
+        )
+    options = tuple(offered) if player.settings.get("answer") == "title" else numbers(len(offered))
+    question = Question("", options)
+    named = [question.read(reply.text) if reply.status in ("ok", "invalid") else None for reply in tries]
+    if any(option is not None for option in named[:-1]):
+        raise Mismatch("the model was asked again after a valid reply")
+    if named[-1] != (None if step.choice is None else options[step.choice - 1]):
+        move = "no move was made" if step.choice is None else f"link {step.choice} was taken"
+        raise Mismatch(f"the reply is {_short(tries[-1].text)}, but {move}")
+    if step.choice is None and len(tries) <= rules.re_asks:
+        raise Mismatch("the game was lost before its re-asks were used up")
+
+
+@cache
+def _reasons_first(prompt: str | None) -> bool:
+    return prompt is not None and Template(prompt).reasons
+
+
+def _compare(stored: BaseModel, expected: BaseModel) -> None:
+    if stored != expected:
+        for name in type(expected).model_fields:
+            for difference in differences(getattr(stored, name), getattr(expected, name), name):
+                raise Mismatch(difference)
+
+
+def differences(stored: Any, expected: Any, place: str) -> Iterator[str]:
+    if stored == expected:
+        return
+    if isinstance(stored, BaseModel) and isinstance(expected, BaseModel):
+        stored, expected = dict(stored), dict(expected)
+    if isinstance(stored, dict) and isinstance(expected, dict):
+        for key in expected | stored:
+            yield from differences(stored.get(key), expected.get(key), f"{place}.{key}".lstrip("."))
+    elif isinstance(stored, tuple) and isinstance(expected, tuple):
+        for index, pair in enumerate(zip_longest(stored, expected)):
+            yield from differences(pair[0], pair[1], f"{place}[{index}]")
+    elif not (isinstance(stored, float) and isinstance(expected, float) and math.isclose(stored, expected)):
+        yield f"{place} is {_short(stored)}, but should be {_short(expected)}"
+
+
+def _short(value: object) -> str:
+    text = repr(value)
+    return text if len(text) <= LONGEST_VALUE else f"{text[:LONGEST_VALUE]}..."

@@ -1,0 +1,104 @@
+"""Check runs and leaderboards against the graph, offline."""
+
+import logging
+from collections import Counter, deque
+from collections.abc import Iterator, Sequence
+from itertools import zip_longest
+from pathlib import Path
+
+from harness.audit import Audit, Graphs
+from harness.leaderboard import tables
+from harness.leaderboard.boards import Listing, build, listings_of, player_id
+from harness.leaderboard.folder import CSV, Mismatch, board_file
+from harness.leaderboard.shapes import Leaderboard
+from harness.records import (
+    Episode,
+    load,
+)
+from harness.replay import differences
+from harness.runs import RUN, StoredRun, find_probes, find_runs, runs_in
+
+log = logging.getLogger(__name__)
+
+
+def verify(path: Path, suites: Sequence[str] = ()) -> Audit:
+    """`path` is a run, a probe, a folder of them, or a leaderboard."""
+    audit = Audit(Graphs(suites))
+    board, probes = board_file(path), []
+    if board is not None:
+        with audit.at(board):
+            _verify_board(audit, board)
+    with audit.at(path):
+        probes = find_probes([path])
+    if not (board or probes or audit.problems) or runs_in(path):
+        for stored in find_runs([path]):
+            with audit.at(stored.folder / RUN):
+                _verify_run(audit, stored)
+    for probe, answers in probes:
+        with audit.at(place := f"The probe of {probe.label}"):
+            audit.answers(probe, answers, place)
+    if not audit.problems:
+        audit.graphs.refuse_unused()
+    return audit
+
+
+def _verify_run(audit: Audit, stored: StoredRun) -> None:
+    run, seen = stored.run, set()
+    log.info("Replaying %s", stored.folder)
+
+    def episodes() -> Iterator[Episode]:
+        for episode in stored.episodes():
+            seen.add(episode.key)
+            yield episode
+
+    deque(audit.games(run, episodes(), stored.folder), 0)
+    asked = (key for split, plan in run.splits.items() for key in plan.keys(split))
+    audit.missing(asked, seen, stored.folder, " If the run was stopped, its command resumes it.")
+    audit.compare_tasks(run)
+    audit.counts.update(runs=1)
+
+
+def _verify_board(audit: Audit, file: Path) -> None:
+    stored, folder = load(Leaderboard, file), file.parent
+    listings = list(listings_of(stored))
+    for key, count in Counter((each.entry.hash, each.protocol) for each in listings).items():
+        if count > 1:
+            raise Mismatch(f"the run {key[0][:12]} is on the board {key[1][:12]} twice")
+
+    def games(listing: Listing) -> Iterator[Episode]:
+        unread.remove(listing)
+        log.info("Replaying %s, %s", listing.entry.label, listing.entry.split)
+        yield from (episode for episode, _ in audit.listed_games(listing, folder))
+        if audit.problems:
+            raise _Unsound
+
+    unread = list(listings)
+    probes = [audit.listed_probe(probe, folder) for probe in stored.probes]
+    audit.counts.update(runs=len({listing.entry.hash for listing in listings}))
+    try:
+        expected = build(listings, games, probes)
+    except _Unsound:  # figures from bad games would only bury the cause
+        for listing in unread:
+            deque(audit.listed_games(listing, folder), 0)
+        return
+    _compare_boards(audit, stored, expected, file)
+    if not audit.problems and (folder / CSV).exists():
+        written = (folder / CSV).read_text("utf-8-sig", "replace").splitlines()
+        for number, (a, b) in enumerate(zip_longest(written, tables.csv(expected).splitlines()), 1):
+            if a != b:
+                audit.problems.append(f"{folder / CSV}, line {number}: it differs from {file.name}.")
+
+
+class _Unsound(Exception):
+    """Ends the adding up."""
+
+
+def _compare_boards(audit: Audit, stored: Leaderboard, expected: Leaderboard, file: Path) -> None:
+    """Row by row first, for places that a person can find."""
+    rows = {(b.protocol, player_id(r.player), r.runs[0].hash): r for b in expected.boards for r in b.rows}
+    found = []
+    for board in stored.boards:
+        for row in board.rows:
+            if right := rows.get((board.protocol, player_id(row.player), row.runs[0].hash)):
+                found += [f"{board.split}, {row.model}: {text}" for text in differences(row, right, "")]
+    audit.problems += [f"{file}, {text}." for text in found or differences(stored, expected, "")]

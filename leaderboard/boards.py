@@ -1,0 +1,146 @@
+"""From games to rows, ranks and boards. Publishing and verifying both come through here."""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+
+from harness.leaderboard.knowledge import Knowledge
+from harness.leaderboard.shapes import Board, DataFile, Entry, Leaderboard, PublishedProbe, Row
+from harness.leaderboard.statistics import ranks
+from harness.leaderboard.tally import Tally, ratio
+from harness.records import Episode, PlayerInfo, Rules, digest
+
+SPLIT_ORDER = {"easy": 0, "medium": 1, "hard": 2}
+
+
+@dataclass(frozen=True)
+class Listing:
+    """An entry, with what it shares with the rest of its row and board."""
+
+    protocol: str
+    graph: str
+    rules: Rules
+    tasks: DataFile
+    player: PlayerInfo
+    entry: Entry
+
+    @property
+    def pending(self) -> int:
+        return self.entry.limit * self.entry.trials - self.entry.games.rows
+
+    @property
+    def partial(self) -> bool:
+        return self.pending > 0 or self.entry.limit < self.tasks.rows
+
+
+def listings_of(leaderboard: Leaderboard) -> Iterator[Listing]:
+    for board in leaderboard.boards:
+        for row in board.rows:
+            for entry in row.runs:
+                yield Listing(board.protocol, board.graph, board.rules, board.tasks, row.player, entry)
+
+
+def player_id(player: PlayerInfo) -> str:
+    return digest(player.model_dump())[:10]
+
+
+def build(
+    listings: Iterable[Listing],
+    games: Callable[[Listing], Iterable[Episode]],
+    probes: Iterable[PublishedProbe] = (),
+) -> Leaderboard:
+    """The order of the arguments leaves no trace. `games` is called once for each listing."""
+    listings = sorted(listings, key=lambda listing: (listing.entry.seed, listing.entry.hash))
+    probes = sorted(probes, key=lambda p: (-p.probe.size, p.probe.seed, p.probe.hash))
+    labels = _labels(listings)
+    by_protocol = defaultdict(list)
+    for listing in listings:
+        by_protocol[listing.protocol].append(listing)
+    boards = [_board(alike, games, labels, probes) for alike in by_protocol.values()]
+    boards.sort(key=lambda b: (b.suite, SPLIT_ORDER.get(b.split, len(SPLIT_ORDER)), b.split, b.protocol))
+    return Leaderboard(boards=tuple(boards), probes=tuple(probes))
+
+
+def _labels(listings: Sequence[Listing]) -> dict[str, str]:
+    """One label for each player, and no two alike."""
+    labels: dict[str, str] = {}
+    for listing in sorted(listings, key=lambda listing: (len(listing.entry.label), listing.entry.label)):
+        labels.setdefault(player_id(listing.player), listing.entry.label)
+    uses = Counter(labels.values())
+    return {key: label if uses[label] == 1 else f"{label} ({key[:6]})" for key, label in labels.items()}
+
+
+def _board(
+    listings: Sequence[Listing],
+    games: Callable[[Listing], Iterable[Episode]],
+    labels: dict[str, str],
+    probes: Sequence[PublishedProbe],
+) -> Board:
+    first = listings[0]
+    pools = defaultdict(list)
+    for listing in listings:
+        pools[player_id(listing.player), listing.partial].append(listing)
+
+    rows, scores = [], []
+    for (key, _), pool in pools.items():
+        tally = Tally()
+        for listing in pool:
+            for episode in games(listing):
+                tally.add(episode)
+        known = (
+            p.knowledge for p in probes if p.probe.graph == first.graph and p.probe.is_of(pool[0].player)
+        )
+        rows.append(_row(labels[key], pool, tally, next(known, None)))
+        scores.append(tally.by_task)
+
+    full = [place for place, row in enumerate(rows) if not row.partial]
+    for place, rank in zip(full, ranks([scores[place] for place in full]), strict=True):
+        rows[place] = rows[place].but(rank=rank)
+    rows.sort(key=lambda row: (row.partial, -row.success_bounds[0], -(row.closer_rate or 0), row.model))
+    suite, split = min((listing.entry.suite, listing.entry.split) for listing in listings)
+    return Board(
+        protocol=first.protocol,
+        suite=suite,
+        split=split,
+        graph=first.graph,
+        rules=first.rules,
+        tasks=first.tasks,
+        rows=tuple(rows),
+    )
+
+
+def _row(label: str, pool: Sequence[Listing], tally: Tally, knowledge: Knowledge | None) -> Row:
+    pending = sum(listing.pending for listing in pool)
+    asked, usage, cost = tally.episodes + pending, tally.spend.usage, tally.spend.cost_usd
+    return Row(
+        model=label,
+        rank=None,
+        partial=pool[0].partial,
+        episodes=tally.episodes,
+        pending=pending,
+        successes=tally.successes,
+        success_rate=None if pending else tally.successes / asked,
+        success_interval=None if pending else tally.success_interval,
+        success_bounds=(tally.successes / asked, (tally.successes + pending) / asked),
+        suboptimal_steps=tally.suboptimal_steps,
+        loop_rate=tally.loop_rate,
+        recovery_rate=tally.recovery_rate,
+        closer_rate=tally.closer_rate,
+        losses={outcome: n for outcome, n in sorted(tally.outcomes.items()) if outcome != "reached"},
+        steps=tally.steps,
+        moves=tally.moves,
+        tokens_per_step=tally.tokens_per_step,
+        input_tokens_per_step=ratio(usage.input, tally.steps),
+        output_tokens_per_step=ratio(usage.output, tally.steps),
+        reasoning_tokens_per_step=ratio(usage.reasoning, tally.steps),
+        usage=usage,
+        cost_usd=cost,
+        cost_per_game_usd=ratio(cost, tally.episodes),
+        cost_per_win_usd=ratio(cost, tally.successes),
+        lost_calls=tally.spend.lost_calls,
+        unconstrained_replies=tally.unconstrained_replies,
+        served=tuple(sorted(tally.served)),
+        knowledge=knowledge,
+        player=pool[0].player,
+        runs=tuple(listing.entry for listing in pool),
+    )

@@ -1,0 +1,160 @@
+"""For display: the boards that share a suite, a graph and rules stand side by side, a line for each player."""
+
+import json
+import math
+import re
+from collections import Counter, defaultdict
+from collections.abc import Callable
+from dataclasses import dataclass
+from importlib.resources import files
+from typing import Any
+from urllib.parse import urlencode
+
+from harness.leaderboard.boards import player_id
+from harness.leaderboard.shapes import Board, Leaderboard, Row
+from harness.leaderboard.tally import ratio
+from harness.records import Rules, digest, total
+
+BENCHMARK = "llm-wikirace"
+INVISIBLE = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
+
+
+def visible(text: str) -> str:
+    """On one line, with the characters that would steer a terminal or reverse a line spelled out."""
+    return INVISIBLE.sub(lambda match: ascii(match[0])[1:-1], text)
+
+
+@dataclass(frozen=True)
+class Line:
+    """A player's rows, by column. Its own figures are over all of them."""
+
+    group: str
+    rows: dict[str, Row]
+
+    @property
+    def first(self) -> Row:
+        return next(iter(self.rows.values()))
+
+    @property
+    def id(self) -> str:
+        return player_id(self.first.player) + "-partial" * self.first.partial
+
+    @property
+    def link(self) -> str:
+        return "#" + urlencode({"board": self.group, "model": self.id})
+
+    @property
+    def label(self) -> str:
+        return visible(self.first.model)
+
+    @property
+    def tags(self) -> list[str]:
+        player = self.first.player
+        return ["sees the graph"] if player.sees_graph else [] if player.kind == "llm" else [player.kind]
+
+    @property
+    def tokens_per_step(self) -> float | None:
+        return self._per(lambda row: row.usage.total, lambda row: row.steps)
+
+    @property
+    def cost_per_game(self) -> float | None:
+        return self._per(lambda row: row.cost_usd, lambda row: row.episodes)
+
+    @property
+    def loop_rate(self) -> float | None:
+        return self._per(lambda row: (row.loop_rate or 0) * row.episodes, lambda row: row.episodes)
+
+    @property
+    def closer_rate(self) -> float | None:
+        return self._per(lambda row: (row.closer_rate or 0) * row.moves, lambda row: row.moves)
+
+    def _per(self, part: Callable[[Row], float | None], whole: Callable[[Row], int]) -> float | None:
+        return ratio(total(map(part, self.rows.values())), sum(map(whole, self.rows.values())))
+
+
+@dataclass(frozen=True)
+class Group:
+    id: str
+    title: str
+    boards: dict[str, Board]
+    """By column: the split's name, and its hash where two have one name."""
+    lines: list[Line]
+
+    @property
+    def first(self) -> Board:
+        return next(iter(self.boards.values()))
+
+    @property
+    def rules(self) -> str:
+        rules = self.first.rules
+        parts = [
+            f"at most {rules.max_steps} steps",
+            "every link on offer" if rules.max_links is None else f"at most {rules.max_links} links on offer",
+            rules.max_visits and f"a page is hidden after {rules.max_visits} visits",
+            rules.stop_on_loop and "a third visit to a page ends the game",
+            rules.link_order != "benchmark" and f"links in {rules.link_order} order",
+            rules.re_asks != Rules().re_asks and f"{rules.re_asks} re-asks",
+        ]
+        return ", ".join(part for part in parts if part)
+
+
+def groups(leaderboard: Leaderboard) -> list[Group]:
+    alike = defaultdict(list)
+    for board in leaderboard.boards:
+        alike[digest([board.suite, board.graph, board.rules.model_dump()])[:8]].append(board)
+    suites = Counter(boards[0].suite for boards in alike.values())
+    found = [_group(key, boards, suites[boards[0].suite] > 1) for key, boards in alike.items()]
+    return sorted(found, key=lambda group: (group.first.suite, group.first.rules != Rules(), group.id))
+
+
+def _group(key: str, boards: list[Board], has_namesake: bool) -> Group:
+    names = Counter(board.split for board in boards)
+    columns = {
+        visible(b.split if names[b.split] == 1 else f"{b.split} ({b.protocol[:6]})"): b for b in boards
+    }
+    players: dict[tuple[str, bool], dict[str, Row]] = defaultdict(dict)
+    for column, board in columns.items():
+        for row in board.rows:
+            players[row.model, row.partial][column] = row
+    lines = sorted((Line(key, rows) for rows in players.values()), key=_standing)
+    title = boards[0].suite
+    if has_namesake:
+        changed = [f"{name}={value}" for name, value in boards[0].rules if value != getattr(Rules(), name)]
+        title += f" ({', '.join([*changed, f'graph {boards[0].graph[:6]}'])})"
+    return Group(key, visible(title), columns, lines)
+
+
+def _standing(line: Line) -> tuple[bool, float, float, str]:
+    success = math.fsum(row.success_bounds[0] for row in line.rows.values())
+    return (line.first.partial, -success, -(line.closer_rate or 0), line.label)
+
+
+def reference(leaderboard: Leaderboard) -> dict[str, Any] | None:
+    """The benchmark's own results, where a board is on its suite."""
+    if all(board.suite != BENCHMARK for board in leaderboard.boards):
+        return None
+    return dict(json.loads(files("harness.leaderboard").joinpath("reference.json").read_bytes()))
+
+
+def percent(rate: float | None, digits: int = 1) -> str:
+    return "–" if rate is None else f"{rate:.{digits}%}"
+
+
+def success(row: Row) -> tuple[str, str]:
+    """The rate and its interval; or, while games are pending, the range that it can end in."""
+    low, high = row.success_interval or row.success_bounds
+    span = f"{low * 100:.1f}–{high * 100:.1f}"
+    if row.pending:
+        return f"{span}%", f"{row.pending:,} pending"
+    return percent(row.success_rate), f"{span}, {row.episodes:,} games" if row.partial else span
+
+
+def tokens(count: float | None) -> str:
+    return "unknown" if count is None else f"{count:,.0f}" if count else "–"
+
+
+def money(cost: float | None) -> str:
+    """Two significant digits at least: a game may cost a hundredth of a cent."""
+    if not cost:
+        return "unknown" if cost is None else "–"
+    return f"${cost:,.{max(2, 1 - math.floor(math.log10(cost)))}f}"

@@ -1,0 +1,56 @@
+"""index.html: the tables and figures, with the style, the script and what the script needs, in one file."""
+
+from collections.abc import Mapping
+from importlib.resources import files
+from typing import Any
+
+from harness.leaderboard import groups
+from harness.leaderboard.figures import figures
+from harness.leaderboard.folder import MARK
+from harness.leaderboard.shapes import Leaderboard
+
+
+def index(leaderboard: Leaderboard, lists: Mapping[str, str], credits: Mapping[str, str]) -> str:
+    """`lists` names the piece that lists each file of games, and `credits` the source of each graph."""
+    from jinja2 import Environment, StrictUndefined
+
+    def read(name: str) -> str:
+        return files("harness.leaderboard").joinpath("site", name).read_text("utf-8")
+
+    shown = groups.groups(leaderboard)
+    entries = [entry for board in leaderboard.boards for row in board.rows for entry in row.runs]
+    environment = Environment(
+        autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
+    )
+    environment.filters |= {
+        f.__name__: f for f in (groups.percent, groups.success, groups.tokens, groups.money)
+    }
+    return environment.from_string(read("index.html")).render(
+        mark=MARK,
+        style=read("style.css") + read("site.css"),
+        script="\n".join(map(read, ("basics.js", "model.js", "game.js", "router.js"))),
+        groups=shown,
+        figures=lambda group, column: list(figures(group, column)),
+        games=sum(entry.games.rows for entry in entries),
+        date=max(entry.date for entry in entries),
+        reference=groups.reference(leaderboard),
+        credits=sorted(set(credits.values())),
+        data={"lists": lists, "groups": {group.id: _data(group) for group in shown}},
+    )
+
+
+def _data(group: groups.Group) -> dict[str, Any]:
+    lines = {
+        line.id: {
+            "label": line.label,
+            "tags": line.tags,
+            "player": line.first.player.model_dump(),
+            "rows": [
+                {"column": column, "protocol": group.boards[column].protocol, "shown": groups.success(row)}
+                | row.model_dump(exclude={"player": True, "runs": {"__all__": {"check"}}})
+                for column, row in line.rows.items()
+            ],
+        }
+        for line in group.lines
+    }
+    return {"title": group.title, "lines": lines}

@@ -1,0 +1,118 @@
+"""What leaderboard.json and the files beside it hold. leaderboard.schema.json is made from these."""
+
+import json
+from typing import Literal
+
+from pydantic import Field
+
+from harness.leaderboard.knowledge import Knowledge
+from harness.leaderboard.statistics import Interval
+from harness.records import (
+    Constraint,
+    Episode,
+    Outcome,
+    PlayerInfo,
+    Probe,
+    Record,
+    Rules,
+    ServerCheck,
+    Usage,
+)
+
+
+class DataFile(Record):
+    """Gzipped JSON Lines beside leaderboard.json."""
+
+    path: str = Field(pattern=r"^data/[a-z0-9-]+\.jsonl\.gz$")
+    rows: int = Field(ge=0)
+    sha256: str = Field(description="Of the lines, since gzip's own bytes depend on its build.")
+
+
+class PublishedEpisode(Episode):
+    """A line of a file of games. It names its player, so that all the files load as one table."""
+
+    model: str
+    run: str = Field(description="The run's hash.")
+
+
+class Entry(Record):
+    """One split of one run: where a row's games come from."""
+
+    hash: str = Field(description="Of the graph, the rules, the player as published, and the seed.")
+    label: str
+    suite: str
+    split: str
+    seed: int
+    limit: int = Field(ge=1, description="The first `limit` tasks were asked for.")
+    trials: int = Field(ge=1)
+    constraint: Constraint | None
+    check: ServerCheck | None = Field(description="Calls outside the games. They are in no figure.")
+    versions: dict[str, str]
+    date: str
+    games: DataFile
+
+
+class Row(Record):
+    """A player on a board, with its seeds and trials pooled. None is unknown, or undefined."""
+
+    model: str
+    rank: int | None = Field(description="1 + the rows that are significantly better. None if partial.")
+    partial: bool = Field(description="Games are pending, or only the first tasks were asked for.")
+    episodes: int
+    pending: int
+    successes: int
+    success_rate: float | None = Field(description="None while any is pending: wins end early, and flatter.")
+    success_interval: Interval | None = Field(description="95%, Wilson's, with the task as the unit.")
+    success_bounds: Interval = Field(description="If every pending game is lost, and if every one is won.")
+    suboptimal_steps: float | None = Field(description="Steps beyond the shortest path, per game won.")
+    loop_rate: float | None = Field(description="The share of games that revisit a page.")
+    recovery_rate: float | None = Field(description="The share of those that are still won.")
+    closer_rate: float | None = Field(description="The share of moves that got closer to the target.")
+    losses: dict[Outcome, int]
+    steps: int = Field(description="The moves, and the turns that ended a game without one.")
+    moves: int
+    tokens_per_step: float | None = Field(description="Input and output, re-asks included.")
+    input_tokens_per_step: float | None
+    output_tokens_per_step: float | None
+    reasoning_tokens_per_step: float | None = Field(description="A part of the output.")
+    usage: Usage
+    cost_usd: float | None
+    cost_per_game_usd: float | None
+    cost_per_win_usd: float | None
+    lost_calls: int = Field(description="Calls whose reply never came, and that may have been billed.")
+    unconstrained_replies: int = Field(description="Replies that nothing held to the links on offer.")
+    served: tuple[str, ...] = Field(description="The models that the server said it used.")
+    knowledge: Knowledge | None = Field(description="From this player's largest probe of this graph.")
+    player: PlayerInfo
+    runs: tuple[Entry, ...] = Field(min_length=1)
+
+
+class Board(Record):
+    """The rows that share a protocol: the same graph, rules and tasks."""
+
+    protocol: str
+    suite: str
+    split: str
+    graph: str
+    rules: Rules
+    tasks: DataFile
+    rows: tuple[Row, ...] = Field(min_length=1)
+
+
+class PublishedProbe(Record):
+    probe: Probe
+    knowledge: Knowledge
+    answers: DataFile
+
+
+class Leaderboard(Record):
+    """The contents of leaderboard.json."""
+
+    version: Literal[1] = 1
+    boards: tuple[Board, ...] = Field(min_length=1)
+    probes: tuple[PublishedProbe, ...] = ()
+
+
+def schema() -> str:
+    dialect = {"$schema": "https://json-schema.org/draft/2020-12/schema"}
+    return json.dumps(dialect | Leaderboard.model_json_schema(), indent=2) + "\n"

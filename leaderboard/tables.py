@@ -1,0 +1,107 @@
+"""The leaderboard as CSV and as Markdown. A name is text in both: never a formula, a link or a tag."""
+
+import io
+import json
+import re
+from collections.abc import Iterable, Sequence
+from csv import DictWriter
+from typing import get_args
+
+from harness.leaderboard.folder import MARK
+from harness.leaderboard.groups import Group, groups, money, percent, reference, success, tokens, visible
+from harness.leaderboard.shapes import Board, Leaderboard, Row
+from harness.records import Outcome
+
+LEGEND = "Each split: rank, success rate and its 95% interval. Rows that a paired test can't separate share a rank."
+FORMULA = re.compile(r"\s*[=+\-@]")
+PUNCTUATION = re.compile(r"[\\`*_{}\[\]<>|~&$!@]|:(?=//|\w+:)|(?<=www)\.")
+
+
+def csv(leaderboard: Leaderboard) -> str:
+    records = [_flat(board, row) for board in leaderboard.boards for row in board.rows]
+    text = io.StringIO()
+    writer = DictWriter(text, list(records[0]), lineterminator="\n")
+    writer.writeheader()
+    writer.writerows({name: _inert(value) for name, value in record.items()} for record in records)
+    return text.getvalue()
+
+
+def _flat(board: Board, row: Row) -> dict[str, object]:
+    flat: dict[str, object] = {"suite": board.suite, "split": board.split}
+    for name, value in row:
+        if name in ("success_interval", "success_bounds"):
+            flat[f"{name}_low"], flat[f"{name}_high"] = value or (None, None)
+        elif name == "losses":
+            flat |= {f"lost_{way}": value.get(way, 0) for way in get_args(Outcome) if way != "reached"}
+        elif name == "usage":
+            flat |= {f"{part}_tokens": count for part, count in value}
+        elif name not in ("served", "knowledge", "player", "runs"):
+            flat[name] = value
+    return flat | {
+        "knowledge_f1": row.knowledge and row.knowledge.f1,
+        "kind": row.player.kind,
+        "sees_graph": row.player.sees_graph,
+        "served": "; ".join(row.served),
+        "settings": json.dumps(row.player.settings, sort_keys=True),
+        "constraint": "; ".join(sorted({entry.constraint for entry in row.runs if entry.constraint})),
+        "date": max(entry.date for entry in row.runs),
+        "protocol": board.protocol,
+    }
+
+
+def _inert(value: object) -> object:
+    if not isinstance(value, str):
+        return value
+    return "'" * bool(FORMULA.match(value)) + visible(value)
+
+
+def cells(group: Group) -> tuple[list[str], list[list[str]]]:
+    """The headers and rows of a group's table, as plain text."""
+    rows = []
+    for line in group.lines:
+        tags = line.tags + ["partial"] * line.first.partial
+        rows.append(
+            [
+                f"{line.label} ({', '.join(tags)})" if tags else line.label,
+                *(_score(line.rows.get(column)) for column in group.boards),
+                percent(line.loop_rate, 0),
+                tokens(line.tokens_per_step),
+                money(line.cost_per_game),
+            ]
+        )
+    return ["model", *group.boards, "loops", "tokens /step", "cost /game"], rows
+
+
+def _score(row: Row | None) -> str:
+    if row is None:
+        return "–"
+    rate, detail = success(row)
+    return f"{rate} ({detail})" if row.rank is None else f"#{row.rank} {rate} ({detail})"
+
+
+def markdown(leaderboard: Leaderboard) -> str:
+    parts = [f"<!-- {MARK} -->", "# WikiRace leaderboard", LEGEND]
+    for group in groups(leaderboard):
+        parts += [f"## {escape(group.title)}", f"Rules: {group.rules}.", _table(*cells(group))]
+    if published := reference(leaderboard):
+        splits = ("easy", "medium", "hard")
+        rows = [
+            [row["model"], *(percent(row[split]) for split in splits), tokens(row["tokens_per_step"])]
+            for row in published["results"]
+        ]
+        parts += [
+            "## LLM-WikiRace, as published",
+            f"{published['caveat']} From [{published['credit']}]({published['url']}).",
+            _table(["model", *splits, "tokens /step"], rows),
+        ]
+    return "\n\n".join(parts) + "\n"
+
+
+def _table(headers: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
+    lines = [list(map(escape, row)) for row in (headers, *rows)]
+    lines.insert(1, [":--", *["--:"] * (len(headers) - 1)])
+    return "\n".join(f"| {' | '.join(line)} |" for line in lines)
+
+
+def escape(text: str) -> str:
+    return PUNCTUATION.sub(r"\\\g<0>", visible(text))
