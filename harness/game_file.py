@@ -133,6 +133,7 @@ def _notes(episodes: Sequence[Episode]) -> Iterator[str]:
             if len(lengths) < 4
             else f"{min(lengths)} to {max(lengths)}"
         )
-        yield f"{lengths.total():,} of {len(episodes):,} games end short of the target, after {clicks} clicks: counted as lost."
+        share = f"{lengths.total():,} of {len(episodes):,} games"
+        yield f"{share} end short of the target, after {clicks} clicks: counted as lost."
     if stays := sum(a == b for e in episodes for a, b in zip(e.path, e.path[1:], strict=False)):
         yield f"{stays:,} clicks stay on their page (a self-link): each counts as a click."

@@ -136,8 +136,10 @@ def _read(suite: Suite) -> Iterator[Attempt]:
     title = cache(decode_title)
     unknown = BACK - 1
     ids = {name: page for page, name in enumerate(suite.graph.titles.all())} | {"<": BACK}
-    # A target typed as `_Zebra` is not Zebra: the site would not have ended that game there.
-    page = cache(lambda field: unknown if field.startswith("_") else ids.get(title(field), unknown))
+    # People could type a target. The site took `_Zebra` and `C++` (for C%2B%2B) for no page of its own.
+    page = cache(
+        lambda field: unknown if field.startswith("_") or "+" in field else ids.get(title(field), unknown)
+    )
     for name in (FINISHED, UNFINISHED):
         with (suite.folder / name).open("rb") as file:
             for row in rows(file):

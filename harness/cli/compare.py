@@ -4,7 +4,7 @@ import json
 from typing import TYPE_CHECKING, Annotated
 
 from rich.console import Console
-from typer import Argument
+from typer import Argument, Option
 
 from harness.cli import flags
 from harness.cli.shell import INCOMPLETE, new_app, say
@@ -19,13 +19,17 @@ if TYPE_CHECKING:
 app = new_app()
 
 SIDE = "A run's folder, a file of games, or the word humans."
+GraphSuite = Annotated[
+    str | None,
+    Option(metavar="NAME|DIR", help="Whose graph the games were played on. A run knows its own."),
+]
 
 
 @app.command()
 def compare(
     a: Annotated[str, Argument(help=SIDE)],
     b: Annotated[str, Argument(help=SIDE)],
-    suite: flags.SuiteName = None,
+    suite: GraphSuite = None,
     as_json: flags.Json = False,
 ) -> int:
     """Test the difference between two players, in wins and in clicks, on the pairs that both played."""

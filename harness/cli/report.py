@@ -1,0 +1,41 @@
+"""harness report"""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from harness.cli.compare import GraphSuite
+from harness.cli.shell import INCOMPLETE, new_app, say
+
+app = new_app()
+
+
+@app.command()
+def report(
+    runs: Annotated[list[str], Argument(help="Runs, folders of runs, files of games, or the word humans.")],
+    out: Annotated[Path, Option(metavar="DIR", help="Gets index.html, and figures/ with SVG and CSV.")],
+    suite: GraphSuite = None,
+    task: Annotated[
+        str | None, Option(metavar="ID|PAIR", help="The task to draw, such as hard-007 or 'Cat -> Dog'.")
+    ] = None,
+    link_positions: Annotated[
+        Path | None, Option(metavar="FILE", help="Where links stand on their pages: source, target, x, y.")
+    ] = None,
+    episodes: Annotated[
+        bool, Option("--episodes", help="Also write people's and imported games as episode records.")
+    ] = False,
+) -> int:
+    """Chart why a model loses: its paths, wrong turns, loops and biases, beside other players and people."""
+    from harness.report.page import INDEX, write_report
+    from harness.report.study import prepare
+
+    study = prepare(runs, suite, link_positions, task)
+    for note in study.notes:
+        say(note, "yellow")
+    say(f"Drawing {sum(len(side.episodes) for side in study.sides):,} games.", "dim")
+    for figure in write_report(study, out, episodes):
+        if not figure.svg:
+            say(f"Left out: {figure.chart.title}. {figure.remark}", "dim")
+    print(out / INDEX)
+    return INCOMPLETE if any(side.pending for side in study.sides) else 0

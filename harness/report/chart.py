@@ -1,0 +1,203 @@
+"""What every figure of the report is made of, and the look that they share."""
+
+import math
+import textwrap
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator, PercentFormatter
+
+from harness.report.study import Study
+from harness.terminal import plain
+
+# The light theme's values. On the page each becomes its variable, and so follows the dark theme.
+THEME = {"ink": "#1b1d22", "muted": "#626772", "line": "#dfdfd8", "card": "#fffffe", "wash": "#f0f0eb"}
+INK, MUTED, LINE, CARD, WASH = THEME.values()
+# These read on both themes.
+PALETTE = (
+    "#4276d9",
+    "#e8833a",
+    "#35a562",
+    "#d9484f",
+    "#9d6be0",
+    "#22a7b8",
+    "#e272b4",
+    "#b39a1f",
+    "#a06f50",
+    "#8a909c",
+)
+BLUE, ORANGE, GREEN, RED, GREY = *PALETTE[:4], PALETTE[-1]
+MARKERS = "osD^vP*X<>"
+HALF, FULL = 5.4, 11.3  # inches: a card, and a row of two
+
+STYLE: dict[str, Any] = {
+    "svg.fonttype": "none",
+    "text.parse_math": False,
+    "font.size": 9,
+    "font.family": "sans-serif",
+    "font.sans-serif": ["DejaVu Sans"],  # wide, so that any font of the page fits the layout
+    "text.color": INK,
+    "figure.facecolor": CARD,
+    "axes.facecolor": "none",
+    "axes.edgecolor": LINE,
+    "axes.labelcolor": MUTED,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.titlesize": 9.5,
+    "axes.titleweight": "bold",
+    "axes.titlelocation": "left",
+    "axes.axisbelow": True,
+    "axes.grid": True,
+    "axes.grid.axis": "y",
+    "grid.color": LINE,
+    "grid.linewidth": 0.6,
+    "xtick.color": LINE,
+    "ytick.color": LINE,
+    "xtick.labelcolor": MUTED,
+    "ytick.labelcolor": MUTED,
+    "legend.frameon": False,
+    "lines.linewidth": 1.8,
+    "lines.markersize": 4,
+    "figure.constrained_layout.use": True,
+    "figure.constrained_layout.h_pad": 0.06,
+    "figure.constrained_layout.w_pad": 0.06,
+}
+
+Rows = list[tuple[object, ...]]
+
+
+class Drawn(NamedTuple):
+    figure: Figure
+    columns: Sequence[str]
+    rows: Rows
+    remark: str = ""
+
+
+class Missing(Exception):
+    """A figure has no data. The message says why, and how to get it."""
+
+
+class Chart(NamedTuple):
+    name: str
+    title: str
+    reading: str
+    draw: Callable[[Study], Drawn]
+
+
+def chart(name: str, title: str, reading: str) -> Callable[[Callable[[Study], Drawn]], Chart]:
+    return lambda draw: Chart(name, title, reading, draw)
+
+
+def colour(place: int) -> str:
+    return PALETTE[place % len(PALETTE)]
+
+
+def marker(place: int) -> str:
+    """With its colour, different for each of a hundred players."""
+    return MARKERS[(place + place // len(MARKERS)) % len(MARKERS)]
+
+
+def short(text: str, width: int = 40) -> str:
+    """One line. The middle gives way, since model names differ at their ends."""
+    text = " ".join(plain(text).plain.split())
+    return text if len(text) <= width else f"{text[: width // 2 - 1]}…{text[-(width // 2) :]}"
+
+
+def wrapped(text: str, width: int, lines: int = 2) -> str:
+    folded = textwrap.wrap(short(text, width * lines), width)
+    return "\n".join([*folded[: lines - 1], short(" ".join(folded[lines - 1 :]), width)]).strip()
+
+
+def panels(titles: Sequence[str], height: float = 2.9, share: bool = True) -> tuple[Figure, list[Axes]]:
+    """Small multiples, three to a row or else four, on the same scales."""
+    count = len(titles)
+    across = count if count <= 4 else 3 if count in (5, 6, 9) else 4
+    down = math.ceil(count / across)
+    figure = Figure((HALF if count == 1 else FULL, 0.4 + height * down * (1 if across < 3 else 0.85)))
+    made: list[Axes] = []
+    for place, title in enumerate(titles, 1):
+        first = made[0] if made and share else None
+        made.append(figure.add_subplot(down, across, place, sharex=first, sharey=first))
+        made[-1].set_title(wrapped(title, 52 if across < 3 else 104 // across))
+    return figure, made
+
+
+def label(axes: Sequence[Axes], x: str, y: str) -> None:
+    for place, one in enumerate(axes):
+        spec = one.get_subplotspec()
+        across = spec.get_gridspec().ncols if spec else 1
+        one.set_xlabel(x if place >= len(axes) - across else "")
+        one.set_ylabel("" if place % across else y)
+
+
+def legend(figure: Figure, handles: Sequence[Any], labels: Sequence[str]) -> None:
+    """Above the panels, in as many columns as fit."""
+    texts = [short(text, 60) for text in labels]
+    across = max(1, int(figure.get_figwidth() / (0.65 + 0.072 * max(map(len, texts)))))
+    down = math.ceil(len(texts) / across)
+    made = figure.legend(
+        handles, ["-"] * len(texts), loc="outside upper left", ncols=math.ceil(len(texts) / down)
+    )
+    for shown, text in zip(made.get_texts(), texts, strict=True):
+        shown.set_text(text)  # given directly, a label that starts with _ would be dropped
+    figure.set_figheight(figure.get_figheight() + 0.2 * (down - 1))
+
+
+def whole_x(axes: Axes) -> None:
+    axes.xaxis.set_major_locator(MaxNLocator(8, integer=True, steps=[1, 2, 5, 10], min_n_ticks=1))
+
+
+def percents() -> PercentFormatter:
+    return PercentFormatter(1)
+
+
+def name_rows(axes: Axes, names: Sequence[str], width: int = 36) -> None:
+    """A row for each name, from the top."""
+    axes.set_yticks(range(len(names)), [short(name, width) for name in names], color=INK)
+    axes.set_ylim(len(names) - 0.5, -0.5)
+    axes.tick_params(axis="y", length=0)
+    axes.grid(False, axis="y")
+    axes.grid(True, axis="x")
+
+
+def share_table(
+    rows: Sequence[str], columns: Sequence[str], shares: Sequence[Sequence[float]], heading: str
+) -> Figure:
+    """Percentages in cells that are shaded by their size."""
+    figure = Figure((HALF if max(map(len, rows)) <= 18 else FULL, 0.75 + 0.34 * len(rows)))
+    axes = figure.add_subplot()
+    most = max(map(max, shares)) or 1
+    for y, row in enumerate(shares):
+        for x, share in enumerate(row):
+            shade = 0.05 + 0.55 * share / most
+            axes.fill_between([x - 0.48, x + 0.48], y - 0.45, y + 0.45, color=BLUE, alpha=shade, linewidth=0)
+            text = "" if not share else "<1%" if share < 0.005 else f"{share:.0%}"
+            axes.text(x, y, text, ha="center", va="center")
+    name_rows(axes, rows, 60)
+    axes.set_xticks(range(len(columns)), columns)
+    axes.set(xlim=(-0.5, len(columns) - 0.5), xlabel=heading)
+    axes.tick_params(length=0)
+    axes.grid(False)
+    axes.spines[:].set_visible(False)
+    return figure
+
+
+def top_pages(
+    sides: Sequence[str], colours: Sequence[str], tops: Sequence[Sequence[tuple[str, float]]], x: str
+) -> Figure:
+    """A panel for each player, with a bar for each page."""
+    longest = max(map(len, tops))
+    figure, axes = panels(sides, 0.9 + 0.24 * longest, share=False)
+    for one, shade, top in zip(axes, colours, tops, strict=True):
+        one.barh(range(len(top)), [share for _, share in top], 0.68, color=shade)
+        name_rows(one, [page for page, _ in top], 34 if len(sides) < 3 else 22)
+        one.set(ylim=(longest - 0.5, -0.5), xlim=(0, 1.05 * max(top[0][1] for top in tops)))
+        one.xaxis.set_major_locator(MaxNLocator(5 if len(sides) < 3 else 3, steps=[1, 2, 5, 10]))
+        one.xaxis.set_major_formatter(percents())
+        if len(sides) > 2:  # from the panel's own edge, not from the end of its page names
+            one.set_title("")
+            one.set_title(wrapped(sides[axes.index(one)], 26), loc="right")
+    label(axes, x, "")
+    return figure

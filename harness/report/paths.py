@@ -1,0 +1,221 @@
+"""What happens along a path: zooming out, homing in, and wrong turns."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.lines import Line2D
+from matplotlib.patches import Patch
+
+from harness.records import Episode, InputError
+from harness.report.chart import (
+    GREEN,
+    GREY,
+    MUTED,
+    RED,
+    Drawn,
+    Missing,
+    Rows,
+    chart,
+    colour,
+    label,
+    legend,
+    marker,
+    panels,
+    percents,
+    share_table,
+    whole_x,
+)
+from harness.report.means import Mean, means, weights
+from harness.report.outcomes import last_step
+from harness.report.study import Study
+
+LOST = 0  # in place of a won game's length
+SHADES = {3: "#e0a526", 4: "#ec7a3c", 5: "#d9536f", 6: "#b04fb5", 7: "#7465dc", 8: "#2f93cf", LOST: MUTED}
+TURNS = {"closer": GREEN, "no closer": GREY, "further away": RED}
+FEW = 3  # pairs: below this an interval would fill the panel
+
+
+def distances(game: Episode) -> list[int | None]:
+    """At the source, and after each move."""
+    return [game.shortest, *(step.distance for step in game.steps[: game.moves])]
+
+
+@chart(
+    "link-count",
+    "Zooming out: links on the page",
+    "The mean number of links on each page before the target, for won games of each length. "
+    "A peak in the first clicks is a move to a hub. Bands are 95% intervals.",
+)
+def link_count(study: Study) -> Drawn:
+    return _by_length(
+        study, "links on the page", "links", lambda game: [step.link_count for step in game.steps]
+    )
+
+
+@chart(
+    "similarity",
+    "Homing in: similarity to the target",
+    "The cosine similarity of each page's title to the target's (all-MiniLM-L6-v2), for won games of each "
+    "length. A flat or falling start is a player that sets meaning aside to reach a hub.",
+)
+def similarity(study: Study) -> Drawn:
+    from harness.players.embeddings import Embeddings
+
+    games = [game for side in study.sides for game in side.episodes]
+    titles = sorted({title for game in games for title in (game.target, *game.path[: max(SHADES)])})
+    graph = (
+        study.suite.graph.hash if study.suite else next(side.run.graph for side in study.sides if side.run)
+    )
+    try:
+        vectors = dict(zip(titles, Embeddings(graph).of(titles), strict=True))
+    except InputError as error:
+        raise Missing(str(error).removesuffix(" Check -o embedding_model.")) from None
+
+    def along(game: Episode) -> list[float]:
+        pages = game.path[: min(len(game.steps), max(SHADES))]
+        return [round(float(vectors[page] @ vectors[game.target]), 4) for page in pages]
+
+    return _by_length(study, "similarity to the target", "similarity", along)
+
+
+def _by_length(study: Study, name: str, column: str, along: Callable[[Episode], Sequence[float]]) -> Drawn:
+    def values(game: Episode) -> Iterator[tuple[tuple[int, int], float]]:
+        length = game.moves if game.won else LOST
+        if game.moves and length in SHADES:
+            yield from (((length, step), value) for step, value in enumerate(along(game)[: max(SHADES)]))
+
+    found = [means(side.episodes, values) for side in study.sides]
+    if not any(found):
+        raise Missing("No game was lost after a click, or won in 3 to 8 clicks.")
+    figure, axes = panels([side.label for side in study.sides])
+    rows: Rows = []
+    for side, one, points in zip(study.sides, axes, found, strict=True):
+        for length, shade in SHADES.items():
+            line = {step: mean for (games, step), mean in sorted(points.items()) if games == length}
+            _line(one, line, shade, "o", ":" if length == LOST else "-")
+            rows += [(side.label, length or "lost", step, *mean) for step, mean in line.items()]
+        whole_x(one)
+    _fit(axes[0], [mean.mean for points in found for mean in points.values()])
+    label(axes, "clicks so far", name)
+    shown = [length for length in SHADES if any((length, 0) in points for points in found)]
+    keys = [Line2D([], [], color=SHADES[n], linestyle=":" if n == LOST else "-") for n in shown]
+    legend(figure, keys, [f"{n} clicks" if n else "lost" for n in shown])
+    return Drawn(figure, ("player", "length", "step", column, "low", "high", "pairs", "games"), rows)
+
+
+def _line(
+    axes: Axes, line: Mapping[int, Mean], shade: str, mark: str, style: str = "-", every: int = 1
+) -> None:
+    axes.plot(
+        list(line),
+        [m.mean for m in line.values()],
+        color=shade,
+        marker=mark,
+        linestyle=style,
+        markevery=every,
+        markersize=3.5,
+    )
+    band = [(step, m.low, m.high) for step, m in line.items() if m.pairs >= FEW]
+    if band:
+        axes.fill_between(*np.array(band, float).T, color=shade, alpha=0.12, linewidth=0)
+
+
+def _fit(axes: Axes, values: Sequence[float]) -> None:
+    """To the means: the interval of a few games may reach far beyond them."""
+    axes.set_ylim(min(0, *values), max(values) * 1.15 if max(values) > 0 else 1)
+
+
+@chart(
+    "distance",
+    "True distance to the target",
+    "The mean number of clicks still needed. Won games stay at 0 once they arrive; lost games count "
+    "while they last. A lost line that levels off above 0 got near and then circled.",
+)
+def distance(study: Study) -> Drawn:
+    steps = last_step(study) + 1
+
+    def values(game: Episode) -> Iterator[tuple[tuple[bool, int], float]]:
+        along = distances(game) + [0] * (steps * game.won)
+        return (((game.won, step), far) for step, far in enumerate(along[:steps]) if far is not None)
+
+    found = [means(side.episodes, values) for side in study.sides]
+    ends = [won for won in (True, False) if any((won, 0) in points for points in found)]
+    figure, axes = panels(["won games" if won else "lost games" for won in ends], 3.1)
+    rows: Rows = []
+    for won, one in zip(ends, axes, strict=True):
+        for place, (side, points) in enumerate(zip(study.sides, found, strict=True)):
+            line = {step: mean for (ending, step), mean in sorted(points.items()) if ending == won}
+            _line(one, line, colour(place), marker(place), every=5)
+            rows += [(side.label, "won" if won else "lost", step, *mean) for step, mean in line.items()]
+        whole_x(one)
+    _fit(axes[0], [mean.mean for points in found for mean in points.values()])
+    label(axes, "clicks so far", "distance to the target")
+    keys = [Line2D([], [], color=colour(place), marker=marker(place)) for place in range(len(found))]
+    legend(figure, keys, [side.label for side in study.sides])
+    return Drawn(
+        figure, ("player", "games_that_were", "step", "distance", "low", "high", "pairs", "games"), rows
+    )
+
+
+def _turns(game: Episode) -> list[str]:
+    far = [np.inf if distance is None else distance for distance in distances(game)]
+    closer, same, further = TURNS
+    return [closer if b < a else same if b == a else further for a, b in zip(far, far[1:], strict=False)]
+
+
+@chart(
+    "wrong-turns",
+    "Where the wrong turns come",
+    "What each click did to the true distance. A bar is as high as the share of games still going, "
+    "so grey and red on the right are games that go on without progress.",
+)
+def wrong_turns(study: Study) -> Drawn:
+    steps = range(1, last_step(study) + 1)
+    figure, axes = panels([side.label for side in study.sides], 2.6)
+    rows: Rows = []
+    for side, one in zip(study.sides, axes, strict=True):
+        shares = {turn: np.zeros(len(steps)) for turn in TURNS}
+        for game, weight in weights(side.episodes):
+            for step, turn in enumerate(_turns(game)[: len(steps)]):
+                shares[turn][step] += weight
+        floor = np.zeros(len(steps))
+        for turn, shade in TURNS.items():
+            one.stairs(
+                floor + shares[turn],
+                np.arange(len(steps) + 1) + 0.5,
+                baseline=floor,
+                fill=True,
+                color=shade,
+                linewidth=0,
+            )
+            floor = floor + shares[turn]
+        rows += [(side.label, step, *(float(shares[turn][step - 1]) for turn in TURNS)) for step in steps]
+        one.set(xlim=(0.5, len(steps) + 0.5), ylim=(0, 1))
+        one.yaxis.set_major_formatter(percents())
+        whole_x(one)
+    label(axes, "click", "share of games")
+    legend(figure, [Patch(color=shade) for shade in TURNS.values()], list(TURNS))
+    return Drawn(figure, ("player", "step", "closer", "no_closer", "further_away"), rows)
+
+
+@chart(
+    "first-wrong-turn",
+    "The first wrong turn",
+    "The click at which a game first left every shortest path, as a share of the games with a click.",
+)
+def first_wrong_turn(study: Study) -> Drawn:
+    columns = ("1", "2", "3", "4", "5", "6+", "never")
+    shares: dict[str, list[float]] = {}
+    for side in study.sides:
+        found = [0.0] * len(columns)
+        for game, weight in weights(game for game in side.episodes if game.moves):
+            first = next((step for step, turn in enumerate(_turns(game)) if turn != "closer"), None)
+            found[-1 if first is None else min(first, len(columns) - 2)] += weight
+        if any(found):
+            shares[side.label] = found
+    if not shares:
+        raise Missing("No game has a click.")
+    rows: Rows = [(name, *cell) for name, row in shares.items() for cell in zip(columns, row, strict=True)]
+    figure = share_table(list(shares), columns, list(shares.values()), "click")
+    return Drawn(figure, ("player", "step", "share"), rows)

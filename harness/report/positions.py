@@ -1,0 +1,54 @@
+"""A file that says where on its page each link stands."""
+
+import math
+import re
+from functools import cache
+from pathlib import Path
+
+from harness.graph import Graph
+from harness.records import InputError
+from harness.suites.table import PAIR, read_table
+from harness.suites.titles import Resolver
+
+COLUMNS = {**PAIR, "x": ("x", "left"), "y": ("y", "top")}
+MAX_ROWS = 2_000_000
+MAX_LISTED = 20
+GROUPED = re.compile(r"[1-9]\d{0,2}(,\d{3})+(\.\d+)?")  # 1,371: nobody measures a thousandth of a pixel
+
+Positions = dict[tuple[str, str], tuple[float, float]]  # by page and link: pixels from the left and the top
+
+
+def read_positions(path: Path, graph: Graph) -> Positions:
+    """A link that stands on its page twice counts where it is first listed."""
+    resolver = Resolver(graph)
+    find = cache(resolver.find)
+    positions: Positions = {}
+    problems: list[str] = []
+    for row in read_table(path, COLUMNS, tuple(COLUMNS), MAX_ROWS):
+        cells = [row.cells.get(column) for column in COLUMNS]
+        texts = [cell for cell in cells if isinstance(cell, str)]
+        if row.fault or len(texts) < len(cells):
+            problem = row.fault or "It needs a source, a target, x and y."
+        elif (x := _pixels(texts[2])) is None or (y := _pixels(texts[3])) is None:
+            problem = f"{texts[2][:20]!r} and {texts[3][:20]!r} are not both a number of pixels, from 0."
+        elif (source := find(texts[0])) is None or (target := find(texts[1])) is None:
+            problem = resolver.unknown(texts[0 if source is None else 1], suggest=len(problems) < MAX_LISTED)
+        else:
+            positions.setdefault((graph.titles[source], graph.titles[target]), (x, y))
+            continue
+        problems.append(f"  row {row.number}: {problem}")
+    if problems:
+        more = [f"  and {len(problems) - MAX_LISTED:,} more."] * (len(problems) > MAX_LISTED)
+        raise InputError(
+            "\n".join([f"{path} has rows that can't be used. Mend them:", *problems[:MAX_LISTED], *more])
+        )
+    return positions
+
+
+def _pixels(text: str) -> float | None:
+    text = "".join(text.removesuffix("px").split())
+    try:
+        value = float(text.replace(",", "" if GROUPED.fullmatch(text) else "."))
+    except ValueError:
+        return None
+    return value if 0 <= value < math.inf else None

@@ -1,0 +1,125 @@
+"""What a report is about: the players, their suite, and what to bear in mind."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from harness.people import People, have_played
+from harness.records import InputError
+from harness.report.positions import Positions, read_positions
+from harness.sides import HUMANS, Lineup, Pair, Side, pool, rule_note, told_apart
+from harness.suites import Suite
+from harness.suites.titles import Resolver
+
+
+@dataclass(frozen=True)
+class Study:
+    sides: Sequence[Side]
+    suite_name: str
+    suite: Suite | None
+    people: People | None
+    onlookers: Side | None
+    """People's games where they played too few of the pairs to be a side."""
+    positions: Positions | None
+    pair: Pair
+    """The task to draw."""
+    notes: Sequence[str]
+
+
+def prepare(names: Sequence[str], suite: str | None, positions: Path | None, task: str | None) -> Study:
+    lineup = Lineup(names, suite)
+    sides, notes = _runs(lineup, named=suite is not None)
+    sides += [
+        side
+        for name in dict.fromkeys(names)
+        if name not in (HUMANS, *lineup.runs)
+        for side in lineup.sides(name)
+    ]
+    notes += [f"{side.label} has finished no game, and is left out." for side in sides if not side.episodes]
+    sides = [side for side in sides if side.episodes]
+    if not sides and HUMANS not in names:
+        raise InputError(" ".join([*notes, "There is no game to report on."]))
+
+    found = lineup.suite
+    people = lineup.people if HUMANS in names or (found and have_played(found)) else None
+    onlookers = None
+    if people:
+        pairs = {pair for side in sides for pair in side.pairs}
+        humans = lineup.humans(pairs or None)
+        if humans.episodes and (HUMANS in names or 2 * len(humans.pairs) >= len(pairs)):
+            sides.insert(0, humans)
+            if len(humans.pairs) < len(pairs):
+                notes.append(f"People played only {len(humans.pairs):,} of these {len(pairs):,} pairs.")
+        elif humans.episodes:
+            onlookers = humans
+        elif HUMANS in names:
+            notes.append("People played none of these pairs. Play theirs with --split human --trials 30.")
+
+    sides = told_apart(sides)
+    notes += filter(None, [rule_note(sides)])
+    if len({frozenset(side.pairs) for side in sides if side.kind != "people" and not side.pending}) > 1:
+        notes.append("The players did not all play the same pairs. `harness compare` takes only shared ones.")
+    for side in sides:
+        notes += side.notes
+        if side.pending:
+            notes.append(
+                f"{side.label} is partial: {side.pending.total():,} games are pending. They are not counted "
+                "as lost; but wins end early, so its finished games may flatter it."
+            )
+    if positions and not found:
+        raise InputError(
+            "--link-positions needs the graph, which is not on this machine. Name it with --suite."
+        )
+    return Study(
+        sides=[replace(side, label=f"{side.label} (partial)") if side.pending else side for side in sides],
+        suite_name=found.name if found else next(side.run.suite for side in sides if side.run),
+        suite=found,
+        people=people,
+        onlookers=onlookers,
+        positions=read_positions(positions, found.graph) if positions and found else None,
+        pair=_most_telling(sides) if task is None else _asked_pair(task, sides, found),
+        notes=notes,
+    )
+
+
+def _runs(lineup: Lineup, named: bool) -> tuple[list[Side], list[str]]:
+    """A report is about one graph. With --suite, the runs on others are left out."""
+    runs = [stored for found in lineup.runs.values() for stored in found]
+    if named and lineup.suite:
+        graph = lineup.suite.info.graph
+        others = [stored.run for stored in runs if stored.run.graph != graph]
+        notes = [f"{run.label} on {run.suite} is left out: its graph is another." for run in others]
+        return pool(stored for stored in runs if stored.run.graph == graph), notes
+    suites = {stored.run.graph: stored.run.suite for stored in runs}
+    if len(suites) > 1:
+        raise InputError(
+            f"These runs are on several graphs ({', '.join(suites.values())}). Pick one with --suite."
+        )
+    return pool(runs), []
+
+
+def _most_telling(sides: Sequence[Side]) -> Pair:
+    """Played by the most, won by the most, and then by the most different routes."""
+    played = Counter(pair for side in sides for pair in side.pairs)
+    won = Counter(pair for side in sides for pair in {(e.source, e.target) for e in side.episodes if e.won})
+    wins = [e for side in sides for e in side.episodes if e.won]
+    routes = Counter((path[0], path[-1]) for path in {episode.path for episode in wins})
+    depth = {(episode.source, episode.target): episode.shortest for episode in wins}
+    return max(sorted(played), key=lambda pair: (played[pair], won[pair], routes[pair], depth.get(pair, 0)))
+
+
+def _asked_pair(task: str, sides: Sequence[Side], suite: Suite | None) -> Pair:
+    pairs = {e.task_id: (e.source, e.target) for side in sides for e in side.episodes}
+    if task in pairs:
+        return pairs[task]
+    source, arrow, target = (part.strip() for part in task.replace("→", "->").partition("->"))
+    if arrow and suite:
+        resolver, titles = Resolver(suite.graph), suite.graph.titles
+        source, target = titles[resolver.page(source)], titles[resolver.page(target)]
+    if (source, target) not in pairs.values():
+        some, pair = min(pairs.items())
+        raise InputError(
+            f"Nobody here played {task!r}. Give --task an id such as {some!r}, or {' -> '.join(pair)!r}."
+        )
+    return source, target
