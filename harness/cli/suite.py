@@ -7,24 +7,42 @@ from typer import Argument, Option
 
 from harness.cli.shell import new_app
 from harness.records import InputError
-from harness.suites import catalog
+from harness.suites import catalog, describe
 from harness.terminal import console, plain, table
 
 app = new_app("List, fetch, create, inspect and export suites.")
+
+GRAPH, TASKS = "Graph", "Tasks"
+
+Name = Annotated[str, Argument(metavar="NAME|DIR", help="llm-wikirace, wikispeedia, foldoc, or a folder.")]
 
 
 @app.command("list")
 def list_suites() -> None:
     """The built-in suites, and which of them are installed."""
-    rows = [
-        (
-            name,
-            "installed" if catalog.installed(name) else "downloads on use",
-            catalog.shipped_info(name).description,
-        )
-        for name in catalog.NAMES
-    ]
+    rows = []
+    for name in catalog.NAMES:
+        info = catalog.shipped_info(name)
+        about = info.description + (f"\nCredit: {info.credit}" if info.credit else "")
+        rows.append((name, "installed" if catalog.installed(name) else "downloads on use", about))
     console().print(table(("suite", "state", "about"), rows, left=(0, 1, 2)), soft_wrap=False)
+
+
+@app.command()
+def show(
+    name: Name,
+    source: Annotated[str | None, Argument(help="With TARGET: print a shortest path instead.")] = None,
+    target: Annotated[str | None, Argument(help="The page that the path leads to.")] = None,
+) -> None:
+    """A suite's sizes, degrees and distances, or a shortest path between two of its pages."""
+    if source is not None and target is None:
+        raise InputError("A path needs two pages. Give a TARGET after the SOURCE.")
+    suite = catalog.open_suite(name)
+    if source is not None and target is not None:
+        console().print(describe.path_between(suite.graph, source, target))
+    else:
+        for part in describe.overview(suite):
+            console().print(part)
 
 
 @app.command()
@@ -35,17 +53,84 @@ def fetch(
     ] = None,
 ) -> None:
     """Download a built-in suite, or install it from a copy."""
-    suite = catalog.installed(name) if source is None and name in catalog.NAMES and _is_whole(name) else None
-    suite = suite or catalog.fetch(name, source)
-    graph = suite.graph
-    console().print(plain(f"{name}: {len(graph):,} pages and {graph.info.links:,} links, in {suite.folder}"))
+    suite = catalog.whole(name) if source is None else None
+    console().print(describe.sizes(suite or catalog.fetch(name, source)))
 
 
-def _is_whole(name: str) -> bool:
-    try:
-        if suite := catalog.installed(name):
-            suite.graph.check()
-            return all(suite.tasks(split) for split in suite.info.splits)
-    except InputError:
-        pass
-    return False
+@app.command()
+def create(
+    folder: Annotated[Path, Argument(metavar="DIR", help="A new folder, or a suite to replace.")],
+    graph: Annotated[
+        str,
+        Option(
+            metavar="SOURCE",
+            help="A wiki's name (simplewiki) or its SQL dumps; WikiLinkGraphs; a Hugging Face dataset; wikihop.db; "
+            "LLM-WikiRace's or Wikispeedia's files; an edge list in CSV, TSV, JSON Lines or Parquet; or a suite.",
+            rich_help_panel=GRAPH,
+        ),
+    ],
+    keep: Annotated[
+        str | None,
+        Option(
+            metavar="component|pruned|all",
+            help="The largest strongly connected component (the default), all but dead ends, or all.",
+            rich_help_panel=GRAPH,
+        ),
+    ] = None,
+    around: Annotated[
+        str | None,
+        Option(metavar="TITLE", help="Keep a ball around this page (a random one).", rich_help_panel=GRAPH),
+    ] = None,
+    radius: Annotated[
+        int | None, Option(metavar="K", help="The ball's radius, in links (3).", rich_help_panel=GRAPH)
+    ] = None,
+    max_pages: Annotated[
+        int | None, Option(metavar="N", help="The most pages in the ball.", rich_help_panel=GRAPH)
+    ] = None,
+    split: Annotated[
+        list[str] | None,
+        Option(
+            metavar="NAME:SIZE:MIN-MAX",
+            help="Such as train:5000:3-6, or easy:20. May be repeated (easy, medium and hard).",
+            rich_help_panel=TASKS,
+        ),
+    ] = None,
+    seed: Annotated[int, Option(metavar="N", help="For sampling.", rich_help_panel=TASKS)] = 0,
+    source: Annotated[
+        str | None, Option(metavar="TITLE", help="Start every task on this page.", rich_help_panel=TASKS)
+    ] = None,
+    disjoint_from: Annotated[
+        list[str] | None,
+        Option(
+            metavar="NAME|DIR", help="Share no pair with this suite. May be repeated.", rich_help_panel=TASKS
+        ),
+    ] = None,
+    tasks: Annotated[
+        Path | None,
+        Option(metavar="FILE", help="Your own pairs, instead of sampled ones.", rich_help_panel=TASKS),
+    ] = None,
+) -> None:
+    """Make a suite with fresh splits from any link graph. The format is recognised."""
+    given = {name: value for name, value in locals().items() if name != "folder"}
+    from harness.suites.create import create_suite
+    from harness.suites.recipe import Recipe
+
+    suite, dropped = create_suite(folder, Recipe.of(**given))
+    account, about = describe.account(suite.graph, dropped), plain(suite.info.description)
+    for part in (describe.sizes(suite), about, "", account, "", describe.splits(suite)):
+        console().print(part)
+
+
+@app.command()
+def export(
+    name: Name,
+    out: Annotated[Path, Option(metavar="FILE", help="Ends in .parquet, .graphml or .nkb.")],
+    format: Annotated[
+        str | None, Option(metavar="parquet|graphml|networkit", help="For a file with another ending.")
+    ] = None,
+) -> None:
+    """Write a suite's graph as Parquet, GraphML or NetworKit's binary format."""
+    from harness.graph.export import export
+
+    for path in export(catalog.open_suite(name).graph, out, format):
+        console().print(plain(path))

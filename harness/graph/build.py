@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 from scipy import sparse
 from scipy.sparse import csgraph
 
+from harness.graph.redirects import Table, only_to, read_redirects, write_redirects
 from harness.graph.store import Adjacency, Graph, write_graph
 
 
@@ -20,6 +21,11 @@ class Draft:
 
     titles: Sequence[str]
     matrix: "sparse.csr_array[np.bool_]"
+    redirects: Table | None = None
+
+    @classmethod
+    def of(cls, graph: Graph) -> "Draft":
+        return cls(graph.titles.all(), matrix_of(graph), read_redirects(graph.folder))
 
     @classmethod
     def from_links(cls, titles: Sequence[str], sources: ArrayLike, targets: ArrayLike) -> "Draft":
@@ -30,12 +36,19 @@ class Draft:
         return cls(titles, matrix)
 
     def only(self, keep: NDArray[np.bool_]) -> "Draft":
+        if keep.all():
+            return self
         pages = np.flatnonzero(keep)
-        return Draft([self.titles[page] for page in pages.tolist()], self.matrix[pages][:, pages])
+        titles = [self.titles[page] for page in pages.tolist()]
+        redirects = None if self.redirects is None else only_to(self.redirects, keep)
+        return Draft(titles, self.matrix[pages][:, pages], redirects)
 
     def write(self, folder: Path) -> Graph:
         self.matrix.sort_indices()
-        return write_graph(folder, self.titles, _adjacency(self.matrix), _adjacency(self.matrix.tocsc()))
+        graph = write_graph(folder, self.titles, _adjacency(self.matrix), _adjacency(self.matrix.tocsc()))
+        if self.redirects:
+            write_redirects(folder, self.redirects)
+        return graph
 
 
 def matrix_of(graph: Graph) -> "sparse.csr_array[np.bool_]":
@@ -46,14 +59,29 @@ def matrix_of(graph: Graph) -> "sparse.csr_array[np.bool_]":
 
 def largest_component(matrix: "sparse.csr_array[np.bool_]") -> NDArray[np.bool_]:
     """Which pages lie in the largest strongly connected component."""
-    _, labels = csgraph.connected_components(matrix, connection="strong")
+    labels = components(matrix)
     inside: NDArray[np.bool_] = labels == np.bincount(labels).argmax()
     return inside
 
 
+def components(matrix: "sparse.csr_array[np.bool_]") -> NDArray[np.int32]:
+    """The strongly connected component of each page."""
+    return csgraph.connected_components(unweighted(matrix.indices, matrix.indptr), connection="strong")[1]
+
+
+def unweighted(pages: NDArray[Any], offsets: NDArray[Any]) -> "sparse.csr_array[np.float64]":
+    """For scipy's searches, which would otherwise make a weight of 8 bytes for every link."""
+    size, weights = len(offsets) - 1, np.broadcast_to(1.0, len(pages))
+    return sparse.csr_array((weights, pages, offsets.astype(np.int32, copy=False)), shape=(size, size))
+
+
 def plain_title(title: str) -> str:
     """A wiki's title as people write it: spaces for underscores, composed accents, one line."""
-    return unicodedata.normalize("NFC", " ".join(title.replace("_", " ").split()))
+    return one_line(title.replace("_", " "))
+
+
+def one_line(title: str) -> str:
+    return unicodedata.normalize("NFC", " ".join(title.split()))
 
 
 def _adjacency(matrix: Any) -> Adjacency:

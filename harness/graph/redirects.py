@@ -4,6 +4,9 @@ import bisect
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+from numpy.typing import NDArray
+
 from harness.records import InputError
 
 FILE = "redirects.arrow"
@@ -28,6 +31,13 @@ def read_redirects(folder: Path) -> Table | None:
         return pa.ipc.open_file(pa.memory_map(str(folder / FILE))).read_all()
     except (OSError, pa.ArrowException) as error:
         raise InputError(f"{folder / FILE} is damaged ({error}). Create its suite again.") from None
+
+
+def only_to(redirects: Table, keep: NDArray[np.bool_]) -> Table:
+    """The redirects to the pages that are kept, with those pages' new ids."""
+    pages = redirects["page"].to_numpy()
+    renumbered = (np.cumsum(keep, dtype=np.int32) - 1)[pages]
+    return redirects.set_column(1, "page", [renumbered]).filter(keep[pages])
 
 
 def follow(redirects: Table, name: str) -> int | None:

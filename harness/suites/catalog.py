@@ -1,6 +1,7 @@
 """The built-in suites: finding one by name, and installing it on first use."""
 
 import logging
+from contextlib import suppress
 from importlib import import_module
 from pathlib import Path
 
@@ -33,6 +34,15 @@ def installed(name: str) -> Suite | None:
     if not (folder / "suite.json").exists():
         return None
     return Suite(folder, shipped if (shipped / "easy.jsonl").exists() else folder)
+
+
+def whole(name: str) -> Suite | None:
+    """The installed suite, if all of it reads as it should."""
+    with suppress(InputError):
+        if name in NAMES and (suite := installed(name)):
+            suite.graph.check()
+            return suite if all(suite.tasks(split) for split in suite.info.splits) else None
+    return None
 
 
 def fetch(name: str, source: Path | None = None) -> Suite:

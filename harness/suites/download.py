@@ -1,18 +1,19 @@
 """Downloads that resume, and that are never mistaken for whole when they are not."""
 
 import os
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
+from typing import Literal
 from urllib.parse import urlsplit
 
 import httpx2
-from rich.console import Console
-from rich.progress import BarColumn, DownloadColumn, Progress, TextColumn, TimeRemainingColumn
 
 from harness.files import home
+from harness.graph.meter import meter
 from harness.records import InputError, digest
 
-TIMEOUT = httpx2.Timeout(60, connect=5)
-HUB_TIMEOUT = 5
+QUICK, PATIENT = 5.0, 30.0  # seconds of silence before a host counts as gone
 MAX_BYTES = 64 << 30
 
 
@@ -26,7 +27,7 @@ def mirrored(url: str) -> str:
     return f"{mirror.rstrip('/')}/{url.split('://', 1)[1]}" if mirror else url
 
 
-def download(url: str) -> Path:
+def download(url: str, quick: bool = False) -> Path:
     """Fetch into the downloads folder, going on from what an earlier try left. The caller deletes it."""
     url = mirrored(url)
     folder = home() / "downloads"
@@ -36,60 +37,89 @@ def download(url: str) -> Path:
     if path.exists():
         return path
     try:
-        _stream(url, part, stamp)
-    except httpx2.HTTPError as error:
+        _stream(url, part, stamp, httpx2.Timeout(QUICK if quick else PATIENT, connect=QUICK))
+    except (httpx2.HTTPError, httpx2.InvalidURL) as error:
         cause = f"HTTP {error.response.status_code}" if isinstance(error, httpx2.HTTPStatusError) else error
         raise DownloadError(f"Could not download {url} ({str(cause) or type(error).__name__}).") from None
     stamp.unlink(missing_ok=True)
     return part.replace(path)
 
 
-def _stream(url: str, part: Path, stamp: Path) -> None:
+def _stream(url: str, part: Path, stamp: Path, timeout: httpx2.Timeout) -> None:
     headers = {"Accept-Encoding": "identity", "User-Agent": "wikirace-harness"}
     have = part.stat().st_size if part.exists() and stamp.exists() else 0
     if have:  # If-Range makes the server start over when the file has changed since
         headers |= {"Range": f"bytes={have}-", "If-Range": stamp.read_text()}
-    with httpx2.stream("GET", url, headers=headers, timeout=TIMEOUT, follow_redirects=True) as response:
+    with httpx2.stream("GET", url, headers=headers, timeout=timeout, follow_redirects=True) as response:
         if have and response.status_code == httpx2.codes.REQUESTED_RANGE_NOT_SATISFIABLE:
             stamp.unlink()
-            return _stream(url, part, stamp)
+            return _stream(url, part, stamp, timeout)
         response.raise_for_status()
         if response.status_code != httpx2.codes.PARTIAL_CONTENT:
             have = 0
         length = response.headers.get("content-length")
         size = have + int(length) if length else None
-        with part.open("ab" if have else "wb") as file, _progress() as progress:
+        label = f"Downloading {Path(urlsplit(url).path).name}"
+        with part.open("ab" if have else "wb") as file, meter(label, size) as progress:
             stamp.unlink(missing_ok=True)
             if version := response.headers.get("etag") or response.headers.get("last-modified"):
                 stamp.write_text(version)
-            bar = progress.add_task(Path(urlsplit(url).path).name, total=size, completed=have)
             for chunk in response.iter_bytes():
-                if max(size or 0, file.tell()) > MAX_BYTES:
-                    raise DownloadError(f"{url} is larger than the limit of {MAX_BYTES >> 30} GiB.")
-                progress.advance(bar, file.write(chunk))
+                _check_size(max(size or 0, file.tell()), url)
+                file.write(chunk)
+                progress(file.tell())
     return None
-
-
-def _progress() -> Progress:
-    console = Console(stderr=True)
-    columns = (TextColumn("{task.description}", markup=False), BarColumn(), DownloadColumn())
-    return Progress(
-        *columns, TimeRemainingColumn(), console=console, transient=True, disable=not console.is_terminal
-    )
 
 
 def download_dataset_file(repository: str, name: str) -> tuple[Path, str]:
     """A file of a Hugging Face dataset, and the commit that it came from. The caller deletes it."""
     import huggingface_hub as hub
 
-    endpoint = mirrored(hub.constants.ENDPOINT)
+    endpoint, token = _hub()
     url = hub.hf_hub_url(repository, name, repo_type="dataset", endpoint=endpoint)
-    token = None if endpoint == hub.constants.ENDPOINT else False  # a mirror gets no token
-    try:
+    with _asking_hub(url):
         # The download itself retries for minutes, so first find out quickly whether anyone is there.
-        commit = hub.get_hf_file_metadata(url, token, timeout=HUB_TIMEOUT).commit_hash
-        folder = home() / "downloads" / repository.replace("/", "--")
-        path = hub.hf_hub_download(
+        about = hub.get_hf_file_metadata(url, token, timeout=QUICK)
+        _check_size(about.size or 0, url)
+        return _hub_file(repository, name, about.commit_hash), about.commit_hash or "unknown"
+
+
+def download_dataset(repository: str, choose: Callable[[list[str]], list[str]]) -> tuple[Path, str]:
+    """A folder with the chosen files of a dataset, and their commit. The caller deletes it."""
+    import huggingface_hub as hub
+
+    endpoint, token = _hub()
+    with _asking_hub(url := f"{endpoint}/datasets/{repository}"):
+        about = hub.HfApi(endpoint, token).dataset_info(repository, timeout=PATIENT, files_metadata=True)
+        sizes = {file.rfilename: file.size or 0 for file in about.siblings or []}
+        names = choose(list(sizes))
+        _check_size(sum(sizes[name] for name in names), url)
+        paths = {_hub_file(repository, name, about.sha).resolve() for name in names}
+    folder = _hub_folder(repository).resolve()
+    for path in list(folder.rglob("*")):
+        if path.is_file() and path not in paths and ".cache" not in path.relative_to(folder).parts:
+            path.unlink()  # of an earlier commit
+    return folder, about.sha or "unknown"
+
+
+def _hub() -> tuple[str, Literal[False] | None]:
+    """The endpoint and the token. None is the user's own token; a mirror gets none."""
+    from huggingface_hub.constants import ENDPOINT
+
+    return mirrored(ENDPOINT), None if mirrored(ENDPOINT) == ENDPOINT else False
+
+
+def _hub_folder(repository: str) -> Path:
+    return home() / "downloads" / repository.replace("/", "--")
+
+
+def _hub_file(repository: str, name: str, commit: str | None) -> Path:
+    from huggingface_hub import hf_hub_download
+
+    endpoint, token = _hub()
+    folder = _hub_folder(repository)
+    return Path(
+        hf_hub_download(
             repository,
             name,
             repo_type="dataset",
@@ -98,7 +128,18 @@ def download_dataset_file(repository: str, name: str) -> tuple[Path, str]:
             endpoint=endpoint,
             token=token,
         )
-    except (OSError, httpx2.HTTPError, hub.errors.HfHubHTTPError) as error:
+    )
+
+
+@contextmanager
+def _asking_hub(url: str) -> Iterator[None]:
+    try:
+        yield
+    except (OSError, ValueError, httpx2.HTTPError, httpx2.InvalidURL) as error:
         cause = str(error).strip().partition("\n")[0] or type(error).__name__
         raise DownloadError(f"Could not download {url} ({cause}).") from None
-    return Path(path), commit or "unknown"
+
+
+def _check_size(size: int, url: str) -> None:
+    if size > MAX_BYTES:
+        raise DownloadError(f"{url} is larger than the limit of {MAX_BYTES >> 30} GiB.")

@@ -3,21 +3,31 @@
 Drawing pairs uniformly would hand most of a hard split to the few pages that are far from everything.
 """
 
-from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+import copy
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from functools import partial
 from itertools import chain, islice
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
+from scipy.sparse import csgraph
 
 from harness.graph import Graph
-from harness.graph.build import largest_component, matrix_of
+from harness.graph.build import largest_component, matrix_of, unweighted
 from harness.graph.distances import BATCH, search
+from harness.graph.meter import meter
 from harness.records import Task
 
 PER_TARGET = 3  # the most tasks of one split that share a target
-SMALL_WORK = 10**10  # pages times links: up to here, every page is tried as a target
-SEARCH_WORK = 2 * 10**10  # targets times links: here the search for rare distances gives up
+
+# Work is counted, never timed, so that a seed gives the same tasks on every machine.
+PAGE_WORK = 10  # the work of one target is its graph's links, and this much for each page
+SMALL_WORK = 10**9  # up to here, every page is tried as a target
+AMPLE_WORK = 10**10  # up to here, a target is tried for each task; beyond, the splits share theirs
+SEARCH_WORK = 2 * 10**10  # here the search for rare distances gives up
+DEEP = 200  # steps: where paths get longer, searches stop at the farthest distance wanted
 
 
 class Band(NamedTuple):
@@ -29,44 +39,110 @@ BANDS = {"easy": Band(200, range(3, 5)), "medium": Band(150, range(5, 7)), "hard
 
 Sources = dict[int, list[int]]  # by target: a few sources at one distance, in random order
 Pair = tuple[int, int, int]  # source, target, distance
+Taken = Mapping[int, list[int]]  # by target: the sources that no task may use
 
 
-def sample_splits(graph: Graph, bands: Mapping[str, Band] = BANDS, seed: int = 0) -> dict[str, list[Task]]:
-    """Shuffled splits inside the largest component. One is short if the graph has too few pairs."""
+def sample_splits(
+    graph: Graph,
+    bands: Mapping[str, Band] = BANDS,
+    seed: int = 0,
+    source: int | None = None,
+    avoid: Iterable[tuple[int, int]] = (),
+    connected: bool = False,
+) -> dict[str, list[Task]]:
+    """Shuffled splits that share no pair. One is short if the graph has too few pairs.
+
+    Tasks lie inside the largest component (`connected` says that this is the whole graph),
+    or all start at `source`. None is a (source, target) of `avoid`.
+    """
     random = np.random.default_rng(seed)
-    sources = _survey(graph, list(bands.values()), random)
+    taken = defaultdict(list)
+    for start, target in avoid:
+        taken[target].append(start)
+    if source is None:
+        inside = np.ones(len(graph), bool) if connected else largest_component(matrix_of(graph))
+        sources = _survey(graph, inside, list(bands.values()), taken, random)
+    else:
+        sources = _survey_from(graph, source, list(bands.values()), taken, random)
     splits = {}
     for name, band in bands.items():
         pairs = _draw(band, sources, random)
+        for start, target, far in pairs:
+            sources[far][target].remove(start)
         splits[name] = [
-            Task(id=f"{name}-{n:03}", source=graph.titles[source], target=graph.titles[target], shortest=far)
-            for n, (source, target, far) in enumerate(pairs[i] for i in random.permutation(len(pairs)))
+            Task(id=f"{name}-{n:03}", source=graph.titles[start], target=graph.titles[target], shortest=far)
+            for n, (start, target, far) in enumerate(pairs[i] for i in random.permutation(len(pairs)))
         ]
     return splits
 
 
-def _survey(graph: Graph, bands: Sequence[Band], random: np.random.Generator) -> dict[int, Sources]:
+def _survey(
+    graph: Graph, inside: NDArray[np.bool_], bands: Sequence[Band], taken: Taken, random: np.random.Generator
+) -> dict[int, Sources]:
     """Try targets in random order, and note a few sources at each distance."""
-    inside = largest_component(matrix_of(graph))
-    targets = random.permutation(np.flatnonzero(inside)).tolist()
-    links = max(graph.info.links, 1)
-    least = len(targets) if len(targets) * links <= SMALL_WORK else sum(band.size for band in bands)
-    most = max(least, SEARCH_WORK // links)
-    need = {far: band.size / len(band.distances) for band in bands for far in band.distances}
+    targets = random.permutation(np.flatnonzero(inside))
+    least, most = _effort(graph, len(targets), bands)
+    need: dict[int, float] = defaultdict(float)
+    for band in bands:
+        for far in band.distances:
+            need[far] += band.size / len(band.distances)
+    wanted_by = Counter(far for band in bands for far in band.distances)
+    look = _searcher(graph, int(targets[0]), max(need))
 
     found: dict[int, Sources] = {far: {} for far in need}
-    for start in range(0, min(most, len(targets)), BATCH):
-        if start >= least and all(len(found[far]) >= count for far, count in need.items()):
-            break
-        batch = targets[start : start + BATCH]
-        for target, distances in zip(batch, search(graph, batch), strict=True):
-            for far, sources in found.items():
-                pages = np.flatnonzero((distances == far) & inside)
-                if len(pages):
-                    sources[target] = random.choice(
-                        pages, min(PER_TARGET, len(pages)), replace=False
-                    ).tolist()
+    with meter("Sampling tasks", most) as progress:
+        for start in range(0, most, BATCH):
+            if start >= least and all(len(found[far]) >= count for far, count in need.items()):
+                break
+            batch = targets[start : start + BATCH].tolist()
+            for target, distances in zip(batch, look(batch), strict=True):
+                distances *= inside
+                distances[taken.get(target, [])] = 0
+                farthest = distances.max()
+                for far, sources in found.items():
+                    if far <= farthest and len(pages := np.flatnonzero(distances == far)):
+                        count = min(PER_TARGET * wanted_by[far], len(pages))
+                        sources[target] = random.choice(pages, count, replace=False).tolist()
+            progress(start + len(batch))
     return found
+
+
+def _effort(graph: Graph, targets: int, bands: Sequence[Band]) -> tuple[int, int]:
+    """The fewest targets to try, and the most."""
+    work = graph.info.links + PAGE_WORK * len(graph)
+    if targets * work <= SMALL_WORK:
+        return targets, targets
+    sizes = [band.size for band in bands]
+    least = max(*sizes, min(sum(sizes), AMPLE_WORK // work))
+    return least, min(targets, max(least, SEARCH_WORK // work))
+
+
+def _searcher(graph: Graph, page: int, farthest: int) -> Callable[[list[int]], Iterable[NDArray[Any]]]:
+    """`search` takes a round for each step of the longest path, which on a long chain never ends."""
+    back = unweighted(graph.backlinks.pages, graph.backlinks.offsets)
+    order, parents = csgraph.breadth_first_order(back, page)
+    last = order[-1]
+    for _ in range(DEEP):
+        if (last := parents[last]) < 0:
+            return partial(search, graph)
+    back.data = np.ones(back.nnz)
+    return lambda batch: (
+        np.nan_to_num(csgraph.dijkstra(back, indices=target, limit=farthest), posinf=0) for target in batch
+    )
+
+
+def _survey_from(
+    graph: Graph, source: int, bands: Sequence[Band], taken: Taken, random: np.random.Generator
+) -> dict[int, Sources]:
+    turned = copy.copy(graph)
+    turned.links, turned.backlinks = graph.backlinks, graph.links
+    [distances] = search(turned, [source])
+    distances[[target for target, starts in taken.items() if source in starts]] = 0
+    most = sum(band.size for band in bands)
+    return {
+        far: {page: [source] for page in random.permutation(np.flatnonzero(distances == far))[:most].tolist()}
+        for far in sorted({far for band in bands for far in band.distances})
+    }
 
 
 def _draw(band: Band, sources: Mapping[int, Sources], random: np.random.Generator) -> list[Pair]:

@@ -11,25 +11,27 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from harness.files import read_text
-from harness.graph.readers.header import HEADER_LINES, Columns, Header, find_header, key, places_of
+from harness.graph.readers.header import (
+    HEADER_LINES,
+    JSON,
+    JSON_START,
+    PAIR,
+    Columns,
+    Header,
+    find_header,
+    key,
+    places_of,
+)
 from harness.records import InputError
+
+__all__ = ["PAIR", "Row", "read_table"]
 
 log = logging.getLogger(__name__)
 
 MAX_BYTES = 256 << 20
 MAX_ROWS = 100_000
-PAGE_WORDS = ("", "title", "page", "article", "pagetitle", "url")
-PAIR: Columns = {
-    column: [word + ending for ending in PAGE_WORDS for word in words]
-    for column, words in {
-        "source": ("source", "start", "from", "origin", "src", "begin"),
-        "target": ("target", "goal", "to", "destination", "end", "dest", "dst", "tgt", "finish"),
-    }.items()
-}
 SPACE = re.compile(r"[\s\ufeff]*")
-JSON_START = re.compile(r'\s*(\{\s*["}]|\[\s*[\[\]{"])')
 NEEDLESS_QUOTES = re.compile(r'(?:^|\t)"[^",;\t\n]*"(?=\t|$)', re.MULTILINE)
-JSON = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=str)  # 1984 and NaN are titles
 
 
 class Row(NamedTuple):

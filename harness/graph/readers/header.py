@@ -1,6 +1,7 @@
 """Find the columns of a table, by the names that people give them."""
 
 import csv
+import json
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
@@ -9,6 +10,16 @@ Columns = Mapping[str, Sequence[str]]  # a column, and its usual names, best fir
 
 DELIMITERS = "\t,;|"
 HEADER_LINES = 100  # how far down a header may stand
+PAGE_WORDS = ("", "title", "page", "article", "pagetitle", "url")
+PAIR: Columns = {
+    column: [word + ending for ending in PAGE_WORDS for word in words]
+    for column, words in {
+        "source": ("source", "start", "from", "origin", "src", "begin"),
+        "target": ("target", "goal", "to", "destination", "end", "dest", "dst", "tgt", "finish"),
+    }.items()
+}
+JSON_START = re.compile(r'\s*(\{\s*["}]|\[\s*[\[\]{"])')
+JSON = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=str)  # 1984 and NaN are titles
 
 
 class Header(NamedTuple):

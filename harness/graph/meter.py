@@ -1,0 +1,35 @@
+"""Progress through a long piece of work: a bar on a terminal, and a line now and then anywhere else."""
+
+import logging
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
+
+from harness.terminal import console, plain
+
+log = logging.getLogger(__name__)
+
+PLAIN_EVERY = 10.0  # seconds
+
+
+@contextmanager
+def meter(label: str, total: int | None = None) -> Iterator[Callable[[int], None]]:
+    """Yields a function that takes how much is done. Without a total, the bar only shows life."""
+    screen = console(stderr=True)
+    columns = (TextColumn("{task.description}", markup=False), BarColumn(), TaskProgressColumn())
+    printed = time.monotonic()
+
+    def update(done: int) -> None:
+        nonlocal printed
+        progress.update(bar, completed=done)
+        if total and not screen.is_terminal and time.monotonic() - printed > PLAIN_EVERY:
+            log.info("%s: %.0f%%", label, 100 * done / total)
+            printed = time.monotonic()
+
+    with Progress(
+        *columns, TimeElapsedColumn(), console=screen, transient=True, disable=not screen.is_terminal
+    ) as progress:
+        bar = progress.add_task(plain(label).plain, total=total)
+        yield update

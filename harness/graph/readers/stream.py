@@ -1,0 +1,133 @@
+"""A file's contents in blocks of whole lines, however it is compressed."""
+
+import codecs
+import lzma
+import tempfile
+import zipfile
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+
+from harness.graph.meter import meter
+from harness.graph.readers.damage import reading
+from harness.records import InputError
+
+BLOCK = 4 << 20
+HEAD = 1 << 16
+MAX_LINE = 64 << 20
+MAX_UNPACKED_BYTES = 256 << 30
+MAX_LAYERS = 3  # WikiLinkGraphs may arrive gzipped twice
+ZIP = b"PK\x03\x04"
+PACKINGS = {b"\x1f\x8b": "gzip", b"\x28\xb5\x2f\xfd": "zstd", b"\xfd7zXZ\0": "xz"} | {
+    b"BZh%d1AY&SY" % level: "bz2" for level in range(1, 10)
+}
+
+
+class Stream:
+    """`head` is how the file starts once it is unpacked."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.layers: list[str] = []
+        while len(self.layers) <= MAX_LAYERS:
+            with reading(path), self._open() as (_, file):
+                self.head: bytes = file.read(HEAD)
+                packing = next((name for mark, name in PACKINGS.items() if self.head.startswith(mark)), None)
+                if (
+                    not self.layers
+                    and self.head.startswith(ZIP)
+                    and len(_members(zipfile.ZipFile(path))) == 1
+                ):
+                    packing = "zip"
+            if packing is None:
+                return
+            self.layers.append(packing)
+        raise InputError(f"{path} is compressed over {MAX_LAYERS} times, the limit. Unpack it first.")
+
+    @property
+    def encoding(self) -> str:
+        if self.head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+            return "utf-16"
+        even, odd = self.head[0:200:2].count(0), self.head[1:200:2].count(0)
+        return "utf-16-le" if odd > 2 * even else "utf-16-be" if even > 2 * odd else "utf-8-sig"
+
+    @property
+    def first_lines(self) -> list[str]:
+        return (
+            self.head.decode(self.encoding, "replace").replace("\r\n", "\n").replace("\r", "\n").split("\n")
+        )
+
+    def blocks(self, ends_with_newline: bool = False) -> Iterator[bytes]:
+        """Every line ends in one \\n. UTF-16 becomes UTF-8; other bytes stay as they are."""
+        rest, wide = b"", codecs.getincrementaldecoder(self.encoding)() if "16" in self.encoding else None
+        for number, chunk in enumerate(self._chunks()):
+            chunk = wide.decode(chunk).encode() if wide else chunk
+            chunk = chunk if number else chunk.removeprefix(codecs.BOM_UTF8)
+            end = chunk.rfind(b"\n") + 1 or chunk.rfind(b"\r", 0, -1) + 1
+            if len(rest) + (chunk.find(b"\n") if end else len(chunk)) > MAX_LINE:
+                raise InputError(
+                    f"{self.path} has a line of over {MAX_LINE >> 20} MiB, the limit. Check the file."
+                )
+            if end:
+                yield _plain_ends(b"".join([rest, memoryview(chunk)[:end]]))
+            rest = chunk[end:] if end else rest + chunk
+        if rest.strip():
+            if ends_with_newline and not self.layers:  # a compressed file has its checksum instead
+                raise EOFError("its last line has no end")
+            yield _plain_ends(rest + b"\n")
+
+    @contextmanager
+    def on_disk(self) -> Iterator[Path]:
+        """For a format that is not read from start to end."""
+        if not self.layers:
+            yield self.path
+            return
+        with tempfile.TemporaryDirectory() as scratch:
+            with (copy := Path(scratch, self.path.stem)).open("wb") as file:
+                file.writelines(self._chunks())
+            yield copy
+
+    def _chunks(self) -> Iterator[bytes]:
+        """Unpacks the next chunk on another core while the caller parses this one."""
+        unpacked = 0
+        with (
+            self._open() as (raw, file),
+            meter(f"Reading {self.path.name}", raw.size()) as progress,
+            ThreadPoolExecutor(1) as pool,
+        ):
+            coming = pool.submit(file.read, BLOCK)
+            while chunk := coming.result():
+                progress(raw.tell())
+                coming = pool.submit(file.read, BLOCK)
+                if (unpacked := unpacked + len(chunk)) > MAX_UNPACKED_BYTES:
+                    raise InputError(
+                        f"{self.path} unpacks to over {MAX_UNPACKED_BYTES >> 30} GiB, the limit."
+                    )
+                yield chunk
+
+    @contextmanager
+    def _open(self) -> Iterator[tuple[Any, Any]]:
+        self.path.open("rb").close()  # pyarrow's own errors do not tell a refusal from damage
+        with ExitStack() as stack:
+            raw = file = stack.enter_context(pa.OSFile(str(self.path)))
+            for packing in self.layers:
+                if packing == "zip":
+                    archive = stack.enter_context(zipfile.ZipFile(file))
+                    file = stack.enter_context(archive.open(_members(archive)[0]))
+                elif packing == "xz":
+                    file = stack.enter_context(lzma.open(file))
+                else:
+                    file = stack.enter_context(pa.CompressedInputStream(file, packing))
+            yield raw, file
+
+
+def _members(archive: zipfile.ZipFile) -> Sequence[str]:
+    return [name for name in archive.namelist() if not name.endswith("/") and not name.startswith("__MACOSX")]
+
+
+def _plain_ends(block: bytes) -> bytes:
+    return block.replace(b"\r\n", b"\n").replace(b"\r", b"\n") if b"\r" in block else block

@@ -1,0 +1,141 @@
+"""Make a suite: read a graph, trim it, and give it tasks."""
+
+import logging
+import tempfile
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+from scipy import sparse
+
+from harness.graph import Distances, Graph
+from harness.graph.build import Draft
+from harness.graph.gather import Dropped
+from harness.graph.meter import meter
+from harness.graph.trim import ball, cut, trim
+from harness.records import InputError, Task
+from harness.suites import catalog
+from harness.suites.recipe import RADIUS, Recipe, bands_of
+from harness.suites.replace import replacing_suite, suite_files
+from harness.suites.sample import Band, sample_splits
+from harness.suites.source import Source, open_source
+from harness.suites.suite import Suite, write_suite
+from harness.suites.table import read_table
+from harness.suites.task_file import COLUMNS, tasks_of
+from harness.suites.titles import Resolver
+
+log = logging.getLogger(__name__)
+
+TRIMMED = "Some pages were dropped from the graph; --keep all keeps them."
+
+
+class Created(NamedTuple):
+    suite: Suite
+    dropped: Dropped
+
+
+def create_suite(folder: Path, recipe: Recipe) -> Created:
+    """A failure leaves `folder` as it was. What can be checked without the graph is checked first."""
+    folder = folder.expanduser().resolve()
+    suite_files(folder)
+    bands = bands_of(recipe.split)
+    rows = read_table(recipe.tasks, COLUMNS) if recipe.tasks else []
+    others = [task for name in recipe.disjoint_from for task in _all_tasks(name)]
+    dropped = Dropped()
+
+    with (
+        open_source(recipe.graph) as source,
+        replacing_suite(folder, [*source.reader.files, *filter(None, [recipe.tasks])]) as new,
+    ):
+        graph = _build(source, recipe, dropped, new / "graph")
+        try:
+            if recipe.tasks:
+                splits = tasks_of(recipe.tasks, rows, Distances(graph), source.info.name)
+            else:
+                splits = _sample(graph, recipe, bands, others)
+        except InputError as error:
+            raise InputError(f"{error}\n{TRIMMED}") if dropped.trimmed else error from None
+        about = f"Made from {source.info.name} ({source.reader.format})."
+        write_suite(new, source.info.but(name=folder.name, description=about), graph, splits)
+    return Created(Suite.at(folder), dropped)
+
+
+def _all_tasks(name: str) -> list[Task]:
+    """Tasks that ship with the harness need no download."""
+    shipped = name in catalog.NAMES and (catalog.shipped_folder(name) / "easy.jsonl").exists()
+    suite = Suite.at(catalog.shipped_folder(name)) if shipped else catalog.open_suite(name)
+    return [task for split in suite.info.splits for task in suite.tasks(split)]
+
+
+def _build(source: Source, recipe: Recipe, dropped: Dropped, folder: Path) -> Graph:
+    draft = source.reader.read(dropped)
+    pa.default_memory_pool().release_unused()
+    if not draft.matrix.nnz:
+        lost = "".join(f" Links {reason}: {count:,}." for reason, count in (+dropped.links).items())
+        raise InputError(
+            f"{recipe.graph} has no link between two pages.{lost} Check that it is the right source."
+        )
+    with meter("Building the graph"):
+        draft = _with_links(trim(draft, recipe.keep, dropped), recipe.graph)
+        if recipe.wants_ball:
+            centre = _centre(draft, recipe)
+            title, inside = (
+                draft.titles[centre],
+                ball(draft.matrix, centre, recipe.radius or RADIUS, recipe.max_pages),
+            )
+            draft = cut(draft, inside, "outside the ball", dropped)
+            draft = _with_links(trim(draft, recipe.keep, dropped), f"The ball around {title!r}")
+            if title not in draft.titles:
+                log.warning("The ball's centre, %r, is dropped: no link leads back to it. %s", title, TRIMMED)
+        return draft.write(folder)
+
+
+def _with_links(draft: Draft, name: str) -> Draft:
+    if not draft.matrix.nnz:
+        raise InputError(
+            f"{name} has no cycle of links, so nothing is left of it. Use more pages, or --keep all."
+        )
+    return draft
+
+
+def _centre(draft: Draft, recipe: Recipe) -> int:
+    if recipe.around is None:
+        centre = int(np.random.default_rng(recipe.seed).choice(np.flatnonzero(np.diff(draft.matrix.indptr))))
+        log.info("The ball lies around %r.", draft.titles[centre])
+        return centre
+    if recipe.around in draft.titles:
+        return draft.titles.index(recipe.around)
+    with tempfile.TemporaryDirectory() as scratch:  # the resolver needs a stored graph, but none of its links
+        titles_only = replace(draft, matrix=sparse.csr_array(draft.matrix.shape, dtype=bool))
+        try:
+            return Resolver(titles_only.write(Path(scratch))).page(recipe.around)
+        except InputError as error:
+            raise InputError(f"Bad --around: {error}" + f" {TRIMMED}" * (recipe.keep != "all")) from None
+
+
+def _sample(
+    graph: Graph, recipe: Recipe, bands: dict[str, Band], others: Sequence[Task]
+) -> dict[str, list[Task]]:
+    resolver = Resolver(graph)
+    source = None if recipe.source is None else resolver.page(recipe.source)
+    avoid = _pairs(others, resolver)
+    seed = recipe.seed + 1  # the built-in suites drew with 0, and their tasks are public
+    splits = sample_splits(graph, bands, seed, source, avoid, connected=recipe.keep == "component")
+    for name, band in bands.items():
+        if len(splits[name]) < band.size:
+            span = "-".join(map(str, sorted({band.distances[0], band.distances[-1]})))
+            short = f"{name} has {len(splits[name]):,} of {band.size:,} tasks"
+            log.warning(
+                "%s: too few pairs were found at distance %s. --split sets other distances.", short, span
+            )
+    return splits
+
+
+def _pairs(tasks: Sequence[Task], resolver: Resolver) -> Iterator[tuple[int, int]]:
+    for task in tasks:
+        source, target = resolver.find(task.source), resolver.find(task.target)
+        if source is not None and target is not None:
+            yield source, target

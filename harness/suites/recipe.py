@@ -1,0 +1,80 @@
+"""What `harness suite create` is asked for, checked before anything is read."""
+
+import re
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, Self
+
+from pydantic import Field, ValidationError
+
+from harness.graph.trim import Keep
+from harness.records import InputError, Record, explain
+from harness.suites.sample import BANDS, Band
+from harness.suites.suite import split_name_problem
+from harness.suites.table import MAX_ROWS
+
+RADIUS = 3
+MAX_DISTANCE = 1000
+SPLIT = re.compile(r"([^:]*)(?::(\d{1,9})(?::(\d{1,9})(?:-(\d{1,9}))?)?)?")
+SAMPLING = ("split", "source", "disjoint_from")
+
+
+class Recipe(Record):
+    """The flags, by their Python names."""
+
+    graph: str
+    keep: Keep = "component"
+    around: str | None = None
+    radius: int | None = Field(None, ge=1)
+    max_pages: int | None = Field(None, ge=2)
+    tasks: Path | None = None
+    split: tuple[str, ...] = ()
+    seed: int = Field(0, ge=0)
+    source: str | None = None
+    disjoint_from: tuple[str, ...] = ()
+
+    @classmethod
+    def of(cls, **flags: Any) -> Self:
+        """None is a flag that was not given."""
+        try:
+            recipe = cls(**{name: value for name, value in flags.items() if value is not None})
+        except ValidationError as error:
+            name, _, problem = explain(error).partition(": ")
+            raise InputError(f"Bad {_flag(name)}: {problem}.") from None
+        for name in SAMPLING:
+            if recipe.tasks and getattr(recipe, name):
+                raise InputError(f"{_flag(name)} is for sampled tasks. Give it or --tasks, not both.")
+        return recipe
+
+    @property
+    def wants_ball(self) -> bool:
+        return any(flag is not None for flag in (self.around, self.radius, self.max_pages))
+
+
+def bands_of(splits: Sequence[str]) -> dict[str, Band]:
+    """From NAME, NAME:SIZE or NAME:SIZE:MIN-MAX. What is left out comes from the usual split of that name."""
+    bands: dict[str, Band] = {}
+    for text in splits or BANDS:
+        parts = SPLIT.fullmatch(text)
+        if parts is None or not (parts[3] or parts[1] in BANDS):
+            raise InputError(
+                f"Bad --split {text!r}. Write NAME:SIZE:MIN-MAX, such as train:5000:3-6, or easy:20."
+            )
+        name, size, nearest, farthest = parts.groups()
+        if problem := split_name_problem(name):
+            raise InputError(f"Bad --split: {problem}")
+        if name in bands:
+            raise InputError(f"--split {name} is given twice. Give each split its own name.")
+        distances = range(int(nearest), int(farthest or nearest) + 1) if nearest else BANDS[name].distances
+        bands[name] = Band(int(size) if size else BANDS[name].size, distances)
+        if not 1 <= bands[name].size <= MAX_ROWS:
+            raise InputError(f"Bad --split {text!r}. Give a size from 1 to {MAX_ROWS:,}.")
+        if not 1 <= distances.start < distances.stop <= MAX_DISTANCE + 1:
+            raise InputError(
+                f"Bad --split {text!r}. Give distances from 1 to {MAX_DISTANCE:,}, the nearer first."
+            )
+    return bands
+
+
+def _flag(name: str) -> str:
+    return "--" + name.partition(".")[0].replace("_", "-")

@@ -1,0 +1,103 @@
+"""What `--graph` names: a suite, files on disk, a wiki or a Hugging Face dataset."""
+
+import re
+import shutil
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import NamedTuple
+
+from harness.files import sha256
+from harness.graph.build import Draft
+from harness.graph.readers import dataset, mediawiki
+from harness.graph.readers.damage import DamagedError
+from harness.graph.readers.formats import WIKIHOP, Reader, recognise
+from harness.records import InputError, SuiteInfo, require
+from harness.suites import catalog
+from harness.suites.download import DownloadError, download, download_dataset
+from harness.suites.suite import Suite
+
+WIKI = re.compile(r"[a-z][a-z0-9_]*(wiki|wiktionary|wiki(books|news|quote|source|versity|voyage))")
+DUMP_URL = "https://dumps.wikimedia.org/{wiki}/latest/{wiki}-latest-{table}.sql.gz"
+DATASET = re.compile(r"\w[\w.-]*/\w[\w.-]*")
+FILE_ENDING = re.compile(r"\.(csv|tsv|txt|jsonl?|parquet|arrow|sql|db|npz|zip|tar|t?gz|bz2|xz|zst)$")
+
+
+class Source(NamedTuple):
+    reader: Reader
+    info: SuiteInfo
+    """Its name, credit, rules and origin, which a suite that is made of it inherits."""
+
+
+@contextmanager
+def open_source(name: str) -> Iterator[Source]:
+    """Downloads are deleted after a success, or if they prove damaged. Any other failure keeps them."""
+    deletions: list[Callable[[], None]] = []
+    spent = False
+    try:
+        yield _find(name, deletions)
+        spent = True
+    except DamagedError:
+        spent = True
+        raise
+    finally:
+        for delete in deletions if spent else []:
+            with suppress(OSError):
+                delete()
+
+
+def _find(name: str, deletions: list[Callable[[], None]]) -> Source:
+    path = Path(name).expanduser()
+    if (path / "suite.json").is_file() or (name in catalog.NAMES and not path.exists()):
+        return _of_suite(catalog.open_suite(path if path.exists() else name))
+    if name and path.exists():
+        reader = recognise(path)
+        origin = {file.name: sha256(file) for file in reader.files}
+        return Source(reader, SuiteInfo(name=path.resolve().name, origin=origin))
+    try:
+        if WIKI.fullmatch(name):
+            return _of_wiki(name, deletions)
+        if DATASET.fullmatch(name) and not FILE_ENDING.search(name) and not path.parent.exists():
+            return _of_dataset(name, deletions)
+    except DownloadError as error:
+        fix = (
+            "Check the name. The same command goes on from here; or download the files and give their folder."
+        )
+        raise InputError(f"{error} {fix}") from None
+    raise InputError(
+        f"There is no graph {name!r}. Give a file, a folder, a suite, a wiki such as simplewiki, "
+        "or a Hugging Face dataset as OWNER/NAME."
+    )
+
+
+def _of_suite(suite: Suite) -> Source:
+    suite.graph.check()
+    info = suite.info.but(origin={suite.name: suite.graph.hash})
+    return Source(Reader("a suite", [], lambda _: Draft.of(suite.graph)), info)
+
+
+def _of_wiki(wiki: str, deletions: list[Callable[[], None]]) -> Source:
+    dumps: dict[str, Path] = {}
+    for table in ("page", "redirect", "pagelinks", "linktarget"):
+        if table != "linktarget" or mediawiki.needs_link_targets(dumps["pagelinks"]):
+            dumps[table] = download(DUMP_URL.format(wiki=wiki, table=table))
+            deletions.append(dumps[table].unlink)
+    origin = {DUMP_URL.format(wiki=wiki, table=table): sha256(path) for table, path in dumps.items()}
+    credit = f"The contributors to {wiki}, from dumps.wikimedia.org."
+    reader = Reader(mediawiki.FORMAT, [], lambda dropped: mediawiki.read(dumps, dropped))
+    return Source(reader, SuiteInfo(name=wiki, credit=credit, origin=origin))
+
+
+def _of_dataset(repository: str, deletions: list[Callable[[], None]]) -> Source:
+    def choose(names: list[str]) -> list[str]:
+        if WIKIHOP in names:
+            return [WIKIHOP]
+        if not any(map(dataset.is_data, names)):
+            raise InputError(f"The dataset {repository} has no data files. Check its name.")
+        require("data", "datasets")
+        return [name for name in names if dataset.is_data(name) or name == "README.md"]
+
+    folder, commit = download_dataset(repository, choose)
+    deletions.append(lambda: shutil.rmtree(folder))
+    credit = f"The Hugging Face dataset {repository}."
+    return Source(recognise(folder), SuiteInfo(name=repository, credit=credit, origin={repository: commit}))
