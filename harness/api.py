@@ -8,7 +8,7 @@ from typing import Any, Literal
 from harness.background import run_in_background
 from harness.job import Job
 from harness.progress import Progress
-from harness.records import LinkOrder
+from harness.records import InputError, LinkOrder
 from harness.summary import Summary
 from harness.sweep import Sweep
 
@@ -65,6 +65,9 @@ def carry_out(sweep: Sweep, progress: bool = True) -> Summary:
     except KeyboardInterrupt:
         sweep.close(compact=False)
         raise Stopped(sweep.summary(ranked=False)) from None
+    except InputError:
+        sweep.discard_empty()
+        raise
     except OSError as error:
         if error.errno not in DISK_ERRORS:
             raise

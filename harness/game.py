@@ -34,6 +34,10 @@ class Chance(NamedTuple):
         """Uniform in [0, 1)."""
         return (int(self.words(step, purpose, 1)[0]) >> 11) / (1 << 53)
 
+    def call_seed(self, step: int, call: int) -> int:
+        """For a provider that samples. Small enough for every API, with room to add the re-asks."""
+        return int(self.fraction(step, f"call{call}") * (1 << 30))
+
 
 class Loops(NamedTuple):
     revisits: int

@@ -10,12 +10,28 @@ from pydantic import Field, ValidationError
 from harness import identity
 from harness.graph import Distances
 from harness.players.entrant import Entrant, enter
-from harness.records import InputError, Record, Rules, Run, SplitPlan, Task, explain, protocol_hash, run_hash
+from harness.records import (
+    InputError,
+    Record,
+    Rules,
+    Run,
+    SplitPlan,
+    Task,
+    digest,
+    explain,
+    protocol_hash,
+    run_hash,
+)
 from harness.suites import Suite, catalog
+from harness.suites.titles import Resolver
 
 log = logging.getLogger(__name__)
 
 CONCURRENCY, LOCAL_CONCURRENCY = 16, 32
+FALLBACK = (
+    f"Playing the bundled {catalog.OFFLINE} suite: {catalog.DEFAULT} could not be downloaded. "
+    "These scores are not the benchmark's."
+)
 
 
 class Job(Record):
@@ -25,6 +41,7 @@ class Job(Record):
     suite: str | Path | None = None
     split: tuple[str, ...] = ("all",)
     tasks: Path | None = None
+    pair: tuple[str, str] | None = None
     limit: int | None = Field(None, ge=1)
     trials: int = Field(1, ge=1)
     seed: int = 0
@@ -53,6 +70,14 @@ class Job(Record):
     def entrants(self) -> list[Entrant]:
         flags = {"answer": self.answer, "prompt": self.prompt and str(self.prompt), "base_url": self.base_url}
         return enter(self.model, self.options, flags)
+
+    def find_suite(self, offline_allowed: bool) -> Suite:
+        if self.suite is not None:
+            return catalog.open_suite(self.suite)
+        suite = catalog.default_suite(offline_allowed)
+        if suite.name != catalog.DEFAULT:
+            log.warning(FALLBACK)
+        return suite
 
     def concurrency_for(self, entrant: Entrant) -> int:
         batches = entrant.provider is not None and entrant.provider.in_process
@@ -87,14 +112,8 @@ class Course:
     @classmethod
     def of(cls, job: Job, offline_allowed: bool) -> "Course":
         changed_rules(Rules(), job.rules)  # a typo should not wait for a download
-        suite = catalog.default_suite(offline_allowed) if job.suite is None else catalog.open_suite(job.suite)
-        notes = []
-        if job.suite is None and suite.name != catalog.DEFAULT:
-            notes.append(
-                f"Playing the bundled {suite.name} suite: {catalog.DEFAULT} could not be downloaded. "
-                "These scores are not the benchmark's."
-            )
-            log.warning("%s", notes[0])
+        suite = job.find_suite(offline_allowed)
+        notes = [FALLBACK] if job.suite is None and suite.name != catalog.DEFAULT else []
         suite.graph.check()
         distances = Distances(suite.graph)
         rules = changed_rules(suite.info.rules, job.rules)
@@ -105,7 +124,7 @@ class Course:
                 trials=job.trials,
                 tasks=tuple(tasks),
             )
-            for name, tasks in _tasks(job, suite, distances).items()
+            for name, tasks in read_splits(job, suite, distances).items()
             if tasks
         }
         if not splits:
@@ -130,7 +149,10 @@ class Course:
         )
 
 
-def _tasks(job: Job, suite: Suite, distances: Distances) -> dict[str, list[Task]]:
+def read_splits(job: Job, suite: Suite, distances: Distances) -> dict[str, list[Task]]:
+    if job.pair is not None:
+        task = _pair_task(job.pair, suite, distances)
+        return {task.id: [task]}  # a split of its own, so that one run can gather many pairs
     if job.tasks is not None:
         from harness.suites.task_file import read_tasks
 
@@ -140,3 +162,13 @@ def _tasks(job: Job, suite: Suite, distances: Distances) -> dict[str, list[Task]
         for task in tasks[: job.limit]:
             suite.graph.page(task.source), suite.graph.page(task.target)
     return splits
+
+
+def _pair_task(pair: tuple[str, str], suite: Suite, distances: Distances) -> Task:
+    graph = suite.graph
+    source, target = map(Resolver(graph).page, pair)
+    shortest = int(distances.to(target)[source])
+    if shortest < 1:
+        raise InputError(f"There is no path to play from {pair[0]!r} to {pair[1]!r}. Choose another pair.")
+    titles = graph.titles[source], graph.titles[target]
+    return Task(id=f"pair-{digest(titles)[:8]}", source=titles[0], target=titles[1], shortest=shortest)

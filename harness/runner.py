@@ -1,7 +1,7 @@
 """Many episodes of one run, at once. A failure leaves an episode pending, never lost."""
 
 import asyncio
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import partial
 from typing import NamedTuple
@@ -18,6 +18,8 @@ from harness.players.entrant import Entrant
 from harness.providers.failures import FatalError
 from harness.records import Episode, EpisodeKey, InputError, Run, Task
 from harness.writer import RunWriter
+
+STUCK = 3  # calls in a row without a reply
 
 
 class Ticket(NamedTuple):
@@ -59,6 +61,7 @@ class Runner:
         provider = entrant.provider
         self.caller = Caller(provider, writer.journal, budget, throttle) if provider else None
         self.spent_before = writer.spend()
+        self.on_episode: Callable[[Episode], None] = lambda episode: None
         self._held: list[Episode] = []
 
     @property
@@ -69,16 +72,12 @@ class Runner:
     async def run(self) -> None:
         await asyncio.to_thread(self.entrant.player.prepare, self.distances.graph)
         if self.caller is None:
-            return await self._play_all()
+            return await self.play_all()
         self.caller.answered = self.writer.whole.moves > 0
         with suppress(Interrupted):
             await self._check_server(self.caller)
-            await self._play_all()
-        if reason := self.caller.bad_start():
-            # The fault may be the server's, so these replies must not decide a game later on.
-            self.caller.halt(reason)
-            self.writer.journal.void()
-        else:
+            await self.play_all()
+        if self.caller.settle():
             self._release_held()
         if self.caller.constraints["none"] * 2 > self.caller.constraints.total():
             self.writer.update(constraint="none")
@@ -100,7 +99,7 @@ class Runner:
             caller.schema_ignored = True
             self.writer.update(constraint="none")
 
-    async def _play_all(self) -> None:
+    async def play_all(self) -> None:
         queue: asyncio.Queue[tuple[Ticket, DistancesTo] | None] = asyncio.Queue(BATCH // 2)
         workers = min(self.concurrency, self.pending)
         failures: list[Exception] = []
@@ -142,11 +141,11 @@ class Runner:
         """What is left to play, with the ids of the targets, in batches that share one search."""
         batch: list[tuple[Ticket, int]] = []
         targets: set[int] = set()
-        # Games that were begun go last: if some always fail, they must not keep the others from their turn.
-        begun = set(self.writer.journal.accounts)
+        # Games whose calls kept failing go last, so that they can't keep the others from their turn.
+        stuck = {key for key, account in self.writer.journal.accounts.items() if account.unanswered > STUCK}
         for late in (False, True):
             for ticket in tickets(self.writer.asked):
-                if ticket.key not in self.writer.finished and (ticket.key in begun) == late:
+                if ticket.key not in self.writer.finished and (ticket.key in stuck) == late:
                     target = self.distances.graph.page(ticket.task.target)
                     if target not in targets and len(targets) == BATCH:
                         yield batch
@@ -163,4 +162,5 @@ class Runner:
 
     def _release_held(self) -> None:
         while self._held:
-            self.writer.add(self._held.pop(0))
+            self.writer.add(played := self._held.pop(0))
+            self.on_episode(played)

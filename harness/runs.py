@@ -1,6 +1,7 @@
 """Reading run folders."""
 
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -49,3 +50,13 @@ def find_probes(paths: Iterable[Path]) -> list[tuple[Probe, list[ProbeAnswer]]]:
     return [
         (load(Probe, file), list(read_lines(ProbeAnswer, file.parent / ANSWERS))) for file in sorted(files)
     ]
+
+
+def episodes_like(episode: Episode, run: Run, out: Path) -> Iterator[tuple[Run, Episode]]:
+    """The other runs' games of the same pair on the same graph."""
+    for stored in runs_in(out):
+        with suppress(InputError):  # a damaged neighbour is not this run's concern
+            if stored.run.graph == run.graph and stored.run.hash != run.hash:
+                for other in stored.episodes():
+                    if (other.source, other.target) == (episode.source, episode.target):
+                        yield stored.run, other

@@ -2,11 +2,12 @@
 
 import logging
 from collections.abc import Sequence
-from contextlib import AsyncExitStack
 from pathlib import Path
 
 from harness import identity
 from harness.calls.limits import Budget, Throttle
+from harness.calls.opening import model_loaded, servers_open
+from harness.cluster import Cluster
 from harness.job import Course, Job
 from harness.players.entrant import Entrant
 from harness.progress import Status
@@ -50,65 +51,43 @@ def place(runs: Sequence[Run], out: Path) -> list[Path]:
 class Sweep:
     """Making one checks all that can be checked, and locks the runs. `close` must follow."""
 
-    def __init__(
-        self, job: Job, entrants: Sequence[Entrant] | None = None, course: Course | None = None
-    ) -> None:
+    def __init__(self, job: Job, entrants: Sequence[Entrant] | None = None) -> None:
         self.job = job
         entrants = entrants or job.entrants()
         check_payable(entrants, job.max_cost)
-        self.course = course or Course.of(job, all(entrant.is_local for entrant in entrants))
+        self.course = Course.of(job, all(entrant.is_local for entrant in entrants))
         self.notes = list(self.course.notes)
         self.budget = Budget(job.max_cost)
         self.runners: list[Runner] = []
         self.current: Runner | None = None
+        self._cluster = None if job.ray is None else Cluster(job.ray)
         runs = [self.course.run_for(entrant, job.seed) for entrant in entrants]
         try:
             for entrant, run, folder in zip(entrants, runs, place(runs, job.out), strict=True):
                 self._add(entrant, run, folder)
         except BaseException:
-            self.close()
+            self.discard_empty()
             raise
 
     def _add(self, entrant: Entrant, run: Run, folder: Path) -> None:
-        writer = RunWriter(
-            folder, run, Prices(entrant.provider).stamp if entrant.provider else lambda reply: reply
-        )
+        stamp = Prices(entrant.provider).stamp if entrant.provider else lambda reply: reply
         throttle = Throttle(self.job.concurrency_for(entrant), self.job.rpm)
-        self.runners.append(runner := Runner(entrant, writer, self.course.distances, self.budget, throttle))
-        spent = runner.spent_before.cost_usd
-        if spent is None and self.budget.limit is not None and runner.pending:
-            raise InputError(f"Some replies in {folder} have no cost, so --max-cost can't hold. Drop it.")
-        self.budget.spent += spent or 0
-        if done := sum(tally.episodes for tally in writer.tallies.values()):
-            log.info(
-                "%s: %s games are done already, and %s are left.",
-                run.label,
-                f"{done:,}",
-                f"{runner.pending:,}",
-            )
+        make = self._cluster.runner if self._cluster else Runner
+        runner = make(entrant, RunWriter(folder, run, stamp), self.course.distances, self.budget, throttle)
+        self.runners.append(runner)
+        self.budget.add_earlier(runner.spent_before.cost_usd, folder)
+        if done := sum(tally.episodes for tally in runner.writer.tallies.values()):
+            log.info("%s", f"{run.label}: {done:,} games are done already, and {runner.pending:,} are left.")
 
     async def run(self) -> None:
         waiting = [runner for runner in self.runners if runner.pending]
-        async with AsyncExitStack() as stack:
-            # Try every server first, so that a mistake in the last model costs nothing on the others.
-            for provider in (runner.entrant.provider for runner in waiting):
-                if provider is not None and not provider.in_process:
-                    stack.push_async_callback(provider.close)
-                    await provider.open()
+        async with servers_open(runner.entrant.provider for runner in waiting):
             for runner in waiting:
-                await self._run_one(runner)
-
-    async def _run_one(self, runner: Runner) -> None:
-        self.current = runner
-        provider = runner.entrant.provider
-        async with AsyncExitStack() as stack:
-            if provider is not None and provider.in_process:  # one model in memory at a time
-                stack.push_async_callback(provider.close)
-                await provider.open()
-            await runner.run()
-        caller = runner.caller
-        if caller and isinstance(caller.stop, SetupError) and not self._paid_for_any():
-            raise InputError(f"{runner.entrant.label}: {caller.stop}")
+                self.current = runner
+                async with model_loaded(runner.entrant.provider):
+                    await runner.run()
+                if runner.caller and isinstance(runner.caller.stop, SetupError) and not self._paid_for_any():
+                    raise InputError(f"{runner.entrant.label}: {runner.caller.stop}")
 
     def _paid_for_any(self) -> bool:
         return any(
@@ -137,3 +116,11 @@ class Sweep:
     def close(self, compact: bool = True) -> None:
         for runner in self.runners:
             runner.writer.close(compact)
+        if self._cluster and compact:
+            self._cluster.close()
+
+    def discard_empty(self) -> None:
+        """Close, and leave no folder behind for a command that was a mistake."""
+        for runner in self.runners:
+            runner.writer.discard_if_empty()
+        self.close()

@@ -15,11 +15,13 @@ from harness.linelog import LineLog, read_lines
 from harness.records import Episode, EpisodeKey, InputError, Reply, Run, Spend, load
 from harness.runs import EPISODES, JOURNAL, RUN
 
+LOCK = ".lock"
+
 
 def lock_folder(folder: Path) -> FileLock:
     """The system frees this lock when its process dies, however it dies."""
     folder.mkdir(parents=True, exist_ok=True)
-    lock = FileLock(folder / ".lock", blocking=False, thread_local=False)
+    lock = FileLock(folder / LOCK, blocking=False, thread_local=False)
     try:
         lock.acquire()
     except Timeout:
@@ -117,6 +119,14 @@ class RunWriter:
             return Spend.sum([self.tallies[split].spend, *pending])
         check = [Spend.sum(self.run.check.replies, self.run.check.lost_calls)] if self.run.check else []
         return Spend.sum([self.whole.spend, *check, *(account.spend for _, account in accounts)])
+
+    def discard_if_empty(self) -> None:
+        if not self.finished and self.spend() == Spend():
+            self.close(compact=False)
+            for name in (RUN, EPISODES, JOURNAL, LOCK):
+                (self.folder / name).unlink(missing_ok=True)
+            with suppress(OSError):
+                self.folder.rmdir()
 
     def close(self, compact: bool = True) -> None:
         try:

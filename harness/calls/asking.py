@@ -28,7 +28,12 @@ def instruction(question: Question, constraint: Constraint) -> str:
 
 
 def with_instruction(question: Question, constraint: Constraint) -> Question:
-    return replace(question, prompt=f"{question.prompt} {instruction(question, constraint)}")
+    return replace(question, prompt=joined(question.prompt, instruction(question, constraint)))
+
+
+def joined(prompt: str, instruction: str) -> str:
+    """On the line of a closing question. A prompt that ends in a link must not seem to go on."""
+    return f"{prompt} {instruction}" if prompt.endswith("?") else f"{prompt}\n\n{instruction}"
 
 
 def judged(question: Question, reply: Reply) -> Reply:

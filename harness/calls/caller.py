@@ -116,6 +116,14 @@ class Caller:
         advice = ADVICE[self._bad_start.most_common(1)[0][0]]
         return FatalError(f"The first {self._bad_start.total()} replies {advice}.")
 
+    def settle(self) -> bool:
+        """After the last call: whether the replies may be scored."""
+        if reason := self.bad_start():
+            # The fault may be the server's, so these replies must not decide a game later on.
+            self.halt(reason)
+            self.journal.void()
+        return reason is None
+
     async def _attempt(self, key: EpisodeKey, question: Question) -> Reply:
         began = await self.throttle.enter(self._sleep)
         try:

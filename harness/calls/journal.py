@@ -21,6 +21,7 @@ class Account:
     answers: dict[str, int] = field(default_factory=dict)  # from a question's digest to its place in replies
     used: set[int] = field(default_factory=set)
     lost_calls: int = 0
+    unanswered: int = 0  # calls since the last usable reply
 
     @property
     def unused(self) -> tuple[Reply, ...]:
@@ -83,7 +84,9 @@ class Journal:
             account.answers.clear()
         else:
             account.lost_calls += 1 if entry.event == "sent" else -1
+            account.unanswered += entry.event == "sent"
         if entry.reply is not None:
             if entry.question:
+                account.unanswered = 0
                 account.answers[entry.question] = len(account.replies)
             account.replies.append(entry.reply)

@@ -6,6 +6,8 @@ from collections import deque
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 
+from harness.records import InputError
+
 GROWTH = 0.1  # the least that one success adds to the calls allowed at once
 
 
@@ -15,6 +17,11 @@ class Budget:
 
     limit: float | None = None
     spent: float = 0.0
+
+    def add_earlier(self, cost: float | None, folder: object) -> None:
+        if cost is None and self.limit is not None:
+            raise InputError(f"Some replies in {folder} have no cost, so --max-cost can't hold. Drop it.")
+        self.spent += cost or 0
 
     @property
     def used_up(self) -> bool:

@@ -90,7 +90,7 @@ class Turn:
         return answer
 
     def _question(self, model: Model, prompt: str, options: tuple[str, ...]) -> Question:
-        seed = int(self._game.board.chance.fraction(self.step, f"call{len(self._replies) + 1}") * (1 << 30))
+        seed = self._game.board.chance.call_seed(self.step, len(self._replies) + 1)
         return Question(prompt, options, seed, model.episode)
 
     def _require_model(self) -> Model:

@@ -85,8 +85,9 @@ def _enter(spec: Spec, values: Mapping[str, Any]) -> Entrant:
     options: Any = chosen[0]
     player = LLM(options, provider.constraint) if provider and spec.player is LLM else spec.player(options)
 
-    settings = _public(chosen, exclude_none=True)
-    shown = _public(chosen, exclude_defaults=True)
+    settings = _settings(chosen)
+    changed = {name for options in chosen for name in _changed(options)}
+    shown = {name: value for name, value in settings.items() if name in changed}
     prompt = player.template.text if isinstance(player, LLM) else None
     if prompt is not None and prompt != NAMED["default"]:
         shown["prompt"] = Path(options.prompt).name
@@ -119,10 +120,17 @@ def _parsed(value: Any) -> Any:
         return value
 
 
-def _public(chosen: Sequence[Options], **leave_out: Any) -> dict[str, Any]:
-    """A user's adapter may take its key as an option."""
-    pairs = (pair for options in chosen for pair in options.model_dump(mode="json", **leave_out).items())
+def _settings(chosen: Sequence[Options]) -> dict[str, Any]:
+    """Without a key, which a user's adapter may take as an option."""
+    pairs = (
+        pair for options in chosen for pair in options.model_dump(mode="json", exclude_none=True).items()
+    )
     return {key: value for key, value in pairs if not (isinstance(value, str) and SECRET_NAME.search(key))}
+
+
+def _changed(options: Options) -> list[str]:
+    fields = type(options).model_fields
+    return [name for name, value in options if value != fields[name].get_default(call_default_factory=True)]
 
 
 def _spell(value: Any) -> str:

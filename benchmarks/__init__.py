@@ -1,0 +1,1 @@
+"""Speed and scale, each as a ratio taken side by side. See docs/benchmarks.md."""

@@ -1,0 +1,114 @@
+"""What a hosted call costs the client, how many can be in flight, and how quickly the command starts."""
+
+import json
+import os
+import shutil
+import sys
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from statistics import median
+from tempfile import mkdtemp
+
+from benchmarks import server
+from benchmarks.measure import HARNESS, Cost, Figure, timed
+from harness.graph import Distances
+from harness.players.prompts import DEFAULT
+from harness.suites import open_suite
+
+HERE = Path(__file__).parent
+AT_ONCE, STEPS = 64, (2, 30)
+
+
+def cpu_per_call(scratch: Path) -> Iterator[Figure]:
+    with server.running() as instant:
+        requests = []
+
+        def milliseconds(play: Callable[[int], Cost], rounds: int = 3) -> float:
+            """The slope between a short run and a long one leaves the start-up out."""
+            slopes = []
+            for _ in range(rounds):
+                (short, few), (long, many) = ((play(steps), instant.report()) for steps in STEPS)
+                slopes.append((long.cpu - short.cpu) / (many["calls"] - few["calls"]) * 1000)
+                requests.append(json.dumps(many["last"]))
+            return median(slopes)
+
+        ours = milliseconds(lambda steps: _run(scratch, instant, "hard", AT_ONCE, steps, limit=AT_ONCE))
+        bare_loop = (sys.executable, HERE / "bare_loop.py", requests[0], AT_ONCE)
+        bare = milliseconds(lambda steps: timed(*bare_loop, steps, **instant.environment))
+        yield Figure(
+            "CPU per call, over a bare loop", f"{ours:.2f} ms against {bare:.2f} ms", ours / bare, at_most=1.3
+        )
+        if shutil.which("inspect"):
+            games = _write_games(scratch / "games.json")
+            theirs = milliseconds(lambda steps: _inspect(scratch, instant, games, steps), rounds=1)
+            yield Figure("inspect-ai's CPU per call, over a bare loop", f"{theirs:.2f} ms", theirs / bare)
+
+
+def many_at_once(scratch: Path) -> Iterator[Figure]:
+    with server.running(delay=1) as slow:
+        _run(scratch, slow, "hard", 256, 30, limit=64, trials=4)
+        seen = slow.report()
+    rate = seen["calls"] / seen["seconds"]
+    detail = f"{rate:.1f} calls a second of 256, from the first request to the last reply"
+    yield Figure("256 games at once, 1 s replies", detail, rate / 256 * 100, "% of the limit", at_least=95)
+
+
+def start_up(_: Path) -> Iterator[Figure]:
+    if not shutil.which("inspect"):
+        print(
+            "Skipped: `harness --help` is measured against inspect-ai, which is not on PATH.", file=sys.stderr
+        )
+        return
+    command = Path(sys.executable).with_name("harness")
+    ours, theirs = (median(timed(name, "--help").wall for _ in range(7)) for name in (command, "inspect"))
+    yield Figure(
+        "--help, faster than inspect-ai's", f"{ours:.3f} s against {theirs:.2f} s", theirs / ours, at_least=10
+    )
+
+
+def _run(
+    scratch: Path, to: server.Server, split: str, at_once: int, steps: int, limit: int, trials: int = 1
+) -> Cost:
+    flags = f"--model gpt-5-mini --suite foldoc --split {split} --limit {limit} --trials {trials} --max-steps {steps}"
+    return timed(
+        *HARNESS,
+        "run",
+        *flags.split(),
+        "--concurrency",
+        at_once,
+        "--out",
+        mkdtemp(dir=scratch),
+        **to.environment,
+    )
+
+
+def _inspect(scratch: Path, to: server.Server, games: Path, steps: int) -> Cost:
+    flags = f"--model openai/gpt-5-mini --max-connections {AT_ONCE} --display none -T steps={steps}"
+    task = os.path.relpath(HERE / "inspect_task.py")  # it takes no absolute path
+    return timed(
+        "inspect",
+        "eval",
+        task,
+        *flags.split(),
+        "-T",
+        f"games={games}",
+        "--log-dir",
+        scratch,
+        **to.environment,
+    )
+
+
+def _write_games(path: Path) -> Path:
+    suite = open_suite("foldoc")
+    graph, tasks = suite.graph, suite.tasks("hard")[:AT_ONCE]
+    titles = graph.titles.all()
+    known = Distances(graph).to_each(graph.page(task.target) for task in tasks)
+    games = {
+        "prompt": DEFAULT,
+        "pairs": [(task.source, task.target) for task in tasks],
+        "ids": {title: page for page, title in enumerate(titles)},
+        "links": {title: graph.titles.of(graph.links.of(page)) for page, title in enumerate(titles)},
+        "distances": {titles[target]: distances.tolist() for target, distances in known.items()},
+    }
+    path.write_text(json.dumps(games))
+    return path

@@ -1,0 +1,59 @@
+"""harness export"""
+
+from pathlib import Path
+from typing import Annotated, BinaryIO, Literal
+
+from typer import Argument, Option
+
+from harness.background import run_in_background
+from harness.chat import examples
+from harness.cli.shell import new_app
+from harness.files import replacing_file
+from harness.records import InputError
+from harness.runs import EPISODES, JOURNAL, RUN, find_runs
+from harness.suites import catalog, open_suite
+from harness.terminal import console, plain
+
+app = new_app()
+
+
+@app.command()
+def export(
+    runs: Annotated[
+        list[Path], Argument(help="Runs, or folders of runs. For shortest paths, run `oracle` first.")
+    ],
+    out: Annotated[Path, Option(metavar="FILE", help="The JSON Lines file to write.")],
+    suite: Annotated[
+        str | None, Option(metavar="NAME|DIR", help="Where the graph is, if it has moved.")
+    ] = None,
+    answer: Annotated[Literal["number", "title"] | None, Option(help="The run's own by default.")] = None,
+    won_only: Annotated[bool, Option("--won-only", help="Leave out lost games.")] = False,
+) -> None:
+    """Write games as chat examples for training, one for each step. `datasets` loads the file."""
+    found = find_runs(runs)
+    if out.is_dir() or out.name in (EPISODES, JOURNAL, RUN):
+        raise InputError(
+            f"{out} is a folder, or a run's own file. Give --out a new name, such as chat.jsonl."
+        )
+
+    async def write(file: BinaryIO) -> int:
+        count = 0
+        for stored in found:
+            run = stored.run
+            home = catalog.find_by_graph(run.graph, open_suite(suite).folder if suite else run.suite_folder)
+            if home is None:
+                raise InputError(
+                    f"The graph of {stored.folder} ({run.suite}) is not here. Give it with --suite."
+                )
+            async for example in examples(stored, home.graph, answer):
+                if example.won or not won_only:
+                    file.write(example.model_dump_json().encode() + b"\n")
+                    count += 1
+        if not count:
+            raise InputError("These runs have no such games. Play some first, or drop --won-only.")
+        return count
+
+    out.parent.mkdir(parents=True, exist_ok=True)
+    with replacing_file(out) as file:
+        count = run_in_background(write(file))
+    console().print(plain(f"Wrote {count:,} examples to {out}."))

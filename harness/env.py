@@ -1,0 +1,177 @@
+"""WikiRace as a Gymnasium environment: `gymnasium.make("harness.env:WikiRace-v0", suite="foldoc")`."""
+
+from functools import lru_cache
+from pathlib import Path
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+from harness.calls.asking import instruction, joined
+from harness.game import Board, Chance, Game
+from harness.graph import Distances, DistancesTo, Graph
+from harness.graph.distances import BATCH
+from harness.job import Job, changed_rules, read_splits
+from harness.players.base import Turn
+from harness.players.llm import LLM, LLMOptions
+from harness.providers.question import Question, numbers
+from harness.records import InputError, LinkOrder, Outcome, Task, require
+from harness.suites import open_suite
+
+require("gym", "gymnasium")
+import gymnasium  # noqa: E402
+from gymnasium import spaces  # noqa: E402
+
+Observation = dict[str, Any]
+Info = dict[str, Any]
+
+
+@lru_cache(maxsize=4)
+def _shared_distances(folder: Path, graph_hash: str, cache_mb: int) -> Distances:
+    """One cache for all the environments of a process. Other processes map the same graph."""
+    return Distances(Graph(folder), cache_mb << 20)
+
+
+class WikiRace(gymnasium.Env[Observation, np.int64]):
+    """Action `i` follows link `i + 1` of the prompt. One that is masked out ends the game as `no_answer`."""
+
+    def __init__(
+        self,
+        suite: str | Path = "llm-wikirace",
+        split: str | list[str] = "all",
+        *,
+        tasks: str | Path | None = None,
+        reward: Literal["win", "progress"] = "win",
+        answer: Literal["number", "title"] = "number",
+        prompt: str | Path | None = "default",
+        cache_mb: int = 256,
+        max_steps: int | None = None,
+        max_links: int | Literal["all"] | None = None,
+        max_visits: int | None = None,
+        stop_on_loop: bool | None = None,
+        link_order: LinkOrder | None = None,
+    ) -> None:
+        if reward not in ("win", "progress") or answer not in ("number", "title"):
+            raise InputError("reward must be win or progress, and answer must be number or title.")
+        rules = {"max_steps": max_steps, "max_links": max_links, "max_visits": max_visits}
+        job = Job.of(
+            model="-", split=split, tasks=tasks, stop_on_loop=stop_on_loop, link_order=link_order, **rules
+        )
+        opened = open_suite(suite)
+        self._distances = _shared_distances(opened.graph.folder, opened.graph.hash, cache_mb)
+        graph = self._graph = self._distances.graph
+        self._rules = changed_rules(opened.info.rules, job.rules)
+        self._tasks = {t.id: t for found in read_splits(job, opened, self._distances).values() for t in found}
+        if not self._tasks:
+            raise InputError(f"{opened.name} has no tasks in that split. See `harness suite show`.")
+        self._ids = list(self._tasks)
+        self._page = lru_cache(maxsize=1 << 17)(graph.page)
+        self._reward = reward
+        self._llm = None if prompt is None else LLM(LLMOptions(answer=answer, prompt=str(prompt)))
+        self._instruction = _instruction(answer)
+        self._order: list[int] = []
+        self._ready: dict[int, DistancesTo] = {}
+        self._outcome: Outcome | None = "no_answer"
+
+        width = self._rules.max_links or int(np.diff(graph.links.offsets).max())
+        self._no_links = np.full(width, -1, np.int32)
+        self.action_space = spaces.Discrete(width)
+        self.observation_space = spaces.Dict(
+            page=spaces.Discrete(len(graph)),
+            target=spaces.Discrete(len(graph)),
+            links=spaces.Box(-1, len(graph) - 1, (width,), np.int32),
+            action_mask=spaces.MultiBinary(width),
+            steps_left=spaces.Discrete(self._rules.max_steps + 1),
+        )
+
+    def reset(self, *, seed: int | None = None, options: Info | None = None) -> tuple[Observation, Info]:
+        """`options` may fix the `task` by its id, and the `seed` and `trial` of a run, for the same shuffles."""
+        super().reset(seed=seed)
+        options = options or {}
+        if seed is not None:
+            self._order = []
+        if "task" in options and options["task"] not in self._tasks:
+            raise InputError(f"There is no task {options['task']!r}. Use an id such as {self._ids[0]}.")
+        task = self._task = self._tasks[options["task"]] if "task" in options else self._next_task()
+        target = self._page(task.target)
+        distances = self._ready[target] if target in self._ready else self._distances.to(target)
+        chance = Chance(
+            options.get("seed", int(self.np_random.integers(1 << 31))), task.id, options.get("trial", 0)
+        )
+        self._game = Game(
+            Board(self._graph, self._rules, target, distances, chance), (self._page(task.source),)
+        )
+        self._visited: tuple[str, ...] = (task.source,)
+        self._outcome = self._game.outcome
+        return self._observe()
+
+    def step(self, action: np.int64) -> tuple[Observation, float, bool, bool, Info]:
+        if self._outcome is not None:
+            raise gymnasium.error.ResetNeeded("The game is over. Call reset().")
+        before, choice = self._game, int(action) + 1
+        if 1 <= choice <= len(before.offer):
+            self._game = before.follow(choice)
+            self._visited += (self._graph.titles[self._game.page],)
+            self._outcome = self._game.outcome
+        else:
+            self._outcome = "no_answer"
+        outcome = self._outcome
+        reward = float(outcome == "reached") if self._reward == "win" else self._progress(before, self._game)
+        observation, info = self._observe()
+        return observation, reward, outcome not in (None, "step_limit"), outcome == "step_limit", info
+
+    def action_masks(self) -> NDArray[np.bool_]:
+        """Under the name that MaskablePPO looks for."""
+        return np.arange(len(self._no_links)) < len(self._game.offer)
+
+    def _progress(self, before: Game, after: Game) -> float:
+        """Links gained. A page with no path left is as far as the step limit."""
+        start, end = (
+            self._rules.max_steps if far is None else far for far in (before.distance, after.distance)
+        )
+        return float(start - end)
+
+    def _next_task(self) -> Task:
+        """Every task once, in random order, so that the next 64 can share one search."""
+        if not self._order:
+            self._order = self.np_random.permutation(len(self._ids)).tolist()
+        task = self._tasks[self._ids[self._order[-1]]]
+        if self._page(task.target) not in self._ready:
+            coming = (self._tasks[self._ids[place]] for place in self._order[-BATCH:])
+            self._ready = self._distances.to_each(self._page(other.target) for other in coming)
+        self._order.pop()
+        return task
+
+    def _observe(self) -> tuple[Observation, Info]:
+        game, task = self._game, self._task
+        links = self._no_links.copy()
+        links[: len(game.offer)] = game.offer
+        mask = (links >= 0).view(np.int8)
+        observation = {
+            "page": np.int64(game.path[-1]),
+            "target": np.int64(game.board.target),
+            "links": links,
+            "action_mask": mask,
+            "steps_left": np.int64(self._rules.max_steps + 1 - len(game.path)),
+        }
+        distance = game.distance
+        info: Info = {
+            "task_id": task.id,
+            "distance": -1 if distance is None else distance,
+            "outcome": self._outcome or "",
+            "action_mask": mask.copy(),
+        }
+        if self._llm is not None:
+            turn = Turn(self._visited, task.target, tuple(self._graph.titles.of(game.offer)), {}, game)
+            info["titles"] = turn.links
+            text = self._llm.template.render(turn, self._llm.listing(turn)[1])
+            info["prompt"] = text if self._llm.template.reasons else joined(text, self._instruction)
+        return observation, info
+
+
+def _instruction(answer: str) -> str:
+    """As a local model gets it."""
+    return instruction(Question("", numbers(1) if answer == "number" else ("a title",)), "grammar")
+
+
+gymnasium.register("WikiRace-v0", "harness.env:WikiRace")
