@@ -134,10 +134,10 @@ def _check_replies(step: Step, offered: Sequence[str], player: PlayerInfo, rules
         )
     options = tuple(offered) if player.settings.get("answer") == "title" else numbers(len(offered))
     question = Question("", options)
-    named = [question.read(reply.text) if reply.status in ("ok", "invalid") else None for reply in tries]
-    if any(option is not None for option in named[:-1]):
+    named = question.read(tries[-1].text) if tries[-1].status == "ok" else None
+    if any(reply.status == "ok" for reply in tries[:-1]):
         raise Mismatch("the model was asked again after a valid reply")
-    if named[-1] != (None if step.choice is None else options[step.choice - 1]):
+    if named != (None if step.choice is None else options[step.choice - 1]):
         move = "no move was made" if step.choice is None else f"link {step.choice} was taken"
         raise Mismatch(f"the reply is {_short(tries[-1].text)}, but {move}")
     if step.choice is None and len(tries) <= rules.re_asks:

@@ -31,7 +31,7 @@ STYLE = {
     **{f"{axis}tick.{name}": value for axis in "xy" for name, value in (("color", MUTED), ("major.size", 0))},
 }
 LONGEST_LABEL = 30
-BESIDE = [(7, 0), (-7, 0), (6, 9), (-6, 9), (6, -9), (-6, -9), (10, 19), (-10, 19), (10, 29), (-10, 29)]
+BESIDE = [(5, 8), (-5, 8), (7, 0), (-7, 0), (6, -9), (-6, -9), (10, 19), (-10, 19), (10, 29), (-10, 29)]
 
 
 class Axis(NamedTuple):
@@ -66,7 +66,7 @@ AXES = (
     ),
     Axis(
         "The planning gap",
-        "Models one above the other know the links equally well, and differ in how they plan.",
+        "Models one above the other know the links about equally well: a gap between them points to planning.",
         "knowledge of links (F1)",
         lambda row: row.knowledge.f1 if row.knowledge else None,
         lambda f1: f"{f1:.2f}",
@@ -120,8 +120,8 @@ def _draw(axis: Axis, points: Sequence[Point], column: str, salt: str) -> str:
 
     with style.context(["default", STYLE | {"svg.hashsalt": salt}]), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph|Matplotlib currently")  # the browser sets the text
-        canvas = FigureCanvasSVG(figure.Figure(figsize=(6, 4), dpi=72))
-        axes = canvas.figure.add_axes((0.115, 0.125, 0.855, 0.855))
+        canvas = FigureCanvasSVG(figure.Figure(figsize=(5.4, 3.7), dpi=72))
+        axes = canvas.figure.add_axes((0.13, 0.125, 0.84, 0.86))
         xs = [point.x for point in points]
         if axis.is_price:
             axes.set(xscale="log", xlim=(min(xs) / 1.6, max(xs) * 1.9))
@@ -131,8 +131,10 @@ def _draw(axis: Axis, points: Sequence[Point], column: str, salt: str) -> str:
         else:
             axes.set_xlim(-0.04, 1.04)
         top = max((point.row.success_interval or (0, 1))[1] for point in points)
-        axes.set(xlabel=axis.label, ylabel=f"success, {column}", ylim=(-0.05 * top, 1.06 * top))
-        axes.xaxis.set_major_formatter(lambda value, _: axis.spell(value))
+        axes.set(xlabel=axis.label, ylabel=f"success, {column}", ylim=(-0.05 * top, 1.09 * top))
+        axes.xaxis.set_major_formatter(
+            lambda value, _: re.sub(r"(?<=\.\d\d)(\d*?)0$", r"\1", axis.spell(value))
+        )
         axes.yaxis.set_major_formatter(lambda value, _: f"{round(value * 100, 3):g}%")
         axes.yaxis.set_major_locator(ticker.MaxNLocator(6, steps=[1, 2, 5, 10]))
 

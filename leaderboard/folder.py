@@ -25,9 +25,9 @@ class Mismatch(Exception):
 
 
 def board_file(path: Path) -> Path | None:
-    """The leaderboard.json that `path` is or holds."""
+    """The leaderboard.json that `path` holds, or is under any name."""
     file = path / JSON if path.is_dir() else path
-    return file if file.is_file() and (file.name == JSON or file.name.startswith("leaderboard")) else None
+    return file if file.is_file() and file.suffix == ".json" and file.stem not in ("run", "probe") else None
 
 
 def write_data(folder: Path, name: str, lines: Iterable[bytes]) -> DataFile:

@@ -137,13 +137,13 @@ def reference(leaderboard: Leaderboard) -> dict[str, Any] | None:
 
 
 def percent(rate: float | None, digits: int = 1) -> str:
-    return "–" if rate is None else f"{rate:.{digits}%}"
+    return "–" if rate is None else f"{rate:.{digits}%}".replace("100.0", "100")
 
 
 def success(row: Row) -> tuple[str, str]:
     """The rate and its interval; or, while games are pending, the range that it can end in."""
     low, high = row.success_interval or row.success_bounds
-    span = f"{low * 100:.1f}–{high * 100:.1f}"
+    span = f"{low * 100:.1f}–{high * 100:.1f}".replace("100.0", "100")
     if row.pending:
         return f"{span}%", f"{row.pending:,} pending"
     return percent(row.success_rate), f"{span}, {row.episodes:,} games" if row.partial else span

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import MaxNLocator, PercentFormatter
+from matplotlib.ticker import FuncFormatter, MaxNLocator
 
 from harness.report.study import Study
 from harness.terminal import plain
@@ -99,28 +99,31 @@ def marker(place: int) -> str:
     return MARKERS[(place + place // len(MARKERS)) % len(MARKERS)]
 
 
-def short(text: str, width: int = 40) -> str:
-    """One line. The middle gives way, since model names differ at their ends."""
+def short(text: str, width: int = 40, tail: int = 0) -> str:
+    """One line, of which the last `tail` characters are kept: model names differ at their ends."""
     text = " ".join(plain(text).plain.split())
-    return text if len(text) <= width else f"{text[: width // 2 - 1]}…{text[-(width // 2) :]}"
+    return text if len(text) <= width else f"{text[: width - tail - 1].rstrip()}…{text[len(text) - tail :]}"
 
 
-def wrapped(text: str, width: int, lines: int = 2) -> str:
-    folded = textwrap.wrap(short(text, width * lines), width)
-    return "\n".join([*folded[: lines - 1], short(" ".join(folded[lines - 1 :]), width)]).strip()
+def wrapped(text: str, width: int) -> str:
+    """On one line or two."""
+    first, *rest = textwrap.wrap(short(text, 1000), width) or [""]
+    return f"{first}\n{short(short(text, 1000)[len(first) :], width, width // 2)}" if rest else first
 
 
-def panels(titles: Sequence[str], height: float = 2.9, share: bool = True) -> tuple[Figure, list[Axes]]:
-    """Small multiples, three to a row or else four, on the same scales."""
+def panels(titles: Sequence[str], height: float = 2.9, bars: bool = False) -> tuple[Figure, list[Axes]]:
+    """Small multiples, on the same scales. Named bars need wider panels, and each its own names."""
     count = len(titles)
     across = count if count <= 4 else 3 if count in (5, 6, 9) else 4
+    if bars and across == 4:
+        across = 2 if count == 4 else 3
     down = math.ceil(count / across)
     figure = Figure((HALF if count == 1 else FULL, 0.4 + height * down * (1 if across < 3 else 0.85)))
     made: list[Axes] = []
     for place, title in enumerate(titles, 1):
-        first = made[0] if made and share else None
+        first = made[0] if made and not bars else None
         made.append(figure.add_subplot(down, across, place, sharex=first, sharey=first))
-        made[-1].set_title(wrapped(title, 52 if across < 3 else 104 // across))
+        made[-1].set_title(wrapped(title, (52 if across < 3 else 104 // across) - 12 * bars))
     return figure, made
 
 
@@ -134,7 +137,7 @@ def label(axes: Sequence[Axes], x: str, y: str) -> None:
 
 def legend(figure: Figure, handles: Sequence[Any], labels: Sequence[str]) -> None:
     """Above the panels, in as many columns as fit."""
-    texts = [short(text, 60) for text in labels]
+    texts = [short(text, 64, 24) for text in labels]
     across = max(1, int(figure.get_figwidth() / (0.65 + 0.072 * max(map(len, texts)))))
     down = math.ceil(len(texts) / across)
     made = figure.legend(
@@ -149,13 +152,13 @@ def whole_x(axes: Axes) -> None:
     axes.xaxis.set_major_locator(MaxNLocator(8, integer=True, steps=[1, 2, 5, 10], min_n_ticks=1))
 
 
-def percents() -> PercentFormatter:
-    return PercentFormatter(1)
+def percents() -> FuncFormatter:
+    return FuncFormatter(lambda share, _: f"{round(100 * share, 3):g}%")
 
 
-def name_rows(axes: Axes, names: Sequence[str], width: int = 36) -> None:
+def name_rows(axes: Axes, names: Sequence[str], width: int = 60, tail: int = 20) -> None:
     """A row for each name, from the top."""
-    axes.set_yticks(range(len(names)), [short(name, width) for name in names], color=INK)
+    axes.set_yticks(range(len(names)), [short(name, width, tail) for name in names], color=INK)
     axes.set_ylim(len(names) - 0.5, -0.5)
     axes.tick_params(axis="y", length=0)
     axes.grid(False, axis="y")
@@ -175,7 +178,7 @@ def share_table(
             axes.fill_between([x - 0.48, x + 0.48], y - 0.45, y + 0.45, color=BLUE, alpha=shade, linewidth=0)
             text = "" if not share else "<1%" if share < 0.005 else f"{share:.0%}"
             axes.text(x, y, text, ha="center", va="center")
-    name_rows(axes, rows, 60)
+    name_rows(axes, rows)
     axes.set_xticks(range(len(columns)), columns)
     axes.set(xlim=(-0.5, len(columns) - 0.5), xlabel=heading)
     axes.tick_params(length=0)
@@ -185,19 +188,20 @@ def share_table(
 
 
 def top_pages(
-    sides: Sequence[str], colours: Sequence[str], tops: Sequence[Sequence[tuple[str, float]]], x: str
+    sides: Sequence[str], colours: Sequence[str], tops: Sequence[Sequence[tuple[str, float]]], tail: int = 0
 ) -> Figure:
-    """A panel for each player, with a bar for each page."""
-    longest = max(map(len, tops))
-    figure, axes = panels(sides, 0.9 + 0.24 * longest, share=False)
+    """A panel for each player, with a bar for each page and its share of games."""
+    longest, most = max(map(len, tops)), max(top[0][1] for top in tops)
+    figure, axes = panels(sides, 0.3 + 0.25 * longest, bars=True)
     for one, shade, top in zip(axes, colours, tops, strict=True):
-        one.barh(range(len(top)), [share for _, share in top], 0.68, color=shade)
-        name_rows(one, [page for page, _ in top], 34 if len(sides) < 3 else 22)
-        one.set(ylim=(longest - 0.5, -0.5), xlim=(0, 1.05 * max(top[0][1] for top in tops)))
-        one.xaxis.set_major_locator(MaxNLocator(5 if len(sides) < 3 else 3, steps=[1, 2, 5, 10]))
-        one.xaxis.set_major_formatter(percents())
-        if len(sides) > 2:  # from the panel's own edge, not from the end of its page names
-            one.set_title("")
-            one.set_title(wrapped(sides[axes.index(one)], 26), loc="right")
-    label(axes, x, "")
+        bars = one.barh(range(len(top)), [share for _, share in top], 0.68, color=shade)
+        one.bar_label(
+            bars,
+            [f"{share:.1%}" if most < 0.2 else f"{share:.0%}" for _, share in top],
+            padding=3,
+            color=MUTED,
+        )
+        name_rows(one, [page for page, _ in top], 34 if len(sides) < 3 else 24, tail)
+        one.set(ylim=(longest - 0.5, -0.5), xlim=(0, 1.25 * most), xticks=[])
+        one.spines["bottom"].set_visible(False)
     return figure

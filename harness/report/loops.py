@@ -64,7 +64,7 @@ def frequency(study: Study) -> Drawn:
     rows: Rows = []
     for column, (title, rates) in enumerate(found.items(), 1):
         axes = figure.add_subplot(1, 2, column)
-        name_rows(axes, names, 60)
+        name_rows(axes, names)
         for place, mean in enumerate(rates):
             if mean is None:
                 axes.text(0.03, place, "no loops", va="center", color=MUTED)
@@ -122,14 +122,14 @@ def traps(study: Study) -> Drawn:
         raise Missing(NO_LOOPS)
     names = [study.sides[place].label for place in tops]
     rows: Rows = [(name, *trap) for name, top in zip(names, tops.values(), strict=True) for trap in top]
-    figure = top_pages(names, [colour(place) for place in tops], list(tops.values()), "share of games")
+    figure = top_pages(names, [colour(place) for place in tops], list(tops.values()))
     return Drawn(figure, ("player", "page", "share_of_games"), rows)
 
 
 @chart(
     "loops-and-success",
     "Loop rate against success",
-    "A mark for each player, with 95% intervals. Marks that fall to the right are players "
+    "A mark for each player, with 95% intervals. At the lower right are players "
     "that lose by circling rather than by straying.",
 )
 def against_success(study: Study) -> Drawn:
@@ -153,7 +153,7 @@ def against_success(study: Study) -> Drawn:
             wins.mean,
             marker(place),
             color=colour(place),
-            markersize=8,
+            markersize=9,
             markeredgecolor=CARD,
             markeredgewidth=0.6,
         )

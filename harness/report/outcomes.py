@@ -15,7 +15,7 @@ from harness.records import Episode
 from harness.report.chart import (
     FULL,
     HALF,
-    INK,
+    MUTED,
     LINE,
     Drawn,
     Missing,
@@ -36,7 +36,7 @@ from harness.report.study import Study
 from harness.sides import Pair, Side
 
 LAST_STEP = 30  # unless a run may go on for longer
-MOST_PAIRS = 80
+MOST_PAIRS = 80  # drawn where pairs were won repeatedly; else half as many
 
 
 def last_step(study: Study) -> int:
@@ -48,7 +48,7 @@ def last_step(study: Study) -> int:
     "completed-by-step",
     "Games completed by step",
     "The share of games won within a number of clicks. A steep start is a quick player; "
-    "a line that has gone flat would not be helped by more steps.",
+    "a line that still rises where games are cut off would gain from more steps.",
 )
 def completed_by_step(study: Study) -> Drawn:
     runs = [game for side in study.sides if side.run for game in side.episodes]
@@ -100,17 +100,19 @@ def length_by_pair(study: Study) -> Drawn:
 
     wins = {pair: sum(found[pair].wins for found in scores if pair in found) for pair in winners}
     people = scores[-1] if study.onlookers else {}
-    shown = sorted(winners, key=lambda pair: (pair not in people, -winners[pair], -wins[pair], pair))[
-        :MOST_PAIRS
-    ]
-    remarks = [f"The {len(shown)} most often won of {len(winners):,} pairs; the data has all."] * (
-        len(winners) > len(shown)
-    )
+    ranked = sorted(winners, key=lambda pair: (pair not in people, -winners[pair], -wins[pair], pair))
+    repeated = any(s.wins > 2 for found in scores[: len(study.sides)] for s in found.values())
+    shown = ranked[: MOST_PAIRS if repeated else MOST_PAIRS // 2]
+    remarks = []
+    if len(shown) < len(ranked):
+        remarks.append(
+            f"These are the {len(shown)} most often won of {len(ranked):,} pairs; the CSV has all."
+        )
     bold: set[Pair] = set()
     if len(sides) == 2 and not study.onlookers:
         bold = {pair for pair in shown if winners[pair] == 2 and _differ(games[0][pair], games[1][pair])}
         shown.sort(key=lambda pair: (winners[pair] < 2, _gap(scores, pair), pair))
-        remarks.append(f"Sorted from where {sides[0].label} is furthest ahead.")
+        remarks.append(f"Sorted by the difference, with the best pairs for {sides[0].label} first.")
         remarks += ["Bold: the two differ by Welch's test at 0.05, uncorrected."] * bool(bold)
     else:
         shown.sort(
@@ -150,24 +152,31 @@ def _dot_plot(
     most = max(found[pair].clicks or 0 for found in scores for pair in pairs if pair in found)
     for column, half in enumerate(halves, 1):
         axes = figure.add_subplot(1, len(halves), column)
-        name_rows(axes, [f"{short(source, 20)} → {short(target, 20)}" for source, target in half], 43)
+        name_rows(axes, [f"{short(source, 20)} → {short(target, 20)}" for source, target in half])
         axes.tick_params(axis="y", labelsize=8)
         for text, pair in zip(axes.get_yticklabels(), half, strict=True):
             text.set_fontweight("bold" if pair in bold else "normal")
         axes.hlines(range(len(half)), 0, most * 1.15, color=LINE, linewidth=0.4, zorder=0)
-        axes.scatter([shortest[pair] for pair in half], range(len(half)), 90, INK, "|", linewidths=1)
+        axes.scatter([shortest[pair] for pair in half], range(len(half)), 90, MUTED, "|", linewidths=1)
         for place, found in enumerate(scores):
             lift = 0.5 * ((place + 0.5) / len(scores) - 0.5)
             _dots(axes, place, [(y + lift, found[pair]) for y, pair in enumerate(half) if pair in found])
         axes.set(xlim=(0, most * 1.15), ylim=(down - 0.4, -0.6), xlabel="clicks")
         whole_x(axes)
     keys = [Line2D([], [], color=colour(p), marker=marker(p), linestyle="") for p in range(len(sides))]
-    legend(figure, keys, [side.label for side in sides])
+    winning = [place for place, found in enumerate(scores) if found]
+    legend(figure, [keys[p] for p in winning], [sides[p].label for p in winning])
     return figure
 
 
 def _dots(axes: Axes, place: int, dots: Sequence[tuple[float, Score]]) -> None:
-    axes.plot([s.clicks or 0 for _, s in dots], [y for y, _ in dots], marker(place), color=colour(place))
+    axes.plot(
+        [s.clicks or 0 for _, s in dots],
+        [y for y, _ in dots],
+        marker(place),
+        color=colour(place),
+        markersize=4.5,
+    )
     if spans := [(y, *s.clicks_interval) for y, s in dots if s.clicks_interval and s.wins > 2]:
         heights, lows, highs = zip(*spans, strict=True)
         axes.hlines(heights, lows, highs, color=colour(place), linewidth=1.2, alpha=0.6)

@@ -14,6 +14,8 @@ import matplotlib
 import matplotlib.style
 
 from harness.files import replacing_file
+from harness.leaderboard.groups import visible
+from harness.leaderboard.tables import FORMULA
 from harness.records import InputError
 from harness.report import clicks, loops, outcomes, pages, paths, routes
 from harness.report.chart import STYLE, THEME, Chart, Drawn, Missing, colour
@@ -27,7 +29,7 @@ MARK = '<meta name="generator" content="harness report">'
 OWN_FILE = re.compile(r'<a href="((?:figures|episodes)/[\w-]+\.(?:svg|csv|jsonl))"')
 SECTIONS = {
     "Wins and clicks": (outcomes.completed_by_step, outcomes.length_by_pair),
-    "Zooming out and homing in": (paths.link_count, paths.similarity),
+    "Zooming out and homing in": (paths.first_clicks, paths.link_count, paths.similarity),
     "Wrong turns": (paths.distance, paths.wrong_turns, paths.first_wrong_turn),
     "Loops": (loops.frequency, loops.length, loops.traps, loops.against_success),
     "Position": (clicks.position_bias, clicks.click_map, clicks.high_and_low),
@@ -134,7 +136,7 @@ def _csv(drawn: Drawn) -> str:
 def _cell(value: object) -> object:
     if isinstance(value, float):
         return f"{value:.6g}"
-    return f"'{value}" if isinstance(value, str) and value.lstrip().startswith(tuple("=+-@")) else value
+    return "'" * bool(FORMULA.match(value)) + visible(value) if isinstance(value, str) else value
 
 
 def _page(study: Study, sections: dict[str, list[Rendered]], records: dict[str, Side]) -> str:
@@ -148,7 +150,7 @@ def _page(study: Study, sections: dict[str, list[Rendered]], records: dict[str, 
         mark=MARK,
         style="\n".join(sheet.read_text("utf-8") for sheet in sheets),
         study=study,
-        players=[(colour(place), side.label, _overview(side)) for place, side in enumerate(study.sides)],
+        players=[(colour(place), side, _overview(side)) for place, side in enumerate(study.sides)],
         sections=sections,
         records=records,
         census=study.people.census if study.people and study.sides[0].kind == "people" else None,

@@ -60,7 +60,7 @@ def hubs(study: Study) -> Drawn:
     data: Rows = [
         (study.sides[p].label, page, links[page], share) for p, top in tops.items() for page, share in top
     ]
-    figure = top_pages(names, [colour(place) for place in tops], bars, "share of games")
+    figure = top_pages(names, [colour(place) for place in tops], bars, tail=6)
     return Drawn(figure, ("player", "page", "links", "share_of_games"), data)
 
 

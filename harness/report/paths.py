@@ -1,9 +1,11 @@
 """What happens along a path: zooming out, homing in, and wrong turns."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from itertools import pairwise
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
@@ -33,7 +35,10 @@ from harness.report.study import Study
 LOST = 0  # in place of a won game's length
 SHADES = {3: "#e0a526", 4: "#ec7a3c", 5: "#d9536f", 6: "#b04fb5", 7: "#7465dc", 8: "#2f93cf", LOST: MUTED}
 TURNS = {"closer": GREEN, "no closer": GREY, "further away": RED}
-FEW = 3  # pairs: below this an interval would fill the panel
+FEW_GAMES = 3  # below this a line is one game's luck
+FEW_PAIRS = 8  # below this an interval would fill the panel
+CROWD = 4  # players in one panel: above this their intervals would hide the lines
+OPENING = 5  # clicks
 
 
 def distances(game: Episode) -> list[int | None]:
@@ -42,10 +47,36 @@ def distances(game: Episode) -> list[int | None]:
 
 
 @chart(
+    "first-clicks",
+    "Zooming out: the first clicks",
+    "The mean number of links on the page, over all the games that are still going. "
+    "A steep rise at the first click is a move to a hub.",
+)
+def first_clicks(study: Study) -> Drawn:
+    def values(game: Episode) -> Iterator[tuple[int, float]]:
+        return ((number, step.link_count) for number, step in enumerate(game.steps[: OPENING + 1]))
+
+    lines = [dict(sorted(means(side.episodes, values).items())) for side in study.sides]
+    if not any(lines):
+        raise Missing("No game has a step.")
+    figure, [axes] = panels([""], 3.1)
+    _players(axes, lines, 1)
+    _fit(axes, [mean.mean for line in lines for mean in line.values()])
+    label([axes], "clicks so far", "links on the page")
+    _name_players(figure, study)
+    rows: Rows = [
+        (side.label, step, *mean)
+        for side, line in zip(study.sides, lines, strict=True)
+        for step, mean in line.items()
+    ]
+    return Drawn(figure, ("player", "step", "links", "low", "high", "pairs", "games"), rows)
+
+
+@chart(
     "link-count",
-    "Zooming out: links on the page",
+    "Zooming out: links along the path",
     "The mean number of links on each page before the target, for won games of each length. "
-    "A peak in the first clicks is a move to a hub. Bands are 95% intervals.",
+    "A player with a plan peaks early at every length; one without meets its hubs anywhere.",
 )
 def link_count(study: Study) -> Drawn:
     return _by_length(
@@ -88,54 +119,76 @@ def _by_length(study: Study, name: str, column: str, along: Callable[[Episode], 
     found = [means(side.episodes, values) for side in study.sides]
     if not any(found):
         raise Missing("No game was lost after a click, or won in 3 to 8 clicks.")
+    least = min(FEW_GAMES, max(mean.size for points in found for mean in points.values()))
+    drawn = [{key: mean for key, mean in points.items() if mean.size >= least} for points in found]
     figure, axes = panels([side.label for side in study.sides])
-    rows: Rows = []
-    for side, one, points in zip(study.sides, axes, found, strict=True):
+    for one, points in zip(axes, drawn, strict=True):
         for length, shade in SHADES.items():
-            line = {step: mean for (games, step), mean in sorted(points.items()) if games == length}
-            _line(one, line, shade, "o", ":" if length == LOST else "-")
-            rows += [(side.label, length or "lost", step, *mean) for step, mean in line.items()]
+            if line := _along(points, length):
+                one.plot(
+                    list(line),
+                    [m.mean for m in line.values()],
+                    ":" if length == LOST else "-",
+                    color=shade,
+                    marker="o",
+                    markersize=3.5,
+                )
+                _band(one, line, shade, 0.08)
         whole_x(one)
-    _fit(axes[0], [mean.mean for points in found for mean in points.values()])
+    _fit(axes[0], [mean.mean for points in drawn for mean in points.values()])
     label(axes, "clicks so far", name)
-    shown = [length for length in SHADES if any((length, 0) in points for points in found)]
+    rows: Rows = [
+        (side.label, length or "lost", step, *mean)
+        for side, points in zip(study.sides, found, strict=True)
+        for (length, step), mean in sorted(points.items())
+    ]
+    shown = [length for length in SHADES if any((length, 0) in points for points in drawn)]
     keys = [Line2D([], [], color=SHADES[n], linestyle=":" if n == LOST else "-") for n in shown]
     legend(figure, keys, [f"{n} clicks" if n else "lost" for n in shown])
-    return Drawn(figure, ("player", "length", "step", column, "low", "high", "pairs", "games"), rows)
+    remark = f"Lines of fewer than {least} games are only in the CSV." * (drawn != found)
+    return Drawn(figure, ("player", "length", "step", column, "low", "high", "pairs", "games"), rows, remark)
 
 
-def _line(
-    axes: Axes, line: Mapping[int, Mean], shade: str, mark: str, style: str = "-", every: int = 1
-) -> None:
-    axes.plot(
-        list(line),
-        [m.mean for m in line.values()],
-        color=shade,
-        marker=mark,
-        linestyle=style,
-        markevery=every,
-        markersize=3.5,
-    )
-    band = [(step, m.low, m.high) for step, m in line.items() if m.pairs >= FEW]
-    if band:
-        axes.fill_between(*np.array(band, float).T, color=shade, alpha=0.12, linewidth=0)
+def _along(points: Mapping[tuple[int, int], Mean], kind: int) -> dict[int, Mean]:
+    return {step: mean for (games, step), mean in sorted(points.items()) if games == kind}
+
+
+def _band(axes: Axes, line: Mapping[int, Mean], shade: str, alpha: float) -> None:
+    if band := [(step, m.low, m.high) for step, m in line.items() if m.pairs >= FEW_PAIRS]:
+        steps, lows, highs = np.array(band, float).T
+        axes.fill_between(steps, lows, highs, color=shade, alpha=alpha, linewidth=0)
+
+
+def _players(axes: Axes, lines: Sequence[Mapping[int, Mean]], mark_every: int) -> None:
+    for place, line in enumerate(lines):
+        heights = [mean.mean for mean in line.values()]
+        axes.plot(list(line), heights, color=colour(place), marker=marker(place), markevery=mark_every)
+        if len(lines) <= CROWD:
+            _band(axes, line, colour(place), 0.13)
+    whole_x(axes)
+
+
+def _name_players(figure: Figure, study: Study) -> None:
+    keys = [Line2D([], [], color=colour(place), marker=marker(place)) for place in range(len(study.sides))]
+    legend(figure, keys, [side.label for side in study.sides])
 
 
 def _fit(axes: Axes, values: Sequence[float]) -> None:
     """To the means: the interval of a few games may reach far beyond them."""
-    axes.set_ylim(min(0, *values), max(values) * 1.15 if max(values) > 0 else 1)
+    top = max(values) if max(values) > 0 else 1
+    axes.set_ylim(min(0, *values) - 0.02 * top, 1.2 * top)
 
 
 @chart(
     "distance",
     "True distance to the target",
     "The mean number of clicks still needed. Won games stay at 0 once they arrive; lost games count "
-    "while they last. A lost line that levels off above 0 got near and then circled.",
+    "while they last. Where a lost line levels off is as near as the player gets.",
 )
 def distance(study: Study) -> Drawn:
     steps = last_step(study) + 1
 
-    def values(game: Episode) -> Iterator[tuple[tuple[bool, int], float]]:
+    def values(game: Episode) -> Iterator[tuple[tuple[int, int], float]]:
         along = distances(game) + [0] * (steps * game.won)
         return (((game.won, step), far) for step, far in enumerate(along[:steps]) if far is not None)
 
@@ -144,31 +197,27 @@ def distance(study: Study) -> Drawn:
     figure, axes = panels(["won games" if won else "lost games" for won in ends], 3.1)
     rows: Rows = []
     for won, one in zip(ends, axes, strict=True):
-        for place, (side, points) in enumerate(zip(study.sides, found, strict=True)):
-            line = {step: mean for (ending, step), mean in sorted(points.items()) if ending == won}
-            _line(one, line, colour(place), marker(place), every=5)
+        lines = [_along(points, won) for points in found]
+        _players(one, lines, 5)
+        for side, line in zip(study.sides, lines, strict=True):
             rows += [(side.label, "won" if won else "lost", step, *mean) for step, mean in line.items()]
-        whole_x(one)
     _fit(axes[0], [mean.mean for points in found for mean in points.values()])
     label(axes, "clicks so far", "distance to the target")
-    keys = [Line2D([], [], color=colour(place), marker=marker(place)) for place in range(len(found))]
-    legend(figure, keys, [side.label for side in study.sides])
-    return Drawn(
-        figure, ("player", "games_that_were", "step", "distance", "low", "high", "pairs", "games"), rows
-    )
+    _name_players(figure, study)
+    return Drawn(figure, ("player", "ending", "step", "distance", "low", "high", "pairs", "games"), rows)
 
 
 def _turns(game: Episode) -> list[str]:
     far = [np.inf if distance is None else distance for distance in distances(game)]
     closer, same, further = TURNS
-    return [closer if b < a else same if b == a else further for a, b in zip(far, far[1:], strict=False)]
+    return [closer if b < a else same if b == a else further for a, b in pairwise(far)]
 
 
 @chart(
     "wrong-turns",
     "Where the wrong turns come",
     "What each click did to the true distance. A bar is as high as the share of games still going, "
-    "so grey and red on the right are games that go on without progress.",
+    "and all that is not green is a click lost.",
 )
 def wrong_turns(study: Study) -> Drawn:
     steps = range(1, last_step(study) + 1)

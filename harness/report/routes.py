@@ -18,7 +18,6 @@ from harness.report.chart import (
     FULL,
     INK,
     LINE,
-    MUTED,
     WASH,
     Drawn,
     Rows,
@@ -31,8 +30,8 @@ from harness.report.chart import (
 from harness.report.paths import distances
 from harness.report.study import Study
 
-CLICKS = 60  # drawn in all, shared among the players
-LEAST_CLICKS = 6  # drawn of each
+PAGES = 80  # drawn in all, shared among the players
+LEAST_PAGES, MOST_PAGES = 8, 16  # drawn of each
 BOX_WIDTH, BOX_HEIGHT = 0.52, 0.62  # in columns and rows
 
 Point = tuple[float, float]
@@ -66,21 +65,28 @@ def task(study: Study) -> Drawn:
         (r.name, step, *at) for r in routes for step, at in enumerate(zip(r.pages, r.distances, strict=True))
     ]
 
-    most = max(LEAST_CLICKS, min(CLICKS // len(games), 15), len(best) - 1)
-    drawn = [route._replace(pages=route.pages[: most + 1]) for route in routes]
+    most = max(LEAST_PAGES, min(PAGES // len(games), MOST_PAGES), len(best))
+    drawn = [route._replace(pages=_opening(route.pages, most)) for route in routes]
     figure = _draw(drawn, study.pair)
     endings = [f"{'won in' if game.won else 'lost after'} {game.moves}" for game in games.values()]
-    names = [f"{short(r.name, 44)}: {end}" for r, end in zip(routes, [len(best) - 1, *endings], strict=True)]
+    names = [
+        f"{short(r.name, 44, 20)}: {end}" for r, end in zip(routes, [len(best) - 1, *endings], strict=True)
+    ]
     legend(
         figure,
         [Line2D([], [], color=r.shade, linestyle="--" if r is routes[0] else "-") for r in routes],
         names,
     )
     remark = f"{study.pair[0]} → {study.pair[1]}. Pick another with --task."
-    remark += f" Only the first {most} clicks of a game are drawn." * any(
-        len(r.pages) > most + 1 for r in routes
-    )
+    if any(len(set(route.pages)) > most for route in routes):
+        remark += f" A game is drawn as far as its first {most} pages; the CSV has the rest."
     return Drawn(figure, ("player", "step", "page", "distance"), rows, remark)
+
+
+def _opening(pages: Sequence[str], most: int) -> Sequence[str]:
+    """Going round a loop again takes no room."""
+    distinct = list(dict.fromkeys(pages))
+    return pages if len(distinct) <= most else pages[: pages.index(distinct[most])]
 
 
 def _typical(games: Sequence[Episode]) -> Episode:
@@ -122,7 +128,7 @@ def _draw(routes: Sequence[Route], ends: Sequence[str]) -> Figure:
         end = page in ends
         box = FancyBboxPatch((x - half, y - BOX_HEIGHT / 2), 2 * half, BOX_HEIGHT, "square,pad=0", zorder=3)
         axes.add_patch(box).set(facecolor=CARD if end else WASH, edgecolor=INK if end else LINE, linewidth=1)
-        text = wrapped(page, int(2 * half * inches / 0.066))
+        text = wrapped(page, int(2 * half * inches / 0.072))
         axes.text(
             x,
             y,

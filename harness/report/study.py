@@ -1,9 +1,11 @@
 """What a report is about: the players, their suite, and what to bear in mind."""
 
+import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
+from statistics import fmean
 
 from harness.people import People, have_played
 from harness.records import InputError
@@ -11,6 +13,8 @@ from harness.report.positions import Positions, read_positions
 from harness.sides import HUMANS, Lineup, Pair, Side, pool, rule_note, told_apart
 from harness.suites import Suite
 from harness.suites.titles import Resolver
+
+LONG_LABEL = 30  # characters
 
 
 @dataclass(frozen=True)
@@ -38,6 +42,7 @@ def prepare(names: Sequence[str], suite: str | None, positions: Path | None, tas
     ]
     notes += [f"{side.label} has finished no game, and is left out." for side in sides if not side.episodes]
     sides = [side for side in sides if side.episodes]
+    sides.sort(key=lambda side: -fmean(game.won for game in side.episodes))
     if not sides and HUMANS not in names:
         raise InputError(" ".join([*notes, "There is no game to report on."]))
 
@@ -56,7 +61,7 @@ def prepare(names: Sequence[str], suite: str | None, positions: Path | None, tas
         elif HUMANS in names:
             notes.append("People played none of these pairs. Play theirs with --split human --trials 30.")
 
-    sides = told_apart(sides)
+    sides = _briefly(told_apart(sides))
     notes += filter(None, [rule_note(sides)])
     if len({frozenset(side.pairs) for side in sides if side.kind != "people" and not side.pending}) > 1:
         notes.append("The players did not all play the same pairs. `harness compare` takes only shared ones.")
@@ -97,6 +102,15 @@ def _runs(lineup: Lineup, named: bool) -> tuple[list[Side], list[str]]:
             f"These runs are on several graphs ({', '.join(suites.values())}). Pick one with --suite."
         )
     return pool(runs), []
+
+
+def _briefly(sides: Sequence[Side]) -> list[Side]:
+    """A long label loses its provider and its owner, unless they are what tells it from another."""
+    names = [re.sub(r"^[^?( ]*/", "", side.label) for side in sides]
+    return [
+        replace(side, label=name) if len(side.label) > LONG_LABEL and names.count(name) == 1 else side
+        for side, name in zip(sides, names, strict=True)
+    ]
 
 
 def _most_telling(sides: Sequence[Side]) -> Pair:

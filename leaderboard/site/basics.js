@@ -28,9 +28,13 @@ function make(name, ...parts) {
   return element;
 }
 
-const percent = (rate) => (rate == null ? "–" : `${(100 * rate).toFixed(1)}%`);
-const count = (value) => (value == null ? "unknown" : Math.round(value).toLocaleString("en"));
-const fixed = (value) => (value == null ? "–" : value.toFixed(2));
+// Halves go to the even digit, as in the tables that Python writes.
+const formats = [];
+const rounded = (value, digits) =>
+  (formats[digits] ??= new Intl.NumberFormat("en", { minimumFractionDigits: digits, maximumFractionDigits: digits, roundingMode: "halfEven" })).format(value);
+const percent = (rate) => (rate == null ? "–" : `${rounded(100 * rate, rate === 1 ? 0 : 1)}%`);
+const count = (value) => (value == null ? "unknown" : rounded(value, 0));
+const fixed = (value) => (value == null ? "–" : rounded(value, 2));
 const money = (cost) =>
   cost == null ? "unknown" : cost ? `$${cost.toFixed(Math.max(2, 1 - Math.floor(Math.log10(cost))))}` : "$0";
 const ending = (outcome) => make(`span.tag.${outcome === "reached" ? "good" : "bad"}`, ENDINGS[outcome]);

@@ -8,7 +8,7 @@ function scoreTable(line) {
   const figures = [
     ["Rank", (row) => (row.rank ? `#${row.rank}` : "not ranked")],
     ["Success", (row) => make("b", row.shown[0])],
-    ["95% interval", (row) => row.shown[1]],
+    [line.rows.some((row) => row.pending) ? "95% interval, or pending" : "95% interval", (row) => row.shown[1]],
     ["Games won", (row) => `${count(row.successes)} of ${count(row.episodes)}`],
     ...losses.map((way) => [`Lost: ${ENDINGS[way].toLowerCase()}`, (row) => count(row.losses[way] ?? 0)]),
     ["Suboptimal steps per win", (row) => fixed(row.suboptimal_steps)],
@@ -33,7 +33,7 @@ function scoreTable(line) {
 
 function provenance({ player, rows }) {
   const runs = rows.flatMap((row) => row.runs);
-  const all = (values) => [...new Set(values.filter((value) => value != null))].join(", ");
+  const all = (values, between = ", ") => [...new Set(values.filter((value) => value != null))].join(between);
   const sum = (name) => rows.reduce((total, row) => total + row[name], 0) || "";
   const pairs = (object, spell) => Object.entries(object ?? {}).map(([key, value]) => spell(key, value));
   const known = rows[0].knowledge;
@@ -42,17 +42,17 @@ function provenance({ player, rows }) {
     "Served as": all(rows.flatMap((row) => row.served)),
     Endpoint: player.endpoint,
     Revision: player.revision,
-    Settings: all(pairs(player.settings, (key, value) => `${key}=${JSON.stringify(value)}`)),
+    Settings: all(pairs(player.settings, (key, value) => `${key}=${JSON.stringify(value)}`), "\n"),
     Constraint: all(runs.map((run) => run.constraint)),
     "Unconstrained replies": sum("unconstrained_replies"),
     "Calls without a reply": sum("lost_calls"),
     "Knowledge (F1)": known && `${fixed(known.f1)} (${known.f1_interval.map(fixed).join("–")}), ${count(known.questions)} questions`,
-    "Right answers": all(pairs(known?.accuracy, (kind, rate) => `${kind.replace("_", " ")} ${percent(rate)}`)),
+    "Right answers": all(pairs(known?.accuracy, (kind, rate) => `${kind.replace("_", "\u00a0")}:\u00a0${percent(rate)}`)),
     Seeds: all(runs.map((run) => run.seed)),
     Trials: all(runs.map((run) => run.trials)),
     Date: all(runs.map((run) => run.date)),
-    Versions: all(runs.flatMap((run) => pairs(run.versions, (name, version) => `${name} ${version}`))),
-    Protocols: all(rows.map((row) => `${row.column} ${row.protocol.slice(0, 8)}`)),
+    Versions: all(runs.flatMap((run) => pairs(run.versions, (name, version) => `${name}\u00a0${version}`))),
+    Protocols: all(rows.map((row) => `${row.column}\u00a0${row.protocol.slice(0, 8)}`)),
   };
   const list = Object.entries(facts).filter(([, value]) => value).map(([name, value]) => [make("dt", name), make("dd", value)]);
   const prompt = player.prompt && make("details", make("summary", "The prompt"), make("pre", player.prompt));
