@@ -7,7 +7,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from harness import people
+from harness.analysis import people
 from harness.records import SuiteInfo
 from harness.suites.bundle import Bundle
 from harness.suites.sample import sample_splits

@@ -103,7 +103,10 @@ def test_seeds_pool_and_a_copy_counts_once(cli):
 
 
 def test_mistakes_name_the_fix(cli, tiny):
-    easy, hard = play(cli, "oracle", "--split easy --limit 2", "a"), play(cli, "random", "--split hard --limit 2", "b")
+    easy, hard = (
+        play(cli, "oracle", "--split easy --limit 2", "a"),
+        play(cli, "random", "--split hard --limit 2", "b"),
+    )
     play(cli, "oracle", "--split hard --limit 2", "b")
     write_games("games.jsonl", [QUICK])
     for arguments, message in [
@@ -137,17 +140,36 @@ def test_a_file_meets_a_run_by_source_and_target(cli, tiny):
 @pytest.mark.parametrize(
     ("name", "text"),
     [
-        ("a.json", json.dumps([{"Source": "start", "Target": "Goal", "Path": p} for p in (QUICK, SLOW)], indent=1)),
-        ("a.csv", 'source,target,path\nStart,Goal,Start;São_Paulo;Goal\nStart,Goal,"Start;Washington,_D.C.;1984;Goal"\n'),
+        (
+            "a.json",
+            json.dumps([{"Source": "start", "Target": "Goal", "Path": p} for p in (QUICK, SLOW)], indent=1),
+        ),
+        (
+            "a.csv",
+            'source,target,path\nStart,Goal,Start;São_Paulo;Goal\nStart,Goal,"Start;Washington,_D.C.;1984;Goal"\n',
+        ),
         ("a.csv", f',source,target,path\n0,Start,Goal,"{QUICK}"\n1,Start,Goal,"{SLOW}"\n'),
-        ("a.csv", "source;target;path\r\nStart;Goal;Start, São Paulo, Goal\r\n\r\nStart;Goal;" + " → ".join(SLOW)),
-        ("a.tsv", "source\ttarget\tpath\nStart\tGoal\tStart -> S%C3%A3o_Paulo -> Goal\nStart\tGoal\t" + "|".join(SLOW)),
-        ("a.jsonl", "".join(json.dumps({"source": "Start", "target": "Goal", "path": p}) + "\n" for p in (QUICK, [*SLOW[:2], 1984, "Goal"]))),
+        (
+            "a.csv",
+            "source;target;path\r\nStart;Goal;Start, São Paulo, Goal\r\n\r\nStart;Goal;" + " → ".join(SLOW),
+        ),
+        (
+            "a.tsv",
+            "source\ttarget\tpath\nStart\tGoal\tStart -> S%C3%A3o_Paulo -> Goal\nStart\tGoal\t"
+            + "|".join(SLOW),
+        ),
+        (
+            "a.jsonl",
+            "".join(
+                json.dumps({"source": "Start", "target": "Goal", "path": p}) + "\n"
+                for p in (QUICK, [*SLOW[:2], 1984, "Goal"])
+            ),
+        ),
     ],
 )
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
 def test_files_as_people_save_them(tiny, name, text, encoding):
-    from harness.game_file import read_games
+    from harness.analysis.game_file import read_games
 
     Path(name).write_bytes(text.encode(encoding))
     games, notes = read_games(Path(name), tiny)
@@ -167,7 +189,9 @@ def test_every_bad_row_is_named_in_one_message(cli, tiny):
         ("Start", "Goal", []),
         ("Start", "Goal", ["Start", None]),
     ]
-    Path("bad.jsonl").write_text("\n".join(json.dumps({"source": s, "target": t, "path": p}) for s, t, p in rows))
+    Path("bad.jsonl").write_text(
+        "\n".join(json.dumps({"source": s, "target": t, "path": p}) for s, t, p in rows)
+    )
     printed = cli("compare bad.jsonl bad.jsonl --suite tiny")
     assert printed.status == 2
     assert [line.strip() for line in printed.err.splitlines()[1:]] == [

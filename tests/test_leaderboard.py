@@ -13,7 +13,7 @@ from harness.leaderboard import pages
 from harness.leaderboard.figures import Point, pareto
 from harness.leaderboard.groups import visible
 from harness.leaderboard.shapes import Leaderboard, schema
-from harness.privacy import public_run, public_text
+from harness.publishing.privacy import public_run, public_text
 from harness.records import Run, load, run_hash
 from tests.conftest import ROOT, SHARED
 from tests.making import episodes, make_suite

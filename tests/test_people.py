@@ -4,8 +4,8 @@ from pathlib import Path
 import pytest
 from pytest import approx
 
-from harness.game_file import read_games
-from harness.people import People
+from harness.analysis.game_file import read_games
+from harness.analysis.people import People
 from harness.records import InputError
 from tests.conftest import shared
 from tests.making import make_suite
@@ -25,8 +25,12 @@ UNFINISHED = [("A", "Caf%C3%A9"), ("A;B_b;Sink", "Caf%C3%A9"), ("A;C", "Nowhere"
 @pytest.fixture
 def played():
     suite = make_suite("played", LINKS, [("A", "Café")])
-    (suite.folder / "paths_finished.tsv").write_text("# a comment\n\n" + "".join(f"\t1\t2\t{p}\tNULL\n" for p in FINISHED))
-    (suite.folder / "paths_unfinished.tsv").write_text("".join(f"x\t1\t2\t{p}\t{t}\ttimeout\n" for p, t in UNFINISHED))
+    (suite.folder / "paths_finished.tsv").write_text(
+        "# a comment\n\n" + "".join(f"\t1\t2\t{p}\tNULL\n" for p in FINISHED)
+    )
+    (suite.folder / "paths_unfinished.tsv").write_text(
+        "".join(f"x\t1\t2\t{p}\t{t}\ttimeout\n" for p, t in UNFINISHED)
+    )
     return suite
 
 

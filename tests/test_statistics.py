@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from pytest import approx
 from scipy import stats
 
-from harness.leaderboard.comparison import difference_interval, matched_test, mean_interval, welch
+from harness.analysis.comparison import difference_interval, matched_test, mean_interval, welch
 from harness.leaderboard.statistics import holm, paired_test, ranks, success_interval, wilson
 
 pytestmark = pytest.mark.filterwarnings("error")
@@ -30,7 +30,12 @@ def discordant(only_a, only_b, both=0, neither=0):
 
 @pytest.mark.parametrize(
     ("wins", "games", "interval"),
-    [(81, 263, (0.2553, 0.3662)), (15, 148, (0.0624, 0.1605)), (0, 20, (0, 0.1611)), (1, 29, (0.0061, 0.1718))],
+    [
+        (81, 263, (0.2553, 0.3662)),
+        (15, 148, (0.0624, 0.1605)),
+        (0, 20, (0, 0.1611)),
+        (1, 29, (0.0061, 0.1718)),
+    ],
 )
 def test_wilson_gives_the_textbook_values(wins, games, interval):
     """Newcombe, Statistics in Medicine 17, 1998, 857-872."""
@@ -74,7 +79,9 @@ def test_one_trial_a_task_is_mcnemars_exact_test(only_a, only_b):
 @given(st.lists(st.tuples(scores, scores), min_size=1, max_size=8))
 def test_the_paired_test_equals_trying_every_sign(tasks):
     leads = [Fraction(*a) - Fraction(*b) for a, b in tasks]
-    totals = [sum(map(math.prod, zip(signs, leads, strict=True))) for signs in product((1, -1), repeat=len(leads))]
+    totals = [
+        sum(map(math.prod, zip(signs, leads, strict=True))) for signs in product((1, -1), repeat=len(leads))
+    ]
     expected = sum(abs(total) >= abs(sum(leads)) for total in totals) / len(totals)
     a, b = ({str(n): task[side] for n, task in enumerate(tasks)} for side in (0, 1))
     assert paired_test(a, b) == approx((float(sum(leads)) / len(leads), expected))
@@ -151,7 +158,9 @@ def test_the_matched_test_is_the_average_over_every_way_to_match():
         size = min(len(a), len(b))
         return [np.subtract(x, y) for x in permutations(a, size) for y in permutations(b, size)]
 
-    samples = np.array([np.concatenate(parts) for parts in product(*(matchings(*pair) for pair in pairs[:3]))])
+    samples = np.array(
+        [np.concatenate(parts) for parts in product(*(matchings(*pair) for pair in pairs[:3]))]
+    )
     mean, variance = samples.mean(), samples.var() * 5 / 4
     found = matched_test(pairs)
     assert (found.size, found.mean, found.t) == approx((5, mean, mean / math.sqrt(variance / 5)))

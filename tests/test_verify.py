@@ -3,8 +3,8 @@ from pathlib import Path
 
 import pytest
 
-from harness.audit import Audit, Graphs
 from harness.graph import distances
+from harness.publishing.audit import Audit, Graphs
 from harness.records import Run, Task, load, protocol_hash
 from harness.runs import StoredRun
 from tests.making import make_suite

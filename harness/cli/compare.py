@@ -12,9 +12,9 @@ from harness.leaderboard.statistics import ALPHA, Interval
 from harness.terminal import console, number, percent, plain, table
 
 if TYPE_CHECKING:
-    from harness.duel import Duel
-    from harness.leaderboard.comparison import PairResult, Score, Success
-    from harness.people import Census
+    from harness.analysis.comparison import PairResult, Score, Success
+    from harness.analysis.duel import Duel
+    from harness.analysis.people import Census
 
 app = new_app()
 
@@ -33,7 +33,7 @@ def compare(
     as_json: flags.Json = False,
 ) -> int:
     """Test the difference between two players, in wins and in clicks, on the pairs that both played."""
-    from harness.duel import duel
+    from harness.analysis.duel import duel
 
     found = duel(a, b, suite)
     if as_json:

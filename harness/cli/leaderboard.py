@@ -26,7 +26,7 @@ def leaderboard(
     ] = None,
 ) -> int:
     """Publish runs as leaderboard.json, CSV, Markdown and a static site that replays every game."""
-    from harness.publish import publish
+    from harness.publishing.publish import publish
 
     if push_to_hub is not None:
         hub.check(push_to_hub)

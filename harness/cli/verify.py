@@ -24,7 +24,7 @@ def verify(
     suite: Suites = None,
 ) -> int:
     """Replay every game against the graph, offline, and recompute every number."""
-    from harness import verify
+    from harness.publishing import verify
 
     audit = verify.verify(path, suite or [])
     for note in audit.notes:

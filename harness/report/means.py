@@ -5,7 +5,7 @@ from collections.abc import Callable, Hashable, Iterable
 from statistics import fmean
 from typing import NamedTuple, TypeVar
 
-from harness.leaderboard.comparison import mean_interval
+from harness.analysis.comparison import mean_interval
 from harness.leaderboard.statistics import wilson
 from harness.records import Episode
 

@@ -9,14 +9,15 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
-from harness.leaderboard.comparison import Score, by_pair, score, welch, won_clicks
+from harness.analysis.comparison import Score, by_pair, score, welch, won_clicks
+from harness.analysis.sides import Pair, Side
 from harness.leaderboard.statistics import ALPHA
 from harness.records import Episode
 from harness.report.chart import (
     FULL,
     HALF,
-    MUTED,
     LINE,
+    MUTED,
     Drawn,
     Missing,
     Rows,
@@ -33,7 +34,6 @@ from harness.report.chart import (
 )
 from harness.report.means import weights
 from harness.report.study import Study
-from harness.sides import Pair, Side
 
 LAST_STEP = 30  # unless a run may go on for longer
 MOST_PAIRS = 80  # drawn where pairs were won repeatedly; else half as many

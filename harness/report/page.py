@@ -13,6 +13,7 @@ import jinja2
 import matplotlib
 import matplotlib.style
 
+from harness.analysis.sides import Side
 from harness.files import replacing_file
 from harness.leaderboard.groups import visible
 from harness.leaderboard.tables import FORMULA
@@ -21,7 +22,6 @@ from harness.report import clicks, loops, outcomes, pages, paths, routes
 from harness.report.chart import STYLE, THEME, Chart, Drawn, Missing, colour
 from harness.report.means import means, rate
 from harness.report.study import Study
-from harness.sides import Side
 from harness.terminal import number, percent
 
 INDEX = "index.html"

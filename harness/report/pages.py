@@ -8,6 +8,7 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 from matplotlib.ticker import FuncFormatter, NullFormatter
 
+from harness.analysis.sides import Pair
 from harness.report.chart import (
     BLUE,
     FULL,
@@ -27,7 +28,6 @@ from harness.report.chart import (
 )
 from harness.report.means import weights
 from harness.report.study import Study
-from harness.sides import Pair
 from harness.suites.wikispeedia import decode_title, rows
 
 HUBS, MOST_CATEGORIES = 10, 20

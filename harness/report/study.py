@@ -7,10 +7,10 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from statistics import fmean
 
-from harness.people import People, have_played
+from harness.analysis.people import People, have_played
+from harness.analysis.sides import HUMANS, Lineup, Pair, Side, pool, rule_note, told_apart
 from harness.records import InputError
 from harness.report.positions import Positions, read_positions
-from harness.sides import HUMANS, Lineup, Pair, Side, pool, rule_note, told_apart
 from harness.suites import Suite
 from harness.suites.titles import Resolver
 

@@ -12,6 +12,7 @@ from harness.leaderboard.boards import Listing
 from harness.leaderboard.folder import Mismatch, read_data
 from harness.leaderboard.knowledge import knowledge
 from harness.leaderboard.shapes import PublishedEpisode, PublishedProbe
+from harness.publishing.replay import check_answer, check_task, replay, with_distances
 from harness.records import (
     Episode,
     EpisodeKey,
@@ -24,7 +25,6 @@ from harness.records import (
     protocol_hash,
     run_hash,
 )
-from harness.replay import check_answer, check_task, replay, with_distances
 from harness.suites import Suite, catalog
 
 

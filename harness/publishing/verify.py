@@ -9,17 +9,17 @@ from csv import DictReader
 from itertools import zip_longest
 from pathlib import Path
 
-from harness.audit import Audit, Graphs
 from harness.files import read_text
 from harness.leaderboard import tables
 from harness.leaderboard.boards import Listing, build, listings_of, player_id
 from harness.leaderboard.folder import CSV, Mismatch, board_file
 from harness.leaderboard.shapes import Leaderboard
+from harness.publishing.audit import Audit, Graphs
+from harness.publishing.replay import differences
 from harness.records import (
     Episode,
     load,
 )
-from harness.replay import differences
 from harness.runs import RUN, StoredRun, find_probes, find_runs, runs_in
 
 log = logging.getLogger(__name__)

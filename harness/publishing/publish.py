@@ -5,14 +5,14 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from harness.audit import Audit, Graphs
 from harness.game import Game
-from harness.gather import Gathering
 from harness.leaderboard import hub, pages, tables
 from harness.leaderboard.boards import Listing, build
 from harness.leaderboard.folder import CARD, CSV, INDEX, JSON, MARKDOWN, Mismatch, drafting, install
 from harness.leaderboard.replays import Offer, Replays
 from harness.leaderboard.shapes import Leaderboard
+from harness.publishing.audit import Audit, Graphs
+from harness.publishing.gather import Gathering
 from harness.records import Episode, Step
 from harness.suites import catalog
 

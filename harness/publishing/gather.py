@@ -8,12 +8,12 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import BinaryIO
 
-from harness.audit import Graphs, check_identity
 from harness.leaderboard.boards import Listing, listings_of
 from harness.leaderboard.folder import JSON, Mismatch, board_file, copy_data, write_data
 from harness.leaderboard.knowledge import knowledge
 from harness.leaderboard.shapes import Entry, Leaderboard, PublishedEpisode, PublishedProbe
-from harness.privacy import public_episode, public_probe, public_replies, public_run
+from harness.publishing.audit import Graphs, check_identity
+from harness.publishing.privacy import public_episode, public_probe, public_replies, public_run
 from harness.records import EpisodeKey, InputError, Probe, ProbeAnswer, load
 from harness.runs import StoredRun, find_probes, find_runs, runs_in
 

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterator
 from functools import cache
 from typing import NamedTuple
 
-from harness.recorded import BACK, Recording, Replayer
+from harness.analysis.recorded import BACK, Recording, Replayer
 from harness.records import Episode, InputError, Record, Task, digest
 from harness.suites import Suite
 from harness.suites.wikispeedia import decode_title, rows

@@ -5,10 +5,10 @@ from typing import Literal
 
 from pydantic import Field
 
-from harness.leaderboard.comparison import Comparison, compare
-from harness.people import LONG, Census
+from harness.analysis.comparison import Comparison, compare
+from harness.analysis.people import LONG, Census
+from harness.analysis.sides import HUMANS, Lineup, Side, rule_note, told_apart
 from harness.records import Episode, InputError, Record, Rules
-from harness.sides import HUMANS, Lineup, Side, rule_note, told_apart
 
 
 class Played(Record):

@@ -10,7 +10,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from harness.recorded import BACK, Recording, Replayer
+from harness.analysis.recorded import BACK, Recording, Replayer
 from harness.records import Episode, InputError
 from harness.suites import Suite
 from harness.suites.table import PAIR, Row, read_table

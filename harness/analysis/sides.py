@@ -7,8 +7,8 @@ from functools import cached_property
 from pathlib import Path
 from typing import Literal
 
-from harness.people import People
-from harness.recorded import OPEN_RULES
+from harness.analysis.people import People
+from harness.analysis.recorded import OPEN_RULES
 from harness.records import Episode, InputError, Rules, Run, digest
 from harness.runs import EPISODES, RUN, StoredRun, find_runs
 from harness.suites import Suite, catalog
@@ -71,7 +71,7 @@ class Lineup:
         """Of a file, or of a folder, which may hold several players."""
         if name in self.runs:
             return pool(self.runs[name])
-        from harness.game_file import read_games
+        from harness.analysis.game_file import read_games
 
         path = _path(name)
         episodes, notes = read_games(path, self._suite_for(name))

@@ -1,0 +1,1 @@
+"""Players side by side: runs, people, and games that were recorded elsewhere."""
