@@ -25,7 +25,7 @@ def cpu_per_call(scratch: Path) -> Iterator[Figure]:
 
         def milliseconds(play: Callable[[int], Cost], rounds: int = 3) -> float:
             """The slope between a short run and a long one leaves the start-up out."""
-            slopes = []
+            slopes: list[float] = []
             for _ in range(rounds):
                 (short, few), (long, many) = ((play(steps), instant.report()) for steps in STEPS)
                 slopes.append((long.cpu - short.cpu) / (many["calls"] - few["calls"]) * 1000)

@@ -72,7 +72,8 @@ class Runner:
     async def run(self) -> None:
         await asyncio.to_thread(self.entrant.player.prepare, self.distances.graph)
         if self.caller is None:
-            return await self.play_all()
+            await self.play_all()
+            return
         self.caller.answered = self.writer.whole.moves > 0
         with suppress(Interrupted):
             await self._check_server(self.caller)
@@ -81,7 +82,6 @@ class Runner:
             self._release_held()
         if self.caller.constraints["none"] * 2 > self.caller.constraints.total():
             self.writer.update(constraint="none")
-        return None
 
     async def play(self, ticket: Ticket, game: Game) -> Episode:
         model = None

@@ -2,12 +2,14 @@
 
 import logging
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 
 from harness import identity
 from harness.calls.limits import Budget, Throttle
 from harness.calls.opening import model_loaded, servers_open
-from harness.cluster import Cluster
+from harness.cluster.nodes import Cluster
+from harness.cluster.remote import runner_on
 from harness.job import Course, Job
 from harness.players.entrant import Entrant
 from harness.progress import Status
@@ -72,7 +74,7 @@ class Sweep:
     def _add(self, entrant: Entrant, run: Run, folder: Path) -> None:
         stamp = Prices(entrant.provider).stamp if entrant.provider else lambda reply: reply
         throttle = Throttle(self.job.concurrency_for(entrant), self.job.rpm)
-        make = self._cluster.runner if self._cluster else Runner
+        make = partial(runner_on, self._cluster) if self._cluster else Runner
         runner = make(entrant, RunWriter(folder, run, stamp), self.course.distances, self.budget, throttle)
         self.runners.append(runner)
         self.budget.add_earlier(runner.spent_before.cost_usd, folder)

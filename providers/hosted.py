@@ -10,9 +10,10 @@ import httpx2
 from pydantic import Field
 
 from harness.providers.base import Provider, ProviderOptions
+from harness.providers.connections import Connections
 from harness.providers.failures import TransientError, UnreachableError, from_body, from_exception
 from harness.providers.question import Dialect, Question
-from harness.records import InputError, Reply, Usage
+from harness.records import Constraint, InputError, Reply, Usage
 
 JSON = dict[str, Any]
 OPEN_TIMEOUT = 10
@@ -29,7 +30,7 @@ class HostedOptions(ProviderOptions):
 class Hosted(Provider):
     """Posts plain dicts through a vendor's SDK. Its typed methods cost more CPU than the rest of a step."""
 
-    constraint = "json_schema"
+    constraint: Constraint = "json_schema"
     path: str
     dialect = Dialect()
     client: Any
@@ -79,10 +80,12 @@ class Hosted(Provider):
 
     def client_settings(self) -> JSON:
         timeout = httpx2.Timeout(self.options.timeout, connect=5)
-        limits = httpx2.Limits(max_connections=None, max_keepalive_connections=None)
-        # No redirects: they would carry a key that is not in the Authorization header to another host.
-        http = httpx2.AsyncClient(timeout=timeout, limits=limits, follow_redirects=False)
-        return {"base_url": self.base_url, "max_retries": 0, "timeout": timeout, "http_client": http}
+        return {
+            "base_url": self.base_url,
+            "max_retries": 0,
+            "timeout": timeout,
+            "http_client": Connections(timeout),
+        }
 
     async def open(self) -> None:
         self.client = self.connect()

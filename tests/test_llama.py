@@ -25,21 +25,7 @@ def llama(tmp_path_factory):
     convert(SMOLLM, model := tmp_path_factory.mktemp("gguf") / "smollm.gguf")
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]
-    command = [
-        "llama-server",
-        "-m",
-        model,
-        "--host",
-        "127.0.0.1",
-        "--port",
-        str(port),
-        "-c",
-        "4096",
-        "-np",
-        "1",
-        "-t",
-        "1",
-    ]
+    command = ["llama-server", "-m", model, *f"--host 127.0.0.1 --port {port} -c 4096 -np 1 -t 1".split()]
     with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as server:
         try:
             while not is_ready(port):

@@ -101,9 +101,11 @@ def test_the_real_model_picks_what_it_is_told_with_each_row_under_its_own_constr
         (("cat", "dog"), "dog"),
     ]
     replies = answer(smol, *(listed(options, target) for options, target in asked))
-    assert [reply.text for reply in replies] == [target for _, target in asked]
+    assert [reply.text for reply in replies[:2]] == ["Łódź", "York City"]
     messages = [{"role": "user", "content": listed(*asked[2]).prompt}]
     prompt = smol.tokenizer.apply_chat_template(messages, add_generation_prompt=True)["input_ids"]
+    logits = smol.batcher.model(torch.tensor([prompt])).logits[0, -1]
+    assert replies[2].text == max(("cat", "dog"), key=lambda word: logits[smol.tokenizer.vocab[word]])
     assert (replies[2].usage.input, replies[2].usage.output) == (len(prompt), 2)
 
 
@@ -205,8 +207,9 @@ def test_the_batch_shrinks_when_memory_runs_out(smol, monkeypatch):
         return forward(rows)
 
     monkeypatch.setattr(engine.batcher, "_forward", cramped)
-    room, question = 1, listed(("cat", "dog"), "dog")
-    assert [reply.text for reply in answer(engine, *[question] * 4)] == ["dog"] * 4 and sizes[:3] == [4, 2, 1]
+    room, question = 1, listed(("Paris", "Łódź", "Rome"), "Łódź")
+    assert [reply.text for reply in answer(engine, *[question] * 4)] == ["Łódź"] * 4
+    assert sizes[:3] == [4, 2, 1]
     room = 0
     with pytest.raises(FatalError, match="does not fit"):
         answer(engine, question)

@@ -9,15 +9,13 @@ from pathlib import Path
 import pytest
 
 import harness
-from harness.cluster import private_start
+from harness.cluster.nodes import private_start
 from tests.conftest import NOWHERE, ROOT
 from tests.making import games
 from tests.test_hosted import billed
 
-os.environ |= {
-    "RAY_USAGE_STATS_ENABLED": "0",
-    "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",
-}  # the second means loopback only
+os.environ["RAY_USAGE_STATS_ENABLED"] = "0"
+os.environ["RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"] = "0"  # on any system: loopback only
 ray = pytest.importorskip("ray")
 
 FLAGS = {"suite": "foldoc", "split": "easy", "limit": 12, "max_steps": 6, "concurrency": 4, "progress": False}

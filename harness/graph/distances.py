@@ -137,11 +137,11 @@ def _spans(starts: Indices, counts: Indices) -> Indices:
 
 
 def _unpack(planes: list[Bits], count: int) -> list[DistancesTo]:
-    kind = np.int8 if len(planes) < 8 else np.int32
+    kind = np.dtype(np.int8 if len(planes) < 8 else np.int32)
     octets = [np.ascontiguousarray(plane.view(np.uint8).reshape(len(plane), -1).T) for plane in planes]
     found = []
     for target in range(count):
-        distances = np.zeros(len(planes[0]), kind)
+        distances: DistancesTo = np.zeros(len(planes[0]), kind)
         for plane in reversed(octets):
             distances += distances
             distances += ((plane[target // 8] & (1 << target % 8)) != 0).view(np.int8)

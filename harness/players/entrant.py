@@ -91,7 +91,7 @@ def _enter(spec: Spec, values: Mapping[str, Any]) -> Entrant:
     prompt = player.template.text if isinstance(player, LLM) else None
     if prompt is not None and prompt != NAMED["default"]:
         shown["prompt"] = Path(options.prompt).name
-    revisions = [*spec.code, provider and provider.revision()]
+    revisions = [*spec.code, provider.revision() if provider else None]
     info = PlayerInfo(
         name=spec.name,
         kind="llm" if spec.player is LLM else "custom" if spec.code else "baseline",

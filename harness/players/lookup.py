@@ -106,7 +106,7 @@ def _without_path(model: str, provider: str = "") -> str:
 
 
 def _unknown(text: str, head: str) -> InputError:
-    close = difflib.get_close_matches(head, [*BASELINES, *ADAPTERS, *plugins.entry_points()], 1, 0.7)
+    close = difflib.get_close_matches(head, [*BASELINES, *ADAPTERS, *plugins.entry_points()], 1, 0.6)
     guess = f" Did you mean {close[0]}?" if close else ""
     return InputError(
         f"Unknown model {text!r}.{guess} Write PROVIDER/MODEL (see `harness provider list`), "

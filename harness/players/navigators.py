@@ -41,7 +41,7 @@ class Navigator(Player):
     memory: ClassVar[Any] = staticmethod(unvisited)
 
     def choose(self, turn: Turn) -> str:
-        places = self.memory(turn)
+        places: list[int] = self.memory(turn)
         return turn.links[places[self.score(turn, places).argmax()]]
 
     @abstractmethod

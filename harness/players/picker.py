@@ -77,12 +77,12 @@ class Picker:
 
         def follow(event: KeyPressEvent) -> None:
             if self._found:
-                event.app.exit(self._found[self._place])
+                event.app.exit(result=self._found[self._place])
 
         for key, by in {"up": -1, "down": 1, "pageup": -ROWS, "pagedown": ROWS}.items():
-            keys.add(key)(lambda _, by=by: move(by))  # type: ignore[misc]
+            keys.add(key)(lambda _, by=by: move(by))
         keys.add("enter")(follow)
-        keys.add("c-g")(lambda event: event.app.exit(None))
+        keys.add("c-g")(lambda event: event.app.exit(result=None))
         for key in ("c-c", "c-d"):
             keys.add(key)(lambda event: event.app.exit(exception=Left()))
         return keys

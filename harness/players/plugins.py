@@ -33,9 +33,8 @@ def from_file(name: str, class_name: str) -> Plugin:
     if str(path.parent) not in sys.path:
         sys.path.append(str(path.parent))  # for its neighbours; last, so that they shadow nothing
     try:
-        exec(
-            compile(source, path, "exec"), module.__dict__
-        )  # not the loader: its cache can miss a quick edit
+        # Not through the loader, whose cache can miss a quick edit.
+        exec(compile(source, path, "exec"), module.__dict__)
     except Exception as error:
         raise InputError(f"{name} does not load ({type(error).__name__}: {error}). Fix the file.") from None
     return Plugin(_checked(getattr(module, class_name, None), f"{name}:{class_name}"), revision)

@@ -127,7 +127,8 @@ class Batcher:
 
 def _stack(rows: list[Row], pads: list[int], columns: int) -> Any:
     cache = DynamicCache()
-    for number, layer in enumerate(max((row.past for row in rows), key=len) if columns else []):
+    fullest = max(rows, key=lambda row: len(row.past))
+    for number, layer in enumerate(fullest.past if columns else []):
         halves = [half.new_zeros(len(rows), half.shape[0], columns, half.shape[2]) for half in layer]
         for place, (row, pad) in enumerate(zip(rows, pads, strict=True)):
             if pad < columns:

@@ -72,9 +72,8 @@ class EpisodeWorker:
         with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
             for name, data in files.items():
                 Path(folder, name).write_bytes(data)
-            self._graph = Graph(
-                Path(folder)
-            )  # the mapped files outlive their names, and a kill leaves nothing
+            # The mapped files outlive their names, so even a kill leaves nothing behind.
+            self._graph = Graph(Path(folder))
         self._player = kind(options)
         self._prepared = False
 
