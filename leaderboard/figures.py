@@ -1,37 +1,21 @@
-"""Success against tokens, cost, loops and knowledge, as SVG that takes its colours from the page."""
+"""Success against tokens, cost, loops and knowledge."""
 
-import io
 import re
-import warnings
 from collections.abc import Callable, Iterator, Sequence
+from itertools import pairwise
 from typing import TYPE_CHECKING, NamedTuple
-from xml.etree import ElementTree
 
+from harness.leaderboard.drawing import ACCENT, CARD, INK, MUTED, inline, percents, short, styled, svg_of
 from harness.leaderboard.groups import Group, Line, money, percent, tokens
 from harness.leaderboard.shapes import Row
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-# Matplotlib draws in these stand-ins, and the style sheet's colours take their place.
-COLOURS = {"ink": "#000001", "muted": "#000002", "line": "#000003", "accent": "#000004", "card": "#000005"}
-INK, MUTED, LINE, ACCENT, CARD = COLOURS.values()
-STYLE = {
-    "svg.fonttype": "none",
-    "text.parse_math": False,
-    "font.size": 10,
-    "axes.edgecolor": LINE,
-    "axes.labelcolor": MUTED,
-    "axes.spines.top": False,
-    "axes.spines.right": False,
-    "axes.grid": True,
-    "axes.axisbelow": True,
-    "grid.color": LINE,
-    "grid.linewidth": 0.5,
-    **{f"{axis}tick.{name}": value for axis in "xy" for name, value in (("color", MUTED), ("major.size", 0))},
-}
 LONGEST_LABEL = 30
-BESIDE = [(5, 8), (-5, 8), (7, 0), (-7, 0), (6, -9), (-6, -9), (10, 19), (-10, 19), (10, 29), (-10, 29)]
+# Where a name may stand, in points from its dot: beside it, or further off at the end of a stroke.
+NEAR = [(7, 0), (-7, 0), (5, 8), (-5, 8), (6, -9), (-6, -9)]
+FAR = [(dx, dy) for dy in (19, -19, 30, -30, 41, 52) for dx in (10, -10)]
 
 
 class Axis(NamedTuple):
@@ -115,17 +99,20 @@ def pareto(points: Sequence[Point]) -> list[Point]:
 
 
 def _draw(axis: Axis, points: Sequence[Point], column: str, salt: str) -> str:
-    from matplotlib import figure, style, ticker
-    from matplotlib.backends.backend_svg import FigureCanvasSVG
+    from matplotlib import figure, ticker
 
-    with style.context(["default", STYLE | {"svg.hashsalt": salt}]), warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph|Matplotlib currently")  # the browser sets the text
-        canvas = FigureCanvasSVG(figure.Figure(figsize=(5.4, 3.7), dpi=72))
-        axes = canvas.figure.add_axes((0.13, 0.125, 0.84, 0.86))
+    with styled():
+        drawn = figure.Figure((5.2, 3.5), dpi=72)
+        drawn.set_layout_engine("none")  # fixed, so that names can be placed
+        axes = drawn.add_axes((0.12, 0.13, 0.85, 0.85))
+        axes.grid(True, axis="both")
         xs = [point.x for point in points]
         if axis.is_price:
             axes.set(xscale="log", xlim=(min(xs) / 1.6, max(xs) * 1.9))
-            steps = (1.0,) if max(xs) / min(xs) > 60 else (1.0, 2.0, 5.0)
+            spread = max(xs) / min(xs)
+            steps = (
+                (1.0,) if spread > 60 else (1.0, 2.0, 5.0) if spread > 2 else (1.0, 1.5, 2.0, 3.0, 5.0, 7.0)
+            )
             axes.xaxis.set_major_locator(ticker.LogLocator(subs=steps))
             axes.minorticks_off()
         else:
@@ -135,19 +122,24 @@ def _draw(axis: Axis, points: Sequence[Point], column: str, salt: str) -> str:
         axes.xaxis.set_major_formatter(
             lambda value, _: re.sub(r"(?<=\.\d\d)(\d*?)0$", r"\1", axis.spell(value))
         )
-        axes.yaxis.set_major_formatter(lambda value, _: f"{round(value * 100, 3):g}%")
+        axes.yaxis.set_major_formatter(percents())
         axes.yaxis.set_major_locator(ticker.MaxNLocator(6, steps=[1, 2, 5, 10]))
 
         front = pareto(points) if axis.is_price else []
+        corners = [point[:2] for point in front]
         if front:
-            corners = [*(point[:2] for point in front), (axes.get_xlim()[1], front[-1].y)]
+            corners.append((axes.get_xlim()[1], front[-1].y))
             axes.step(*zip(*corners, strict=True), where="post", color=ACCENT, linewidth=1.2, alpha=0.6)
         for number, point in enumerate(points):
             _mark(axes, point, f"point-{number}", axis is AXES[-1])
-        _label(axes, sorted(points, key=lambda p: (p not in front, p.row.player.kind == "baseline", -p.y)))
-        svg = io.StringIO()
-        canvas.figure.savefig(svg, format="svg", transparent=True, metadata={"Date": None})
-    return _for_page(svg.getvalue(), axis, points)
+        first = sorted(points, key=lambda p: (p not in front, p.row.player.kind == "baseline", -p.y))
+        _label(axes, first, corners)
+        svg = svg_of(drawn, salt)
+    links = {
+        f"point-{number}": (line.link, f"{line.label}: {percent(y)} success, {axis.label} {axis.spell(x)}")
+        for number, (x, y, _, line) in enumerate(points)
+    }
+    return inline(svg, axis.title, links)
 
 
 def _mark(axes: "Axes", point: Point, name: str, with_knowledge: bool) -> None:
@@ -160,54 +152,45 @@ def _mark(axes: "Axes", point: Point, name: str, with_knowledge: bool) -> None:
     axes.plot(point.x, point.y, "o", markersize=7, color=colour, markerfacecolor=face, gid=name, zorder=3)
 
 
-def _label(axes: "Axes", points: Sequence[Point]) -> None:
-    """Each name goes in the first free place beside its point. Where there is none, hovering shows it."""
+def _label(axes: "Axes", points: Sequence[Point], front: Sequence[tuple[float, float]]) -> None:
+    """Each name goes in the first free place by its dot. Where there is none, hovering shows it."""
     from matplotlib.font_manager import FontProperties
     from matplotlib.textpath import text_to_path
     from matplotlib.transforms import Bbox
 
     spots = [axes.transData.transform(point[:2]) for point in points]
-    taken = [Bbox.from_bounds(x - 4, y - 4, 8, 8) for x, y in spots]
-    for point, (x, y) in zip(points, spots, strict=True):
+    dots = [Bbox.from_bounds(x - 4, y - 4, 8, 8) for x, y in spots]
+    taken, room, to_data = list(dots), axes.bbox.padded(4), axes.transData.inverted().transform
+    treads = [
+        Bbox(axes.transData.transform([(left, height), (right, height)])).padded(1)
+        for (left, height), (right, _) in pairwise(front)
+    ]
+    for point, dot, (x, y) in zip(points, dots, spots, strict=True):
         name, mark, settings = point.line.label.partition("?")
-        text = name.rpartition("/")[2] + mark + settings
-        text = text if len(text) <= LONGEST_LABEL else f"{text[: LONGEST_LABEL - 10]}…{text[-9:]}"
-        width = text_to_path.get_text_width_height_descent(text, FontProperties(size=9), False)[0]
-        for dx, dy in BESIDE:
+        text = short(name.rpartition("/")[2] + mark + settings, LONGEST_LABEL, 9)
+        width = text_to_path.get_text_width_height_descent(text, FontProperties(size=8.5), False)[0]
+        strangers = [other for other in dots if not other.overlaps(dot)]
+        for dx, dy in NEAR + FAR:
             box = Bbox.from_bounds(x + dx - width * (dx < 0), y + dy - 5, width, 10)
-            if axes.bbox.x0 <= box.x0 and box.x1 <= axes.bbox.x1 + 10 and axes.bbox.containsy(box.y0):
-                if box.y1 > axes.bbox.y1 + 4 or box.count_overlaps(taken):
-                    continue
-                if abs(dy) > 10:
-                    ends = axes.transData.inverted().transform([(x, y), (x + dx * 0.8, y + dy)])
-                    axes.plot(*ends.T, color=MUTED, linewidth=0.5)
-                axes.text(
-                    *axes.transData.inverted().transform((x + dx, y + dy - 3)),
-                    text,
-                    size=9,
-                    color=MUTED if point.row.player.kind == "baseline" else INK,
-                    horizontalalignment="left" if dx > 0 else "right",
-                )
-                taken.append(box)
-                break
-
-
-def _for_page(svg: str, axis: Axis, points: Sequence[Point]) -> str:
-    """Each point becomes a link with a tooltip, and nothing is left that would clash with the next figure."""
-    root = ElementTree.fromstring(svg)
-    variables = {colour: f"var(--{name})" for name, colour in COLOURS.items()}
-    for element in list(root.iter()):
-        element.tag = element.tag.rpartition("}")[2]
-        element.attrib = {key.rpartition("}")[2]: " ".join(value.split()) for key, value in element.items()}
-        element[:] = [child for child in element if not child.tag.endswith(("}metadata", "}style"))]
-        element.tail = None
-        if style := element.get("style"):
-            style = re.sub(r"font-family: [^;]*;? ?", "", style)
-            element.set("style", re.sub(r"#\w{6}", lambda match: variables.get(match[0], match[0]), style))
-        if element.tag == "g" and (name := element.attrib.pop("id", "")).startswith("point-"):
-            point = points[int(name.removeprefix("point-"))]
-            element.tag, element.attrib = "a", {"href": point.line.link}
-            tip = f"{point.line.label}: {percent(point.y)} success, {axis.spell(point.x)} {axis.label}"
-            ElementTree.SubElement(element, "title").text = tip
-    root.attrib = {"viewBox": root.attrib["viewBox"], "role": "group", "aria-label": axis.title}
-    return ElementTree.tostring(root, encoding="unicode")
+            stroke = Bbox([(x + dx * 0.3, y + dy * 0.3), (x + dx * 0.8, y + dy)])
+            is_far = (dx, dy) in FAR
+            # Without a stroke, a name that comes as near to another dot could be read as that one's.
+            unclear = (
+                stroke.count_overlaps(taken[len(dots) :])
+                if is_far
+                else box.padded(5).count_overlaps(strangers)
+            )
+            if (
+                unclear
+                or box.count_overlaps(taken + treads)
+                or not (room.contains(*box.p0) and room.contains(*box.p1))
+            ):
+                continue
+            if is_far:
+                axes.plot(*to_data([(x, y), stroke.p1]).T, color=MUTED, linewidth=0.5)
+                taken.append(stroke)
+            colour = MUTED if point.row.player.kind == "baseline" else INK
+            across, up = to_data((x + dx, y + dy - 3))
+            axes.text(across, up, text, size=8.5, color=colour, ha="left" if dx > 0 else "right")
+            taken.append(box)
+            break

@@ -14,9 +14,11 @@ from filelock import FileLock, Timeout
 from harness.leaderboard.shapes import DataFile
 from harness.records import InputError, Shape, parse
 
-JSON, CSV, MARKDOWN = "leaderboard.json", "leaderboard.csv", "leaderboard.md"
-INDEX, CARD = "index.html", "README.md"
-MARK = "Written by wikirace-harness"  # in the two files whose names anyone may have used
+JSON, CSV, JSON_LINES = "leaderboard.json", "leaderboard.csv", "leaderboard.jsonl"
+MARKDOWN, INDEX, CARD = "leaderboard.md", "index.html", "README.md"
+MARK = "Written by wikirace-harness"  # in the files whose names anyone may have used
+# Raise the number when the tables or the page's data change: verify compares only a layout that it writes.
+STAMP = f"{MARK}, layout 1"
 NAMED_BY_CONTENTS = re.compile(r"data/[a-z0-9-]+-[0-9a-f]{16}\.jsonl\.gz|replays/[0-9a-f]{16}\.js")
 
 
@@ -83,7 +85,7 @@ def drafting(out: Path) -> Iterator[Path]:
     if out.exists() and not out.is_dir():
         raise InputError(f"{out} is a file. Give --out a folder.")
     ours = (out / JSON).exists() or (out / INDEX).exists()
-    for name in (INDEX,) if ours else (CSV, MARKDOWN):
+    for name in (INDEX,) if ours else (CSV, JSON_LINES, MARKDOWN):
         if is_foreign(out / name):
             raise InputError(f"{out / name} is not a leaderboard's. Move it, or give another --out.")
     is_new, staging = not out.exists(), out / ".publishing"

@@ -8,7 +8,7 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from harness.leaderboard.folder import CARD, CSV, MARK, NAMED_BY_CONTENTS
+from harness.leaderboard.folder import CARD, JSON_LINES, MARK, NAMED_BY_CONTENTS
 from harness.leaderboard.shapes import Leaderboard, PublishedEpisode
 from harness.leaderboard.tables import escape
 from harness.records import InputError, ProbeAnswer, Task
@@ -41,7 +41,7 @@ def card(leaderboard: Leaderboard, credits: Mapping[str, str]) -> str:
     rows = (row for board in leaderboard.boards for row in board.rows)
     paths = {
         "games": [entry.games.path for row in rows for entry in row.runs],
-        "results": [CSV],
+        "results": [JSON_LINES],  # not the CSV: `datasets` reads every part of a folder in one format
         "tasks": list(dict.fromkeys(board.tasks.path for board in leaderboard.boards)),
     }
     if leaderboard.probes:

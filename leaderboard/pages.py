@@ -6,31 +6,36 @@ from typing import Any
 
 from harness.leaderboard import groups
 from harness.leaderboard.figures import figures
-from harness.leaderboard.folder import MARK
+from harness.leaderboard.folder import STAMP
 from harness.leaderboard.shapes import Leaderboard
 
 
-def index(leaderboard: Leaderboard, lists: Mapping[str, str], credits: Mapping[str, str]) -> str:
-    """`lists` names the piece that lists each file of games, and `credits` the source of each graph."""
+def site_file(name: str) -> str:
+    return files("harness.leaderboard").joinpath("site", name).read_text("utf-8")
+
+
+def fill(template: str, **values: object) -> str:
+    """Every value is escaped, unless the template says otherwise."""
     from jinja2 import Environment, StrictUndefined
 
-    def read(name: str) -> str:
-        return files("harness.leaderboard").joinpath("site", name).read_text("utf-8")
+    jinja = Environment(autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True)
+    jinja.filters |= {f.__name__: f for f in (groups.percent, groups.success, groups.tokens, groups.money)}
+    return jinja.from_string(template).render(values)
 
+
+def index(
+    leaderboard: Leaderboard, lists: Mapping[str, str], credits: Mapping[str, str], with_figures: bool = True
+) -> str:
+    """`lists` names the piece that lists each file of games, and `credits` the source of each graph."""
     shown = groups.groups(leaderboard)
     entries = [entry for board in leaderboard.boards for row in board.rows for entry in row.runs]
-    environment = Environment(
-        autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
-    )
-    environment.filters |= {
-        f.__name__: f for f in (groups.percent, groups.success, groups.tokens, groups.money)
-    }
-    return environment.from_string(read("index.html")).render(
-        mark=MARK,
-        style=read("style.css") + read("site.css"),
-        script="\n".join(map(read, ("basics.js", "model.js", "game.js", "router.js"))),
+    return fill(
+        site_file("index.html"),
+        mark=STAMP,
+        style=site_file("style.css") + site_file("site.css"),
+        script="\n".join(map(site_file, ("basics.js", "model.js", "game.js", "router.js"))),
         groups=shown,
-        figures=lambda group, column: list(figures(group, column)),
+        figures=lambda group, column: list(figures(group, column)) if with_figures else [],
         games=sum(entry.games.rows for entry in entries),
         date=max(entry.date for entry in entries),
         reference=groups.reference(leaderboard),

@@ -1,4 +1,7 @@
-"""What leaderboard.json and the files beside it hold. leaderboard.schema.json is made from these."""
+"""What leaderboard.json and the files beside it hold. leaderboard.schema.json is made from these.
+
+Published folders must open and verify for ever. A new field, or a new way to compute one, is a new `version`.
+"""
 
 import json
 from typing import Literal

@@ -1,13 +1,13 @@
-"""The leaderboard as CSV and as Markdown. A name is text in both: never a formula, a link or a tag."""
+"""The leaderboard as CSV, JSON Lines and Markdown. A name is text in each: never a formula, a link or a tag."""
 
 import io
 import json
 import re
 from collections.abc import Iterable, Sequence
-from csv import DictWriter
+from csv import writer
 from typing import get_args
 
-from harness.leaderboard.folder import MARK
+from harness.leaderboard.folder import STAMP
 from harness.leaderboard.groups import Group, groups, money, percent, reference, success, tokens, visible
 from harness.leaderboard.shapes import Board, Leaderboard, Row
 from harness.records import Outcome
@@ -17,12 +17,23 @@ FORMULA = re.compile(r"\s*[=+\-@]")
 PUNCTUATION = re.compile(r"[\\`*_{}\[\]<>|~&$!@]|:(?=//|\w+:)|(?<=www)\.")
 
 
+def records(leaderboard: Leaderboard) -> list[dict[str, object]]:
+    """A flat record for each player and split."""
+    return [_flat(board, row) for board in leaderboard.boards for row in board.rows]
+
+
+def json_lines(leaderboard: Leaderboard) -> str:
+    return "".join(f"{json.dumps(record)}\n" for record in records(leaderboard))
+
+
 def csv(leaderboard: Leaderboard) -> str:
-    records = [_flat(board, row) for board in leaderboard.boards for row in board.rows]
+    flat = records(leaderboard)
+    return csv_text([list(flat[0]), *(record.values() for record in flat)])
+
+
+def csv_text(rows: Iterable[Iterable[object]]) -> str:
     text = io.StringIO()
-    writer = DictWriter(text, list(records[0]), lineterminator="\n")
-    writer.writeheader()
-    writer.writerows({name: _inert(value) for name, value in record.items()} for record in records)
+    writer(text, lineterminator="\n").writerows(map(_inert, row) for row in rows)
     return text.getvalue()
 
 
@@ -80,7 +91,7 @@ def _score(row: Row | None) -> str:
 
 
 def markdown(leaderboard: Leaderboard) -> str:
-    parts = [f"<!-- {MARK} -->", "# WikiRace leaderboard", LEGEND]
+    parts = [f"<!-- {STAMP} -->", "# WikiRace leaderboard", LEGEND]
     for group in groups(leaderboard):
         parts += [f"## {escape(group.title)}", f"Rules: {group.rules}.", _table(*cells(group))]
     if published := reference(leaderboard):

@@ -4,6 +4,7 @@ import gzip
 import json
 import re
 import shutil
+from functools import cache
 from pathlib import Path
 
 import pytest
@@ -24,7 +25,11 @@ RULES = ["--max-steps", "5", "--max-links", "3"]
 @pytest.fixture(scope="session")
 def played(tmp_path_factory):
     """The suite `ring`; `runs` of two baselines and two models; `probes`; and `site`, of them all."""
-    folder = tmp_path_factory.mktemp("played")
+    return _play(tmp_path_factory.getbasetemp() / "played")
+
+
+@cache  # each module that imports a fixture gets one of its own
+def _play(folder):
     make_suite(folder / "ring", LINKS, PAIRS)
     suite = ["--suite", str(folder / "ring")]
     with Vendor() as vendor, pytest.MonkeyPatch.context() as patch:

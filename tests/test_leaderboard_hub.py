@@ -22,7 +22,8 @@ class Hub(BaseHTTPRequestHandler):
         self.reply([{"type": "file", "path": name, "size": 1, "oid": "0"} for name in self.server.files])
 
     def do_PUT(self):
-        self.server.large[hashlib.sha256(body := self.body()).hexdigest()] = body
+        body = self.body()
+        self.server.large[hashlib.sha256(body).hexdigest()] = body
         self.reply({})
 
     def do_POST(self):

@@ -17,7 +17,7 @@ pytestmark = [
     pytest.mark.skipif(not CHROMIUM, reason="needs Chromium on PATH"),
     pytest.mark.usefixtures("copies"),
 ]
-expect.set_options(timeout=30_000)
+expect.set_options(timeout=20_000)
 
 
 @pytest.fixture(scope="module")
@@ -118,7 +118,7 @@ def test_a_replay_shows_the_game_and_has_a_link(page):
 
 def test_a_baselines_links_come_from_the_graph_if_there_is_one(page, cli):
     open_game(page, "oracle", "easy-000")
-    expect(page.locator("#step-1 .links li")).to_have_text(["=1+1", "Page 14", "Page 15"])
+    expect(page.locator("#step-1 .links li")).to_have_text(["=1+1", "Page 13", "Page 14"])
     expect(page.locator("#step-1 .closer")).to_have_text("=1+1")
 
     status, _, err = cli("leaderboard site --out bare")

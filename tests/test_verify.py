@@ -56,7 +56,7 @@ def test_any_rules_seeds_and_trials_pass(cli, rules):
     ("label", "change", "finding"),
     [
         ("oracle", put(0, "path", 1, "Page 9"), "easy-000, trial 0: step 1: 'Page 9' is not a link of"),
-        ("oracle", put(0, "path", 1, "Page 13"), "step 1: 'Page 13' was not on offer at"),
+        ("oracle", put(0, "path", 1, "Page 15"), "step 1: 'Page 15' was not on offer at"),
         ("oracle", put(0, "path", 0, "Page 9"), "path[0] is 'Page 9'"),
         ("oracle", put(0, "steps", 1, "choice", 9), "step 2: link 9 is not among the 3 on offer"),
         ("oracle", put(0, "steps", 1, "choice", lambda n: n % 3 + 1), "but the path has 'São Paulo'"),
@@ -202,11 +202,27 @@ def test_lost_and_torn_files_are_all_named(cli):
     assert status == 1 and f"{lost.name} is missing" in out and f"{torn.name} is damaged" in out
 
 
-def test_an_edited_csv_fails(cli):
-    file = Path("site/leaderboard.csv")
-    file.write_bytes(file.read_bytes().replace(b"oracle,1,False,12,0,12", b"oracle,1,False,12,0,11"))
+def test_an_edited_figure_fails_in_every_file_that_shows_it(cli):
+    edits = [
+        ("leaderboard.csv", "oracle,1,False,12,0,12", "oracle,1,False,12,0,11", "line 2: successes is '11'"),
+        ("leaderboard.jsonl", '"successes": 12', '"successes": 11', "line 1: successes is 11"),
+        ("leaderboard.md", "#1 100%", "#1 99%", "the table has '| oracle (sees the graph) | #1 99%"),
+        ("index.html", "<b>100%", "<b>99%", "the table has 'oracle sees the graph #1 99%"),
+        ("index.html", '"successes": 12', '"successes": 11', "data."),
+    ]
+    for name, old, new, _ in edits:
+        file = Path("site", name)
+        file.write_bytes(file.read_bytes().replace(old.encode(), new.encode()))
     status, out, _ = cli("verify site --suite ring")
-    assert status == 1 and "line 2: successes is '11', but should be '12'" in out
+    assert status == 1 and "Failed: 5 problems" in out
+    for name, _, _, finding in edits:
+        assert f"{name}, {finding}" in out
+
+
+def test_a_page_of_another_layout_is_pointed_out_and_is_no_fault(cli):
+    Path("site/index.html").write_text("<!-- Written by wikirace-harness, layout 0 -->")
+    status, _, err = cli("verify site --suite ring")
+    assert status == 0 and "index.html was written by another version, and was not checked" in err
 
 
 @pytest.mark.parametrize(

@@ -47,13 +47,19 @@ def read_games(path: Path, suite: Suite) -> tuple[list[Episode], tuple[str, ...]
         if (game.source, game.target) in cut_off
     ]
     if problems:
-        lines = [f"  row {number}: {text}" for number, text in sorted(problems)]
-        if len(lines) > MAX_LISTED:
-            lines[MAX_LISTED:] = [f"  and {len(lines) - MAX_LISTED:,} more."]
-        heading = f"{path} does not fit the graph of {suite.name}. Check --suite, or mend these rows:"
-        raise InputError("\n".join([heading, *lines]))
+        raise bad_rows(
+            f"{path} does not fit the graph of {suite.name}. Check --suite, or mend these rows:", problems
+        )
     episodes = list(replayer.episodes([game for _, game in games]))
     return episodes, tuple(f"{path.name}: {note}" for note in _notes(episodes))
+
+
+def bad_rows(heading: str, problems: Sequence[tuple[int, str]]) -> InputError:
+    """One error for a file's mistakes, each with its row's number."""
+    lines = [f"  row {number}: {text}" for number, text in sorted(problems)]
+    if len(lines) > MAX_LISTED:
+        lines[MAX_LISTED:] = [f"  and {len(lines) - MAX_LISTED:,} more."]
+    return InputError("\n".join([heading, *lines]))
 
 
 class _Reader:

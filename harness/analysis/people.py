@@ -145,9 +145,8 @@ def _read(suite: Suite) -> Iterator[Attempt]:
             for row in rows(file):
                 if len(row) < 4:
                     raise InputError(f"{file.name} is damaged. Fetch or create the suite again.")
-                path = row[-2 if name == FINISHED else -3].split(
-                    ";"
-                )  # from the end: a first cell may be blank
+                # Counted from the end, as a first cell may be blank.
+                path = row[-2 if name == FINISHED else -3].split(";")
                 target = path[-1] if name == FINISHED else row[-2]
                 pages = (page(target), *map(page, path))
                 known = unknown not in pages and BACK not in pages[:2]

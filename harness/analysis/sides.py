@@ -7,6 +7,8 @@ from functools import cached_property
 from pathlib import Path
 from typing import Literal
 
+from harness.analysis.comparison import Pair
+from harness.analysis.game_file import read_games
 from harness.analysis.people import People
 from harness.analysis.recorded import OPEN_RULES
 from harness.records import Episode, InputError, Rules, Run, digest
@@ -14,8 +16,6 @@ from harness.runs import EPISODES, RUN, StoredRun, find_runs
 from harness.suites import Suite, catalog
 
 HUMANS, THEIR_SUITE = "humans", "wikispeedia"
-
-Pair = tuple[str, str]  # source, target
 
 
 @dataclass(frozen=True)
@@ -71,8 +71,6 @@ class Lineup:
         """Of a file, or of a folder, which may hold several players."""
         if name in self.runs:
             return pool(self.runs[name])
-        from harness.analysis.game_file import read_games
-
         path = _path(name)
         episodes, notes = read_games(path, self._suite_for(name))
         return [Side(path.stem, "file", episodes, notes=notes)]

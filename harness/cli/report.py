@@ -22,6 +22,9 @@ def report(
     link_positions: Annotated[
         Path | None, Option(metavar="FILE", help="Where links stand on their pages: source, target, x, y.")
     ] = None,
+    embedding_model: Annotated[
+        str, Option(metavar="NAME|DIR|none", help="The sentence-transformers model for title similarity.")
+    ] = "all-MiniLM-L6-v2",
     episodes: Annotated[
         bool, Option("--episodes", help="Also write people's and imported games as episode records.")
     ] = False,
@@ -30,7 +33,7 @@ def report(
     from harness.report.page import INDEX, write_report
     from harness.report.study import prepare
 
-    study = prepare(runs, suite, link_positions, task)
+    study = prepare(runs, suite, link_positions, task, None if embedding_model == "none" else embedding_model)
     for note in study.notes:
         say(note, "yellow")
     say(f"Drawing {sum(len(side.episodes) for side in study.sides):,} games.", "dim")

@@ -61,9 +61,8 @@ class Gathering:
         check_identity(stored.run)
         self.graphs.find(stored.run.graph, stored.run.suite_folder)  # while its folder is still known
         run = public_run(stored.run)
-        with tempfile.TemporaryFile(
-            dir=self.draft
-        ) as spool:  # games end in any order, and may not fit in memory
+        # Games end in any order, and may not fit in memory.
+        with tempfile.TemporaryFile(dir=self.draft) as spool:
             places: dict[EpisodeKey, int] = {}
             for episode in stored.episodes():
                 if episode.key in places:

@@ -18,8 +18,9 @@ HOST = re.compile(
 )
 # The folders of a path that starts at a root. They may hold spaces; the last part stays, as a model's name.
 FOLDERS = re.compile(
-    r"""(?:^|(?<=[\s=,"'(\[])|(?<=[^/]/)|(?<=\w:)(?=/[^/]))(?:file://)?
-    (?:(?:~\w*|\.\.?|[A-Za-z]:)[/\\](?:[^?&"\n]*[/\\])? | (?:/|\\\\)[^\s?&"<>][^?&"<>\n]*[/\\])""",
+    r"""(?:^|(?<=[\s=,"'(\[])|(?<=[^/:]/)|(?<=\w:)(?=/[^/]))(?:file://)?
+    (?:(?:~\w*|\.\.?|[A-Za-z]:)[/\\](?:[^?&"\n]*[/\\])? | (?:/|\\\\)[^\s?&"<>][^?&"<>\n]*[/\\])
+    (?P<name>[^/\\?&"\n]+)[/\\]?""",
     re.VERBOSE,
 )
 # A name can't tell a public server from someone's own, so only the vendors' addresses are published.
@@ -31,7 +32,8 @@ VENDORS = {"api.openai.com", "api.anthropic.com"} | {
 @lru_cache(maxsize=1024)
 def public_text(text: str) -> str:
     text = URL.sub(lambda url: url[0].partition("?")[0] if url[1] in VENDORS else PRIVATE, safe_message(text))
-    return FOLDERS.sub("", HOST.sub(lambda host: host[0] if _is_global(host["ip"]) else PRIVATE, text))
+    text = HOST.sub(lambda host: host[0] if _is_global(host["ip"]) else PRIVATE, text)
+    return FOLDERS.sub(r"\g<name>", text)
 
 
 def _is_global(address: str | None) -> bool:

@@ -6,9 +6,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from harness.game import Game
-from harness.leaderboard import hub, pages, tables
+from harness.leaderboard import folder, hub, pages, tables
 from harness.leaderboard.boards import Listing, build
-from harness.leaderboard.folder import CARD, CSV, INDEX, JSON, MARKDOWN, Mismatch, drafting, install
+from harness.leaderboard.folder import Mismatch, drafting, install
 from harness.leaderboard.replays import Offer, Replays
 from harness.leaderboard.shapes import Leaderboard
 from harness.publishing.audit import Audit, Graphs
@@ -54,11 +54,12 @@ def publish(paths: Sequence[Path], out: Path, suites: Sequence[str] = (), partia
 
         credits = _credits(leaderboard, audit.graphs)
         texts = {
-            JSON: leaderboard.model_dump_json(indent=2) + "\n",
-            CSV: tables.csv(leaderboard),
-            MARKDOWN: tables.markdown(leaderboard),
-            CARD: hub.card(leaderboard, credits),
-            INDEX: pages.index(leaderboard, replays.lists, credits),
+            folder.JSON: leaderboard.model_dump_json(indent=2) + "\n",
+            folder.CSV: tables.csv(leaderboard),
+            folder.JSON_LINES: tables.json_lines(leaderboard),
+            folder.MARKDOWN: tables.markdown(leaderboard),
+            folder.CARD: hub.card(leaderboard, credits),
+            folder.INDEX: pages.index(leaderboard, replays.lists, credits),
             ".nojekyll": "",
         }
         for name, text in texts.items():
@@ -66,7 +67,7 @@ def publish(paths: Sequence[Path], out: Path, suites: Sequence[str] = (), partia
         files = install(draft, out)
     for note in audit.notes:
         log.warning("%s", note)
-    return Published(leaderboard, files, texts[CARD])
+    return Published(leaderboard, files, texts[folder.CARD])
 
 
 def _offer(game: Game, step: Step) -> Offer:

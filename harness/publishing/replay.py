@@ -164,7 +164,7 @@ def differences(stored: Any, expected: Any, place: str) -> Iterator[str]:
     if isinstance(stored, dict) and isinstance(expected, dict):
         for key in expected | stored:
             yield from differences(stored.get(key), expected.get(key), f"{place}.{key}".lstrip("."))
-    elif isinstance(stored, tuple) and isinstance(expected, tuple):
+    elif isinstance(stored, tuple | list) and isinstance(expected, tuple | list):
         for index, pair in enumerate(zip_longest(stored, expected)):
             yield from differences(pair[0], pair[1], f"{place}[{index}]")
     elif not (isinstance(stored, float) and isinstance(expected, float) and math.isclose(stored, expected)):

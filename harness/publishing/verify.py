@@ -1,25 +1,17 @@
 """Check runs and leaderboards against the graph, offline."""
 
-import io
 import logging
-import math
 from collections import Counter, deque
 from collections.abc import Iterator, Sequence
-from csv import DictReader
-from itertools import zip_longest
 from pathlib import Path
 
-from harness.files import read_text
-from harness.leaderboard import tables
 from harness.leaderboard.boards import Listing, build, listings_of, player_id
-from harness.leaderboard.folder import CSV, Mismatch, board_file
+from harness.leaderboard.folder import Mismatch, board_file
 from harness.leaderboard.shapes import Leaderboard
 from harness.publishing.audit import Audit, Graphs
 from harness.publishing.replay import differences
-from harness.records import (
-    Episode,
-    load,
-)
+from harness.publishing.views import check_views
+from harness.records import Episode, load
 from harness.runs import RUN, StoredRun, find_probes, find_runs, runs_in
 
 log = logging.getLogger(__name__)
@@ -86,8 +78,8 @@ def _verify_board(audit: Audit, file: Path) -> None:
             deque(audit.listed_games(listing, folder), 0)
         return
     _compare_boards(audit, stored, expected, file)
-    if not audit.problems and (folder / CSV).exists():
-        _compare_csv(audit, folder / CSV, expected)
+    if not audit.problems:
+        check_views(audit, folder, expected)
 
 
 class _Unsound(Exception):
@@ -103,23 +95,3 @@ def _compare_boards(audit: Audit, stored: Leaderboard, expected: Leaderboard, fi
             if right := rows.get((board.protocol, player_id(row.player), row.runs[0].hash)):
                 found += [f"{board.split}, {row.model}: {text}" for text in differences(row, right, "")]
     audit.problems += [f"{file}, {text}." for text in found or differences(stored, expected, "")]
-
-
-def _compare_csv(audit: Audit, file: Path, expected: Leaderboard) -> None:
-    """By the columns that it has, since a later version may write more."""
-    written, right = (DictReader(io.StringIO(text)) for text in (read_text(file), tables.csv(expected)))
-    nothing: dict[str, str] = {}
-    for number, (row, wanted) in enumerate(zip_longest(written, right, fillvalue=nothing), 2):
-        for name in row or wanted:
-            if not _same_cell(row.get(name), wanted.get(name)):
-                text = f"{name} is {row.get(name)!r}, but should be {wanted.get(name)!r}"
-                audit.problems.append(f"{file}, line {number}: {text}.")
-                break
-
-
-def _same_cell(written: str | None, wanted: str | None) -> bool:
-    """The last digit of an interval may depend on the machine."""
-    try:
-        return written == wanted or math.isclose(float(written or ""), float(wanted or ""))
-    except ValueError:
-        return False

@@ -1,4 +1,4 @@
-"""What every figure of the report is made of, and the look that they share."""
+"""What every figure of the report is made of, and the layouts that they share."""
 
 import math
 import textwrap
@@ -7,14 +7,11 @@ from typing import Any, NamedTuple
 
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import FuncFormatter, MaxNLocator
+from matplotlib.ticker import MaxNLocator
 
+from harness.leaderboard.drawing import INK, MUTED, short
 from harness.report.study import Study
-from harness.terminal import plain
 
-# The light theme's values. On the page each becomes its variable, and so follows the dark theme.
-THEME = {"ink": "#1b1d22", "muted": "#626772", "line": "#dfdfd8", "card": "#fffffe", "wash": "#f0f0eb"}
-INK, MUTED, LINE, CARD, WASH = THEME.values()
 # These read on both themes.
 PALETTE = (
     "#4276d9",
@@ -30,40 +27,7 @@ PALETTE = (
 )
 BLUE, ORANGE, GREEN, RED, GREY = *PALETTE[:4], PALETTE[-1]
 MARKERS = "osD^vP*X<>"
-HALF, FULL = 5.4, 11.3  # inches: a card, and a row of two
-
-STYLE: dict[str, Any] = {
-    "svg.fonttype": "none",
-    "text.parse_math": False,
-    "font.size": 9,
-    "font.family": "sans-serif",
-    "font.sans-serif": ["DejaVu Sans"],  # wide, so that any font of the page fits the layout
-    "text.color": INK,
-    "figure.facecolor": CARD,
-    "axes.facecolor": "none",
-    "axes.edgecolor": LINE,
-    "axes.labelcolor": MUTED,
-    "axes.spines.top": False,
-    "axes.spines.right": False,
-    "axes.titlesize": 9.5,
-    "axes.titleweight": "bold",
-    "axes.titlelocation": "left",
-    "axes.axisbelow": True,
-    "axes.grid": True,
-    "axes.grid.axis": "y",
-    "grid.color": LINE,
-    "grid.linewidth": 0.6,
-    "xtick.color": LINE,
-    "ytick.color": LINE,
-    "xtick.labelcolor": MUTED,
-    "ytick.labelcolor": MUTED,
-    "legend.frameon": False,
-    "lines.linewidth": 1.8,
-    "lines.markersize": 4,
-    "figure.constrained_layout.use": True,
-    "figure.constrained_layout.h_pad": 0.06,
-    "figure.constrained_layout.w_pad": 0.06,
-}
+HALF, LONE, FULL = 5.4, 7.8, 11.3  # inches: a card, a card with its caption beside it, and a row of two
 
 Rows = list[tuple[object, ...]]
 
@@ -97,12 +61,6 @@ def colour(place: int) -> str:
 def marker(place: int) -> str:
     """With its colour, different for each of a hundred players."""
     return MARKERS[(place + place // len(MARKERS)) % len(MARKERS)]
-
-
-def short(text: str, width: int = 40, tail: int = 0) -> str:
-    """One line, of which the last `tail` characters are kept: model names differ at their ends."""
-    text = " ".join(plain(text).plain.split())
-    return text if len(text) <= width else f"{text[: width - tail - 1].rstrip()}…{text[len(text) - tail :]}"
 
 
 def wrapped(text: str, width: int) -> str:
@@ -150,10 +108,6 @@ def legend(figure: Figure, handles: Sequence[Any], labels: Sequence[str]) -> Non
 
 def whole_x(axes: Axes) -> None:
     axes.xaxis.set_major_locator(MaxNLocator(8, integer=True, steps=[1, 2, 5, 10], min_n_ticks=1))
-
-
-def percents() -> FuncFormatter:
-    return FuncFormatter(lambda share, _: f"{round(100 * share, 3):g}%")
 
 
 def name_rows(axes: Axes, names: Sequence[str], width: int = 60, tail: int = 20) -> None:

@@ -11,10 +11,10 @@ from matplotlib.colors import to_rgba
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
+from harness.leaderboard.drawing import INK, percents
 from harness.report.chart import (
     BLUE,
     GREY,
-    INK,
     ORANGE,
     Drawn,
     Missing,
@@ -24,7 +24,6 @@ from harness.report.chart import (
     label,
     legend,
     panels,
-    percents,
 )
 from harness.report.means import weights
 from harness.report.study import Study

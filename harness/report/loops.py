@@ -6,13 +6,11 @@ from collections.abc import Iterator
 
 from matplotlib.figure import Figure
 
+from harness.leaderboard.drawing import CARD, INK, MUTED, percents
 from harness.records import Episode
 from harness.report.chart import (
-    CARD,
     FULL,
     HALF,
-    INK,
-    MUTED,
     Drawn,
     Missing,
     Rows,
@@ -21,7 +19,6 @@ from harness.report.chart import (
     legend,
     marker,
     name_rows,
-    percents,
     share_table,
     top_pages,
 )

@@ -5,7 +5,7 @@ from collections.abc import Callable, Hashable, Iterable
 from statistics import fmean
 from typing import NamedTuple, TypeVar
 
-from harness.analysis.comparison import mean_interval
+from harness.analysis.comparison import by_pair, mean_interval
 from harness.leaderboard.statistics import wilson
 from harness.records import Episode
 
@@ -47,7 +47,5 @@ def rate(games: Iterable[Episode], happened: Callable[[Episode], bool]) -> Mean 
 
 def weights(games: Iterable[Episode]) -> list[tuple[Episode, float]]:
     """Each game with its weight. They add up to 1, and to the same for every pair."""
-    pairs = defaultdict(list)
-    for game in games:
-        pairs[game.source, game.target].append(game)
+    pairs = by_pair(games)
     return [(game, 1 / len(pairs) / len(some)) for some in pairs.values() for game in some]

@@ -1,23 +1,23 @@
 """Who wins, and in how many clicks."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from itertools import accumulate
 from statistics import fmean
+from typing import get_args
 
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
-from harness.analysis.comparison import Score, by_pair, score, welch, won_clicks
-from harness.analysis.sides import Pair, Side
+from harness.analysis.comparison import Pair, Score, by_pair, score, welch, won_clicks
+from harness.analysis.sides import Side
+from harness.leaderboard.drawing import LINE, MUTED, percents, short
 from harness.leaderboard.statistics import ALPHA
-from harness.records import Episode
+from harness.records import Episode, Outcome
 from harness.report.chart import (
     FULL,
     HALF,
-    LINE,
-    MUTED,
     Drawn,
     Missing,
     Rows,
@@ -28,8 +28,7 @@ from harness.report.chart import (
     marker,
     name_rows,
     panels,
-    percents,
-    short,
+    share_table,
     whole_x,
 )
 from harness.report.means import weights
@@ -79,6 +78,24 @@ def completed_by_step(study: Study) -> Drawn:
     label(axes, "clicks", "games won")
     legend(figure, [lines[p] for p in sorted(lines)], [study.sides[p].label for p in sorted(lines)])
     return Drawn(figure, ("player", "split", "step", "share_won"), rows)
+
+
+@chart(
+    "endings",
+    "How games end",
+    "The share of each player's games. One that runs out of steps lost its way; "
+    "one with no answer failed to name a link.",
+)
+def endings(study: Study) -> Drawn:
+    shares: dict[str, dict[str, float]] = {side.label: defaultdict(float) for side in study.sides}
+    for side in study.sides:
+        for game, weight in weights(side.episodes):
+            shares[side.label][game.outcome] += weight
+    seen = [outcome for outcome in get_args(Outcome) if any(outcome in found for found in shares.values())]
+    cells = [[found[outcome] for outcome in seen] for found in shares.values()]
+    rows: Rows = [(name, outcome, found[outcome]) for name, found in shares.items() for outcome in seen]
+    figure = share_table(list(shares), [outcome.replace("_", " ") for outcome in seen], cells, "outcome")
+    return Drawn(figure, ("player", "outcome", "share"), rows)
 
 
 @chart(
@@ -157,7 +174,9 @@ def _dot_plot(
         for text, pair in zip(axes.get_yticklabels(), half, strict=True):
             text.set_fontweight("bold" if pair in bold else "normal")
         axes.hlines(range(len(half)), 0, most * 1.15, color=LINE, linewidth=0.4, zorder=0)
-        axes.scatter([shortest[pair] for pair in half], range(len(half)), 90, MUTED, "|", linewidths=1)
+        axes.scatter(
+            [shortest[pair] for pair in half], range(len(half)), s=90, c=MUTED, marker="|", linewidths=1
+        )
         for place, found in enumerate(scores):
             lift = 0.5 * ((place + 0.5) / len(scores) - 0.5)
             _dots(axes, place, [(y + lift, found[pair]) for y, pair in enumerate(half) if pair in found])

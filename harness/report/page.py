@@ -1,25 +1,19 @@
 """The report's files: one page, and each figure as SVG and CSV."""
 
-import csv
-import io
 import re
-import warnings
 from collections.abc import Iterable, Sequence
 from importlib.resources import files
 from pathlib import Path
 from typing import NamedTuple
 
-import jinja2
-import matplotlib
-import matplotlib.style
-
 from harness.analysis.sides import Side
 from harness.files import replacing_file
-from harness.leaderboard.groups import visible
-from harness.leaderboard.tables import FORMULA
+from harness.leaderboard.drawing import inline, styled, svg_of
+from harness.leaderboard.pages import fill, site_file
+from harness.leaderboard.tables import csv_text
 from harness.records import InputError
 from harness.report import clicks, loops, outcomes, pages, paths, routes
-from harness.report.chart import STYLE, THEME, Chart, Drawn, Missing, colour
+from harness.report.chart import HALF, LONE, Chart, Drawn, Missing, colour
 from harness.report.means import means, rate
 from harness.report.study import Study
 from harness.terminal import number, percent
@@ -28,7 +22,7 @@ INDEX = "index.html"
 MARK = '<meta name="generator" content="harness report">'
 OWN_FILE = re.compile(r'<a href="((?:figures|episodes)/[\w-]+\.(?:svg|csv|jsonl))"')
 SECTIONS = {
-    "Wins and clicks": (outcomes.completed_by_step, outcomes.length_by_pair),
+    "Wins and clicks": (outcomes.completed_by_step, outcomes.endings, outcomes.length_by_pair),
     "Zooming out and homing in": (paths.first_clicks, paths.link_count, paths.similarity),
     "Wrong turns": (paths.distance, paths.wrong_turns, paths.first_wrong_turn),
     "Loops": (loops.frequency, loops.length, loops.traps, loops.against_success),
@@ -36,7 +30,6 @@ SECTIONS = {
     "Pages and pairs": (pages.hubs, pages.attempts, pages.categories),
     "One task": (routes.task,),
 }
-FONTS = "Inter, system-ui, 'Segoe UI', Helvetica, Arial, 'DejaVu Sans', sans-serif"
 
 
 class Rendered(NamedTuple):
@@ -45,13 +38,14 @@ class Rendered(NamedTuple):
     """Why it is left out, if it has no SVG."""
     svg: str = ""
     csv: str = ""
-    inches: float = 0
+    width: str = "wide"
+    """`half` of a row, all of it, or `lone`: a small figure with no neighbour."""
 
 
 def write_report(study: Study, out: Path, episodes: bool = False) -> list[Rendered]:
     """Replaces an earlier report in `out`, and touches no other file."""
     ours = _own_files(out)
-    sections = {heading: [render(chart, study) for chart in charts] for heading, charts in SECTIONS.items()}
+    sections = {heading: _section(charts, study) for heading, charts in SECTIONS.items()}
     figures = [figure for section in sections.values() for figure in section]
     records = _record_files(study.sides) if episodes else {}
     contents: dict[str, Iterable[str]] = {INDEX: [_page(study, sections, records)]}
@@ -96,59 +90,38 @@ def _record_files(sides: Sequence[Side]) -> dict[str, Side]:
     return found
 
 
-def render(chart: Chart, study: Study) -> Rendered:
-    """The same bytes for the same games, whatever the user's own matplotlib settings."""
-    style = STYLE | {"svg.hashsalt": chart.name}
-    with matplotlib.style.context(["default", style]), warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph .* missing")  # the browser sets the text, in its own fonts
-        try:
-            drawn = chart.draw(study)
-        except Missing as missing:
-            return Rendered(chart, str(missing))
-        file = io.StringIO()
-        drawn.figure.savefig(
-            file, format="svg", metadata=dict.fromkeys(["Date", "Creator", "Format", "Type"])
-        )
-    svg = file.getvalue()
-    svg = _in_tags(svg[svg.index("<svg") :], {"'DejaVu Sans', sans-serif": FONTS})
-    return Rendered(chart, drawn.remark, svg, _csv(drawn), drawn.figure.get_figwidth())
-
-
-def _in_tags(svg: str, changes: dict[str, str]) -> str:
-    """Text between the tags may be a title, and stays as it is."""
-    old = re.compile("|".join(map(re.escape, changes)))
-    return re.sub(r"<[^>]+>", lambda tag: old.sub(lambda match: changes[match[0]], tag[0]), svg)
-
-
-def _inline(svg: str) -> str:
-    """In the page's colours, and without the ids and the style sheet that figures would share."""
-    svg = re.sub(r"<style.*?</style>", "", svg, count=1, flags=re.DOTALL)
-    svg = re.sub(r'<g id="[^"]*"', "<g", svg)
-    return _in_tags(svg, {value: f"var(--{name})" for name, value in THEME.items()})
+def _section(charts: Sequence[Chart], study: Study) -> list[Rendered]:
+    drawn: dict[Chart, Drawn] = {}
+    left_out = []
+    with styled():
+        for chart in charts:
+            try:
+                drawn[chart] = chart.draw(study)
+            except Missing as missing:
+                left_out.append(Rendered(chart, str(missing)))
+        widths = {chart: "half" for chart, each in drawn.items() if each.figure.get_figwidth() == HALF}
+        if len(widths) % 2:
+            *_, last = widths
+            widths[last] = "lone"
+            drawn[last].figure.set_figwidth(LONE)
+        return [
+            Rendered(chart, d.remark, svg_of(d.figure, chart.name), _csv(d), widths.get(chart, "wide"))
+            for chart, d in drawn.items()
+        ] + left_out
 
 
 def _csv(drawn: Drawn) -> str:
-    file = io.StringIO()
-    csv.writer(file, lineterminator="\n").writerows([drawn.columns, *(map(_cell, row) for row in drawn.rows)])
-    return file.getvalue()
-
-
-def _cell(value: object) -> object:
-    if isinstance(value, float):
-        return f"{value:.6g}"
-    return "'" * bool(FORMULA.match(value)) + visible(value) if isinstance(value, str) else value
+    rows = ([float(f"{cell:.6g}") if isinstance(cell, float) else cell for cell in row] for row in drawn.rows)
+    return csv_text([drawn.columns, *rows])
 
 
 def _page(study: Study, sections: dict[str, list[Rendered]], records: dict[str, Side]) -> str:
-    jinja = jinja2.Environment(
-        autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True
-    )
-    jinja.filters["inline"] = _inline
     here = files("harness.report")
-    sheets = (files("harness.leaderboard") / "site" / "style.css", here / "report.css")
-    return jinja.from_string((here / "report.html").read_text("utf-8")).render(
+    return fill(
+        (here / "report.html").read_text("utf-8"),
         mark=MARK,
-        style="\n".join(sheet.read_text("utf-8") for sheet in sheets),
+        style=site_file("style.css") + (here / "report.css").read_text("utf-8"),
+        inline=inline,
         study=study,
         players=[(colour(place), side, _overview(side)) for place, side in enumerate(study.sides)],
         sections=sections,

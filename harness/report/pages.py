@@ -8,13 +8,13 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 from matplotlib.ticker import FuncFormatter, NullFormatter
 
-from harness.analysis.sides import Pair
+from harness.analysis.comparison import Pair
+from harness.leaderboard.drawing import MUTED, percents
 from harness.report.chart import (
     BLUE,
     FULL,
     GREY,
     HALF,
-    MUTED,
     Drawn,
     Missing,
     Rows,
@@ -23,7 +23,6 @@ from harness.report.chart import (
     legend,
     marker,
     name_rows,
-    percents,
     top_pages,
 )
 from harness.report.means import weights

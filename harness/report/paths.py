@@ -9,11 +9,12 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
+from harness.leaderboard.drawing import MUTED, percents
+from harness.players.embeddings import Embeddings, model_name
 from harness.records import Episode, InputError
 from harness.report.chart import (
     GREEN,
     GREY,
-    MUTED,
     RED,
     Drawn,
     Missing,
@@ -24,7 +25,6 @@ from harness.report.chart import (
     legend,
     marker,
     panels,
-    percents,
     share_table,
     whole_x,
 )
@@ -87,27 +87,28 @@ def link_count(study: Study) -> Drawn:
 @chart(
     "similarity",
     "Homing in: similarity to the target",
-    "The cosine similarity of each page's title to the target's (all-MiniLM-L6-v2), for won games of each "
-    "length. A flat or falling start is a player that sets meaning aside to reach a hub.",
+    "The cosine similarity of each page's title to the target's, for won games of each length. "
+    "A flat or falling start is a player that sets meaning aside to reach a hub.",
 )
 def similarity(study: Study) -> Drawn:
-    from harness.players.embeddings import Embeddings
-
+    if study.embedding_model is None:
+        raise Missing("It needs an --embedding-model.")
     games = [game for side in study.sides for game in side.episodes]
     titles = sorted({title for game in games for title in (game.target, *game.path[: max(SHADES)])})
     graph = (
         study.suite.graph.hash if study.suite else next(side.run.graph for side in study.sides if side.run)
     )
     try:
-        vectors = dict(zip(titles, Embeddings(graph).of(titles), strict=True))
+        vectors = dict(zip(titles, Embeddings(graph, study.embedding_model).of(titles), strict=True))
     except InputError as error:
-        raise Missing(str(error).removesuffix(" Check -o embedding_model.")) from None
+        raise Missing(str(error).replace("-o embedding_model", "--embedding-model")) from None
 
     def along(game: Episode) -> list[float]:
         pages = game.path[: min(len(game.steps), max(SHADES))]
         return [round(float(vectors[page] @ vectors[game.target]), 4) for page in pages]
 
-    return _by_length(study, "similarity to the target", "similarity", along)
+    drawn = _by_length(study, "similarity to the target", "similarity", along)
+    return drawn._replace(remark=f"Embedded by {model_name(study.embedding_model)}. {drawn.remark}")
 
 
 def _by_length(study: Study, name: str, column: str, along: Callable[[Episode], Sequence[float]]) -> Drawn:

@@ -5,14 +5,13 @@ import re
 from functools import cache
 from pathlib import Path
 
+from harness.analysis.game_file import MAX_LISTED, bad_rows
 from harness.graph import Graph
-from harness.records import InputError
 from harness.suites.table import PAIR, read_table
 from harness.suites.titles import Resolver
 
 COLUMNS = {**PAIR, "x": ("x", "left"), "y": ("y", "top")}
 MAX_ROWS = 2_000_000
-MAX_LISTED = 20
 GROUPED = re.compile(r"[1-9]\d{0,2}(,\d{3})+(\.\d+)?")  # 1,371: nobody measures a thousandth of a pixel
 
 Positions = dict[tuple[str, str], tuple[float, float]]  # by page and link: pixels from the left and the top
@@ -23,7 +22,7 @@ def read_positions(path: Path, graph: Graph) -> Positions:
     resolver = Resolver(graph)
     find = cache(resolver.find)
     positions: Positions = {}
-    problems: list[str] = []
+    problems: list[tuple[int, str]] = []
     for row in read_table(path, COLUMNS, tuple(COLUMNS), MAX_ROWS):
         cells = [row.cells.get(column) for column in COLUMNS]
         texts = [cell for cell in cells if isinstance(cell, str)]
@@ -36,12 +35,9 @@ def read_positions(path: Path, graph: Graph) -> Positions:
         else:
             positions.setdefault((graph.titles[source], graph.titles[target]), (x, y))
             continue
-        problems.append(f"  row {row.number}: {problem}")
+        problems.append((row.number, problem))
     if problems:
-        more = [f"  and {len(problems) - MAX_LISTED:,} more."] * (len(problems) > MAX_LISTED)
-        raise InputError(
-            "\n".join([f"{path} has rows that can't be used. Mend them:", *problems[:MAX_LISTED], *more])
-        )
+        raise bad_rows(f"{path} has rows that can't be used. Mend them:", problems)
     return positions
 
 

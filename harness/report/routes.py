@@ -12,21 +12,9 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import FancyArrowPatch, FancyBboxPatch
 from matplotlib.path import Path
 
+from harness.leaderboard.drawing import CARD, INK, LINE, WASH, short
 from harness.records import Episode
-from harness.report.chart import (
-    CARD,
-    FULL,
-    INK,
-    LINE,
-    WASH,
-    Drawn,
-    Rows,
-    chart,
-    colour,
-    legend,
-    short,
-    wrapped,
-)
+from harness.report.chart import FULL, Drawn, Rows, chart, colour, legend, wrapped
 from harness.report.paths import distances
 from harness.report.study import Study
 
@@ -107,7 +95,7 @@ def _layout(routes: Sequence[Route]) -> tuple[dict[str, Point], list[int | None]
             far[page] = distance
             users[page].append(place)
     columns = sorted(set(far.values()), key=lambda distance: (distance is not None, -(distance or 0)))
-    places = {}
+    places: dict[str, Point] = {}
     for x, distance in enumerate(columns):
         pages = sorted((page for page in far if far[page] == distance), key=lambda page: fmean(users[page]))
         places |= {page: (float(x), y - (len(pages) - 1) / 2) for y, page in enumerate(pages)}

@@ -7,8 +7,9 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from statistics import fmean
 
+from harness.analysis.comparison import Pair
 from harness.analysis.people import People, have_played
-from harness.analysis.sides import HUMANS, Lineup, Pair, Side, pool, rule_note, told_apart
+from harness.analysis.sides import HUMANS, Lineup, Side, pool, rule_note, told_apart
 from harness.records import InputError
 from harness.report.positions import Positions, read_positions
 from harness.suites import Suite
@@ -26,12 +27,19 @@ class Study:
     onlookers: Side | None
     """People's games where they played too few of the pairs to be a side."""
     positions: Positions | None
+    embedding_model: str | None
     pair: Pair
     """The task to draw."""
     notes: Sequence[str]
 
 
-def prepare(names: Sequence[str], suite: str | None, positions: Path | None, task: str | None) -> Study:
+def prepare(
+    names: Sequence[str],
+    suite: str | None,
+    positions: Path | None,
+    task: str | None,
+    embedding_model: str | None,
+) -> Study:
     lineup = Lineup(names, suite)
     sides, notes = _runs(lineup, named=suite is not None)
     sides += [
@@ -83,6 +91,7 @@ def prepare(names: Sequence[str], suite: str | None, positions: Path | None, tas
         people=people,
         onlookers=onlookers,
         positions=read_positions(positions, found.graph) if positions and found else None,
+        embedding_model=embedding_model,
         pair=_most_telling(sides) if task is None else _asked_pair(task, sides, found),
         notes=notes,
     )

@@ -47,7 +47,7 @@ function provenance({ player, rows }) {
     "Unconstrained replies": sum("unconstrained_replies"),
     "Calls without a reply": sum("lost_calls"),
     "Knowledge (F1)": known && `${fixed(known.f1)} (${known.f1_interval.map(fixed).join("–")}), ${count(known.questions)} questions`,
-    "Right answers": all(pairs(known?.accuracy, (kind, rate) => `${kind.replace("_", "\u00a0")}:\u00a0${percent(rate)}`)),
+    "Right answers": all(pairs(known?.accuracy, (kind, rate) => `${kind.replace("_", " ")}: ${percent(rate)}`), "\n"),
     Seeds: all(runs.map((run) => run.seed)),
     Trials: all(runs.map((run) => run.trials)),
     Date: all(runs.map((run) => run.date)),
