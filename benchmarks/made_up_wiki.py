@@ -81,7 +81,7 @@ def text(strings: Array) -> memoryview:
 
 
 def write_gzip(path: Path, *parts: Iterable[bytes | memoryview]) -> None:
-    with igzip.open(path, "wb", compresslevel=2) as file:
+    with igzip.open(path, "wb", compresslevel=2) as file:  # type: ignore[no-untyped-call]
         for part in parts:
             file.writelines(part)
 
@@ -123,7 +123,7 @@ def write_sql(wiki: Wiki, folder: Path, old: bool = False) -> None:
     if old:
         write("pagelinks", wiki.rows(join("(", wiki.ids, ",0,"), join(names, ",0),")), OLD_PAGELINKS)
     else:
-        link_ids = pa.array(wiki.random.permutation(wiki.size) * 3).cast(pa.string())
+        link_ids = pa.array(wiki.by_fame * 3).cast(pa.string())
         write("linktarget", [join("(", link_ids, ",0,", names, "),")])
         write("pagelinks", wiki.rows(join("(", wiki.ids, ",0,"), join(link_ids, "),")))
 

@@ -3,6 +3,7 @@
 import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import compress
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +14,8 @@ from scipy.sparse import csgraph
 
 from harness.graph.redirects import Table, only_to, read_redirects, write_redirects
 from harness.graph.store import Adjacency, Graph, write_graph
+
+ROWS = 1 << 14  # pages renumbered at a time
 
 
 @dataclass(frozen=True)
@@ -38,10 +41,9 @@ class Draft:
     def only(self, keep: NDArray[np.bool_]) -> "Draft":
         if keep.all():
             return self
-        pages = np.flatnonzero(keep)
-        titles = [self.titles[page] for page in pages.tolist()]
+        titles = list(compress(self.titles, keep.tolist()))
         redirects = None if self.redirects is None else only_to(self.redirects, keep)
-        return Draft(titles, self.matrix[pages][:, pages], redirects)
+        return Draft(titles, _between(self.matrix, keep), redirects)
 
     def write(self, folder: Path) -> Graph:
         self.matrix.sort_indices()
@@ -82,6 +84,21 @@ def plain_title(title: str) -> str:
 
 def one_line(title: str) -> str:
     return unicodedata.normalize("NFC", " ".join(title.split()))
+
+
+def _between(matrix: "sparse.csr_array[np.bool_]", keep: NDArray[np.bool_]) -> "sparse.csr_array[np.bool_]":
+    """`matrix[keep][:, keep]`, in one pass and with one copy."""
+    renumbered = np.where(keep, np.cumsum(keep, dtype=np.int32) - 1, -1)
+    pages, ends, end = np.empty(matrix.nnz, np.int32), np.empty(len(keep), np.int32), 0
+    for start in range(0, len(keep), ROWS):
+        rows, offsets = slice(start, start + ROWS), matrix.indptr[start : start + ROWS + 1]
+        linked = renumbered.take(matrix.indices[offsets[0] : offsets[-1]])
+        kept = np.flatnonzero((linked >= 0) & np.repeat(keep[rows], np.diff(offsets)))
+        pages[end : end + len(kept)] = linked[kept]
+        ends[rows] = end + np.searchsorted(kept, offsets[1:] - offsets[0])
+        end += len(kept)
+    size, offsets = int(keep.sum()), np.append(np.int32(0), ends[keep])
+    return sparse.csr_array((np.ones(end, bool), pages[:end], offsets), shape=(size, size))
 
 
 def _adjacency(matrix: Any) -> Adjacency:

@@ -13,7 +13,7 @@ import pyarrow.parquet as pq
 from harness.files import replacing_file
 from harness.graph.meter import meter
 from harness.graph.store import Graph, Pages
-from harness.records import InputError, require
+from harness.records import InputError
 
 CHUNK = 1 << 20  # links
 ENDINGS = {".parquet": "parquet", ".graphml": "graphml", ".nkb": "networkit", ".nkbg": "networkit"}
@@ -67,7 +67,6 @@ def _graphml(graph: Graph, path: Path) -> list[Path]:
 
 def _networkit(graph: Graph, path: Path) -> list[Path]:
     """The format has no place for titles, so they go in a file beside it."""
-    require("data", "networkit")
     import networkit
 
     made = networkit.Graph(len(graph), directed=True)

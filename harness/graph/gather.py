@@ -98,7 +98,8 @@ class Links:
     def _between_pages(self, keys: Numbers, pages: Numbers | None) -> Iterator[Numbers]:
         for start in range(0, len(keys), CHUNK):
             chunk = keys[start : start + CHUNK]
-            sources, targets = chunk >> 32, chunk & 0xFFFFFFFF
+            sources: Numbers = chunk >> 32
+            targets: Numbers = chunk & 0xFFFFFFFF
             if pages is not None:
                 sources, targets = pages.take(sources), pages.take(targets)
             whole = (sources >= 0) & (targets >= 0)

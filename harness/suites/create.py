@@ -82,10 +82,8 @@ def _build(source: Source, recipe: Recipe, dropped: Dropped, folder: Path) -> Gr
         draft = _with_links(trim(draft, recipe.keep, dropped), recipe.graph)
         if recipe.wants_ball:
             centre = _centre(draft, recipe)
-            title, inside = (
-                draft.titles[centre],
-                ball(draft.matrix, centre, recipe.radius or RADIUS, recipe.max_pages),
-            )
+            title = draft.titles[centre]
+            inside = ball(draft.matrix, centre, recipe.radius or RADIUS, recipe.max_pages)
             draft = cut(draft, inside, "outside the ball", dropped)
             draft = _with_links(trim(draft, recipe.keep, dropped), f"The ball around {title!r}")
             if title not in draft.titles:

@@ -53,8 +53,8 @@ def account(graph: Graph, dropped: "Dropped") -> RenderableType:
     pages, links = len(graph), graph.info.links
     rows = [("read", number(pages + dropped.pages.total()), number(links + dropped.links.total()))]
     for reason in dict.fromkeys([*+dropped.links, *+dropped.pages]):
-        counts = (number(counter[reason] or None) for counter in (dropped.pages, dropped.links))
-        rows.append((f"dropped: {reason}", *counts))
+        lost_pages, lost_links = dropped.pages[reason] or None, dropped.links[reason] or None
+        rows.append((f"dropped: {reason}", number(lost_pages), number(lost_links)))
     return table(("", "pages", "links"), [*rows, ("kept", number(pages), number(links))])
 
 
@@ -79,9 +79,8 @@ def _distances(graph: Graph) -> Iterator[RenderableType]:
     pairs, targets = histogram(graph)
     rows: Counter[str] = Counter()
     for far in sorted(pairs, key=lambda far: (far == UNREACHABLE, far)):
-        rows["no path" if far == UNREACHABLE else f"{FARTHEST}+" if far >= FARTHEST else str(far)] += pairs[
-            far
-        ]
+        label = "no path" if far == UNREACHABLE else f"{FARTHEST}+" if far >= FARTHEST else str(far)
+        rows[label] += pairs[far]
     total, most = rows.total(), max(rows.values(), default=1)
     lines = [(far, number(n), percent(n / total), "█" * round(BAR * n / most)) for far, n in rows.items()]
     yield table(("distance", "pairs", "share", ""), lines, left=(3,))

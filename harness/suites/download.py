@@ -1,8 +1,10 @@
 """Downloads that resume, and that are never mistaken for whole when they are not."""
 
 import os
+import ssl
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import cache
 from pathlib import Path
 from typing import Literal
 from urllib.parse import urlsplit
@@ -50,8 +52,10 @@ def _stream(url: str, part: Path, stamp: Path, timeout: httpx2.Timeout) -> None:
     have = part.stat().st_size if part.exists() and stamp.exists() else 0
     if have:  # If-Range makes the server start over when the file has changed since
         headers |= {"Range": f"bytes={have}-", "If-Range": stamp.read_text()}
-    with httpx2.stream("GET", url, headers=headers, timeout=timeout, follow_redirects=True) as response:
-        if have and response.status_code == httpx2.codes.REQUESTED_RANGE_NOT_SATISFIABLE:
+    with httpx2.stream(
+        "GET", url, headers=headers, timeout=timeout, follow_redirects=True, verify=_tls()
+    ) as response:
+        if have and response.status_code == httpx2.codes.RANGE_NOT_SATISFIABLE:
             stamp.unlink()
             return _stream(url, part, stamp, timeout)
         response.raise_for_status()
@@ -64,11 +68,17 @@ def _stream(url: str, part: Path, stamp: Path, timeout: httpx2.Timeout) -> None:
             stamp.unlink(missing_ok=True)
             if version := response.headers.get("etag") or response.headers.get("last-modified"):
                 stamp.write_text(version)
-            for chunk in response.iter_bytes():
+            for chunk in response.iter_raw():
                 _check_size(max(size or 0, file.tell()), url)
                 file.write(chunk)
                 progress(file.tell())
     return None
+
+
+@cache
+def _tls() -> ssl.SSLContext:
+    """Loading the certificates takes longer than a small download."""
+    return httpx2.create_ssl_context()
 
 
 def download_dataset_file(repository: str, name: str) -> tuple[Path, str]:
@@ -104,9 +114,13 @@ def download_dataset(repository: str, choose: Callable[[list[str]], list[str]]) 
 
 def _hub() -> tuple[str, Literal[False] | None]:
     """The endpoint and the token. None is the user's own token; a mirror gets none."""
-    from huggingface_hub.constants import ENDPOINT
+    from huggingface_hub import constants
 
-    return mirrored(ENDPOINT), None if mirrored(ENDPOINT) == ENDPOINT else False
+    endpoint = mirrored(constants.ENDPOINT)
+    if endpoint == constants.ENDPOINT:
+        return endpoint, None
+    constants.HF_HUB_DISABLE_TELEMETRY = True  # or the client would still call the Hub itself
+    return endpoint, False
 
 
 def _hub_folder(repository: str) -> Path:

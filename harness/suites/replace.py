@@ -18,6 +18,10 @@ def suite_files(folder: Path) -> set[Path]:
     """The files that belong to the suite in a folder. Refuses a folder that holds something else instead."""
     if folder.exists() and not folder.is_dir():
         raise InputError(f"{folder} is a file. Name a new folder for the suite.")
+    if Path.cwd().is_relative_to(folder):  # it is swapped whole, which would strand the user's shell
+        raise InputError(
+            f"{folder} is, or holds, the current folder. Name a new folder, or run from outside it."
+        )
     if not folder.exists() or not any(folder.iterdir()):
         return set()
     try:

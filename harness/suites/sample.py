@@ -25,7 +25,7 @@ PER_TARGET = 3  # the most tasks of one split that share a target
 # Work is counted, never timed, so that a seed gives the same tasks on every machine.
 PAGE_WORK = 10  # the work of one target is its graph's links, and this much for each page
 SMALL_WORK = 10**9  # up to here, every page is tried as a target
-AMPLE_WORK = 10**10  # up to here, a target is tried for each task; beyond, the splits share theirs
+AMPLE_WORK = 10**10  # up to here, a target is tried for each task; beyond, the distances share theirs
 SEARCH_WORK = 2 * 10**10  # here the search for rare distances gives up
 DEEP = 200  # steps: where paths get longer, searches stop at the farthest distance wanted
 
@@ -113,21 +113,21 @@ def _effort(graph: Graph, targets: int, bands: Sequence[Band]) -> tuple[int, int
     if targets * work <= SMALL_WORK:
         return targets, targets
     sizes = [band.size for band in bands]
-    least = max(*sizes, min(sum(sizes), AMPLE_WORK // work))
-    return least, min(targets, max(least, SEARCH_WORK // work))
+    least = min(sum(sizes), AMPLE_WORK // work)
+    return least, min(targets, max(*sizes, least, SEARCH_WORK // work))
 
 
-def _searcher(graph: Graph, page: int, farthest: int) -> Callable[[list[int]], Iterable[NDArray[Any]]]:
+def _searcher(graph: Graph, start: int, farthest: int) -> Callable[[list[int]], Iterable[NDArray[Any]]]:
     """`search` takes a round for each step of the longest path, which on a long chain never ends."""
     back = unweighted(graph.backlinks.pages, graph.backlinks.offsets)
-    order, parents = csgraph.breadth_first_order(back, page)
+    order, parents = csgraph.breadth_first_order(back, start)
     last = order[-1]
     for _ in range(DEEP):
         if (last := parents[last]) < 0:
             return partial(search, graph)
     back.data = np.ones(back.nnz)
     return lambda batch: (
-        np.nan_to_num(csgraph.dijkstra(back, indices=target, limit=farthest), posinf=0) for target in batch
+        np.nan_to_num(csgraph.dijkstra(back, indices=[page], limit=farthest)[0], posinf=0) for page in batch
     )
 
 

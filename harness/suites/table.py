@@ -18,9 +18,11 @@ from harness.graph.readers.header import (
     PAIR,
     Columns,
     Header,
+    csv_rows,
     find_header,
     key,
     places_of,
+    split_cells,
 )
 from harness.records import InputError
 
@@ -31,6 +33,7 @@ log = logging.getLogger(__name__)
 MAX_BYTES = 256 << 20
 MAX_ROWS = 100_000
 SPACE = re.compile(r"[\s\ufeff]*")
+NOT_DATA = re.compile(r"^(```\w*|// [^\t,;|\n]*) *$", re.MULTILINE)  # a code fence, or a comment
 NEEDLESS_QUOTES = re.compile(r'(?:^|\t)"[^",;\t\n]*"(?=\t|$)', re.MULTILINE)
 
 
@@ -67,6 +70,7 @@ def _text(path: Path) -> str:
     text = read_text(path).lstrip("\ufeff").rstrip("\x1a\0")
     if "\0" in text or text.startswith(("PK\x03", "\u4b50\u0403")):
         raise InputError(f"{path} is not text. Save it as CSV, TSV, JSON or JSON Lines.")
+    text = NOT_DATA.sub("", text)
     if not text.strip():
         raise InputError(f"{path} is empty. Give a file with a header and rows.")
     return text
@@ -86,10 +90,11 @@ def _delimited_rows(path: Path, text: str, columns: Columns, required: Sequence[
     body = "\n".join(lines[header.line + 1 :])
     # Tab-separated files are often written with no quoting, and then their quotes belong to the titles.
     literal = header.delimiter == "\t" and '"' not in lines[max(header.line, 0)] and _has_own_quotes(body)
+    names = split_cells(lines[header.line], header.delimiter)
     for number, cells in _records(path, body, header, literal):
         filled = [cell for cell in cells if cell.strip()]
         comment = len(filled) == 1 and cells[0].startswith("#")
-        if filled and not comment and not (header.named and _is_header(cells, header, columns)):
+        if filled and not comment and not (header.named and _repeats(cells, names)):
             yield _row(number, cells, header)
 
 
@@ -103,14 +108,7 @@ def _has_own_quotes(body: str) -> bool:
 
 
 def _records(path: Path, body: str, header: Header, literal: bool) -> Iterator[tuple[int, list[str]]]:
-    padded = re.sub(f'" +(?=[{header.delimiter}\n]|$)', '"', body)  # "Paris" , "Rome"
-    reader = csv.reader(
-        io.StringIO(padded),
-        delimiter=header.delimiter,
-        quoting=csv.QUOTE_NONE if literal else csv.QUOTE_MINIMAL,
-        skipinitialspace=True,
-        strict=True,
-    )
+    reader = csv_rows(body, header.delimiter, quoted=not literal)
     number = first = header.line + 2
     try:
         for cells in reader:
@@ -121,10 +119,9 @@ def _records(path: Path, body: str, header: Header, literal: bool) -> Iterator[t
         raise InputError(f"{path}, row {number}, can't be read ({error}). {fix}") from None
 
 
-def _is_header(cells: Sequence[str], header: Header, columns: Columns) -> bool:
-    """Files that were joined repeat it. `Source` and `Target` may be titles, so only lower case counts."""
-    names = [cell.strip("\ufeff ") for cell in cells]
-    return places_of(names, columns) == header.places and (len(names) > 2 or "".join(names).islower())
+def _repeats(cells: Sequence[str], names: Sequence[str]) -> bool:
+    """Files that were joined repeat their header. Any other row is a pair, even `start,goal`."""
+    return [cell.strip("\ufeff ") for cell in cells] == [name.strip() for name in names]
 
 
 def _row(number: int, cells: Sequence[Any], header: Header) -> Row:
@@ -181,10 +178,9 @@ def _inner_rows(value: Any, columns: Columns, required: Sequence[str]) -> list[A
     if set(required) <= set(places := places_of(value, columns)):
         if not isinstance([*value.values()][places[required[0]]], list | dict):
             return None
+        # A list or an object for each column, as pandas writes.
         lists = {name: dict(enumerate(c)) if isinstance(c, list) else c for name, c in value.items()}
-        by_column = {
-            name: cells for name, cells in lists.items() if isinstance(cells, dict)
-        }  # as pandas does
+        by_column = {name: cells for name, cells in lists.items() if isinstance(cells, dict)}
         indices = dict.fromkeys(index for cells in by_column.values() for index in cells)
         return [{name: cells.get(index) for name, cells in by_column.items()} for index in indices]
     if isinstance(value.get("columns"), list) and isinstance(value.get("data"), list):

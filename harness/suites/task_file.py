@@ -1,7 +1,6 @@
 """The user's own pairs, checked against a graph. Every mistake in a file is named at once."""
 
 import logging
-import re
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from pathlib import Path
@@ -127,7 +126,8 @@ def _lengths(pairs: Sequence[Pair], distances: Distances, problems: Problems) ->
     sources = defaultdict(list)
     for pair in pairs:
         sources[pair.target].append(pair.source)
-    targets, lengths = list(sources), {}
+    targets = list(sources)
+    lengths: dict[tuple[int, int], int] = {}
     for start in range(0, len(targets), BATCH):  # a batch at a time: each target's distances take megabytes
         for target, to_target in distances.to_each(targets[start : start + BATCH]).items():
             lengths |= {(source, target): int(to_target[source]) for source in sources[target]}
@@ -140,11 +140,19 @@ def _lengths(pairs: Sequence[Pair], distances: Distances, problems: Problems) ->
         elif length == UNREACHABLE:
             problem = f"{titles[target]!r} is unreachable: no path leads there from {titles[source]!r}."
             problems.append((row.number, problem))
-        elif stated is not None and not re.fullmatch(rf"\+?0*{length}([.,]0*)?", stated):
+        elif stated is not None and _number(stated) != length:
             problems.append(
                 (row.number, f"Its shortest is {stated[:20]}, but the shortest path takes {length}.")
             )
     return lengths
+
+
+def _number(text: str) -> float | None:
+    """A spreadsheet may write 3 as 3.0, 3,00 or 3E+00."""
+    try:
+        return float(text.replace(",", "."))
+    except ValueError:
+        return None
 
 
 def _message(path: Path, suite: str, problems: Problems) -> str:

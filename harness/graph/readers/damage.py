@@ -26,7 +26,7 @@ DAMAGE = (
 
 
 class DamagedError(InputError):
-    pass
+    """A download that raises this is not worth keeping."""
 
 
 @contextmanager

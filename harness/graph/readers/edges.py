@@ -1,9 +1,7 @@
 """Edge lists and page lists, as batches of titles: CSV, TSV, JSON Lines, Parquet, Arrow and wikihop.db."""
 
 import csv
-import io
 import logging
-import re
 import sqlite3
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing, suppress
@@ -18,7 +16,7 @@ import pyarrow.parquet as pq
 from harness.graph.meter import meter
 from harness.graph.readers.cells import Array, parse_block, unquoted
 from harness.graph.readers.damage import reading
-from harness.graph.readers.header import JSON, JSON_START, PAIR, Header, find_header, places_of
+from harness.graph.readers.header import JSON, JSON_START, PAIR, Header, csv_rows, find_header, places_of
 from harness.graph.readers.stream import MAX_LINE, Stream
 from harness.graph.readers.titled import TEXT, Batch, is_list
 from harness.records import InputError
@@ -187,6 +185,8 @@ def _delimited(stream: Stream) -> Iterator[Batch]:
     for number, block in _lines(stream):
         if (above := header.line + 2 - number) > 0:
             number, block = number + above, b"".join(block.split(b"\n", above)[above:])
+        if not held and not block.strip():
+            continue
         if held:
             number, block = held_from, held + block
         batch = _even_rows(block, header, quoted) or _any_rows(number, block, header, quoted, stream.path)
@@ -215,11 +215,7 @@ def _even_rows(block: bytes, header: Header, quoted: bool) -> Batch | None:
 
 def _any_rows(first: int, block: bytes, header: Header, quoted: bool, path: Path) -> Batch | None:
     """None if the block ends inside a quoted cell."""
-    text = re.sub(f'" +(?=[{header.delimiter}\n])', '"', block.decode()) if quoted else block.decode()
-    quoting = csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE
-    reader = csv.reader(
-        io.StringIO(text), delimiter=header.delimiter, quoting=quoting, skipinitialspace=True, strict=True
-    )
+    reader = csv_rows(block.decode(), header.delimiter, quoted)
     places, rows = [header.places[name] for name in COLUMNS], []
     try:
         for cells in reader:

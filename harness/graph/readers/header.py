@@ -1,10 +1,14 @@
 """Find the columns of a table, by the names that people give them."""
 
 import csv
+import io
 import json
 import re
 from collections.abc import Iterable, Mapping, Sequence
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
+
+if TYPE_CHECKING:
+    from _csv import Reader
 
 Columns = Mapping[str, Sequence[str]]  # a column, and its usual names, best first, as `key` writes them
 
@@ -44,7 +48,7 @@ def places_of(names: Iterable[str], columns: Columns) -> dict[str, int]:
 
 def find_header(lines: Sequence[str], columns: Columns, required: Sequence[str]) -> Header | None:
     """The first line that names the required columns; failing that, a table of just those, in order."""
-    tables = {mark: [cells(line, mark) for line in lines[:HEADER_LINES]] for mark in DELIMITERS}
+    tables = {mark: [split_cells(line, mark) for line in lines[:HEADER_LINES]] for mark in DELIMITERS}
     for line in range(len(lines[:HEADER_LINES])):
         for mark, rows in tables.items():
             places = places_of(rows[line], columns)
@@ -58,8 +62,19 @@ def find_header(lines: Sequence[str], columns: Columns, required: Sequence[str])
     return None
 
 
-def cells(line: str, delimiter: str) -> list[str]:
+def csv_rows(text: str, delimiter: str, quoted: bool) -> "Reader":
+    """Spaces may stand around a quoted cell. Unless `quoted`, quotes belong to the titles."""
+    return csv.reader(
+        io.StringIO(re.sub(f'" +(?=[{delimiter}\n]|$)', '"', text) if quoted else text),
+        delimiter=delimiter,
+        quoting=csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE,
+        skipinitialspace=True,
+        strict=True,
+    )
+
+
+def split_cells(line: str, delimiter: str) -> list[str]:
     try:
-        return next(csv.reader([line], delimiter=delimiter, skipinitialspace=True, strict=True))
+        return next(csv_rows(line, delimiter, quoted=True), [])
     except csv.Error:  # quotes that belong to a title
         return line.split(delimiter)

@@ -13,7 +13,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from harness.graph.readers.cells import Table, parse_block
-from harness.graph.readers.damage import reading
+from harness.graph.readers.damage import DamagedError, reading
 from harness.graph.readers.stream import Stream
 from harness.records import InputError
 
@@ -21,7 +21,8 @@ CREATE = re.compile(rb"^CREATE TABLE (?:IF NOT EXISTS )?`?(\w+)`? ?\((.*?)\)[^()
 COLUMN = re.compile(rb"(?:^|,)\s*`(\w+)`\s+[A-Za-z]")
 INSERT = re.compile(rb"(?:INSERT|REPLACE)(?: IGNORE)? INTO `?(\w+)`?\s*(?:\(([^)]*)\)\s*)?VALUES")
 OTHER = re.compile(rb"\s*($|--|/\*|(SET|LOCK|UNLOCK|DROP|ALTER|USE|START|BEGIN|COMMIT|CREATE)\b)", re.I)
-OPENING = re.compile(rb"-- (MySQL|MariaDB) dump|LOCK TABLES|/\*.*DISABLE KEYS")
+# A dump that opens as mysqldump's do must close so too: it may have been cut between two statements.
+OPENING = re.compile(rb"-- (MySQL|MariaDB) dump|LOCK TABLES")
 CLOSING = re.compile(rb"-- Dump completed|UNLOCK TABLES|/\*.*ENABLE KEYS")
 ROW_BREAK = re.compile(rb"\),\s*\n\s*\(")
 CONTROL = re.compile(rb"\\(?:(\\)|[0bnrtZ])")
@@ -38,7 +39,7 @@ class Dump:
         self._stream = Stream(path)
         created = CREATE.search(self._stream.head)
         if created is None:
-            raise InputError(f"{path} has no whole CREATE TABLE. Give the dump as Wikimedia publishes it.")
+            raise DamagedError(f"{path} has no whole CREATE TABLE. Give the dump as Wikimedia publishes it.")
         self._table = created[1]
         self.columns = [name.decode() for name in COLUMN.findall(created[2])]
 

@@ -13,13 +13,14 @@ from typing import Any
 import pyarrow as pa
 
 from harness.graph.meter import meter
+from harness.graph.readers.bundle import MAX_UNPACKED_BYTES
 from harness.graph.readers.damage import reading
 from harness.records import InputError
 
 BLOCK = 4 << 20
 HEAD = 1 << 16
 MAX_LINE = 64 << 20
-MAX_UNPACKED_BYTES = 256 << 30
+MAX_STREAMED_BYTES = 256 << 30
 MAX_LAYERS = 3  # WikiLinkGraphs may arrive gzipped twice
 ZIP = b"PK\x03\x04"
 PACKINGS = {b"\x1f\x8b": "gzip", b"\x28\xb5\x2f\xfd": "zstd", b"\xfd7zXZ\0": "xz"} | {
@@ -37,11 +38,8 @@ class Stream:
             with reading(path), self._open() as (_, file):
                 self.head: bytes = file.read(HEAD)
                 packing = next((name for mark, name in PACKINGS.items() if self.head.startswith(mark)), None)
-                if (
-                    not self.layers
-                    and self.head.startswith(ZIP)
-                    and len(_members(zipfile.ZipFile(path))) == 1
-                ):
+                zipped = not self.layers and self.head.startswith(ZIP)
+                if zipped and len(_members(zipfile.ZipFile(path))) == 1:
                     packing = "zip"
             if packing is None:
                 return
@@ -53,7 +51,8 @@ class Stream:
         if self.head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
             return "utf-16"
         even, odd = self.head[0:200:2].count(0), self.head[1:200:2].count(0)
-        return "utf-16-le" if odd > 2 * even else "utf-16-be" if even > 2 * odd else "utf-8-sig"
+        # Without its mark, the zero half of each ASCII letter shows the order. A stray zero shows nothing.
+        return "utf-16-le" if odd > 2 * even + 3 else "utf-16-be" if even > 2 * odd + 3 else "utf-8-sig"
 
     @property
     def first_lines(self) -> list[str]:
@@ -64,7 +63,7 @@ class Stream:
     def blocks(self, ends_with_newline: bool = False) -> Iterator[bytes]:
         """Every line ends in one \\n. UTF-16 becomes UTF-8; other bytes stay as they are."""
         rest, wide = b"", codecs.getincrementaldecoder(self.encoding)() if "16" in self.encoding else None
-        for number, chunk in enumerate(self._chunks()):
+        for number, chunk in enumerate(self._chunks(MAX_STREAMED_BYTES)):
             chunk = wide.decode(chunk).encode() if wide else chunk
             chunk = chunk if number else chunk.removeprefix(codecs.BOM_UTF8)
             end = chunk.rfind(b"\n") + 1 or chunk.rfind(b"\r", 0, -1) + 1
@@ -88,10 +87,10 @@ class Stream:
             return
         with tempfile.TemporaryDirectory() as scratch:
             with (copy := Path(scratch, self.path.stem)).open("wb") as file:
-                file.writelines(self._chunks())
+                file.writelines(self._chunks(MAX_UNPACKED_BYTES))
             yield copy
 
-    def _chunks(self) -> Iterator[bytes]:
+    def _chunks(self, limit: int) -> Iterator[bytes]:
         """Unpacks the next chunk on another core while the caller parses this one."""
         unpacked = 0
         with (
@@ -103,9 +102,9 @@ class Stream:
             while chunk := coming.result():
                 progress(raw.tell())
                 coming = pool.submit(file.read, BLOCK)
-                if (unpacked := unpacked + len(chunk)) > MAX_UNPACKED_BYTES:
+                if (unpacked := unpacked + len(chunk)) > limit:
                     raise InputError(
-                        f"{self.path} unpacks to over {MAX_UNPACKED_BYTES >> 30} GiB, the limit."
+                        f"{self.path} unpacks to over {limit >> 30} GiB, the limit. Give a part of it."
                     )
                 yield chunk
 
