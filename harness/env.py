@@ -1,5 +1,6 @@
 """WikiRace as a Gymnasium environment: `gymnasium.make("harness.env:WikiRace-v0", suite="foldoc")`."""
 
+from collections.abc import Callable
 from functools import lru_cache
 from pathlib import Path
 from typing import Any, Literal
@@ -11,6 +12,7 @@ from harness.calls.asking import instruction, joined
 from harness.game import Board, Chance, Game
 from harness.graph import Distances, DistancesTo, Graph
 from harness.graph.distances import BATCH
+from harness.graph.store import Pages
 from harness.job import Job, changed_rules, read_splits
 from harness.players.base import Turn
 from harness.players.llm import LLM, LLMOptions
@@ -25,11 +27,22 @@ from gymnasium import spaces  # noqa: E402
 Observation = dict[str, Any]
 Info = dict[str, Any]
 
+HELD_TITLES = 1_000_000  # as strings, they take about 80 bytes each
+
 
 @lru_cache(maxsize=4)
 def _shared_distances(folder: Path, graph_hash: str, cache_mb: int) -> Distances:
     """One cache for all the environments of a process. Other processes map the same graph."""
     return Distances(Graph(folder), cache_mb << 20)
+
+
+@lru_cache(maxsize=4)
+def _title_reader(graph: Graph) -> Callable[[Pages], list[str]]:
+    """Decoding the titles on offer would be a third of a step."""
+    if len(graph) > HELD_TITLES:
+        return graph.titles.of
+    held = np.array(graph.titles.all(), object)
+    return lambda pages: held.take(pages).tolist()
 
 
 class WikiRace(gymnasium.Env[Observation, np.int64]):
@@ -69,6 +82,7 @@ class WikiRace(gymnasium.Env[Observation, np.int64]):
         self._reward = reward
         self._llm = None if prompt is None else LLM(LLMOptions(answer=answer, prompt=str(prompt)))
         self._instruction = _instruction(answer)
+        self._offered: tuple[str, ...] = ()  # titles are kept only for the prompt
         self._order: list[int] = []
         self._ready: dict[int, DistancesTo] = {}
         self._outcome: Outcome | None = "no_answer"
@@ -111,7 +125,7 @@ class WikiRace(gymnasium.Env[Observation, np.int64]):
         before, choice = self._game, int(action) + 1
         if 1 <= choice <= len(before.offer):
             self._game = before.follow(choice)
-            self._visited += (self._graph.titles[self._game.page],)
+            self._visited += self._offered[choice - 1 : choice]
             self._outcome = self._game.outcome
         else:
             self._outcome = "no_answer"
@@ -162,8 +176,8 @@ class WikiRace(gymnasium.Env[Observation, np.int64]):
             "action_mask": mask.copy(),
         }
         if self._llm is not None:
-            turn = Turn(self._visited, task.target, tuple(self._graph.titles.of(game.offer)), {}, game)
-            info["titles"] = turn.links
+            self._offered = info["titles"] = tuple(_title_reader(self._graph)(game.offer))
+            turn = Turn(self._visited, task.target, self._offered, {}, game)
             text = self._llm.template.render(turn, self._llm.listing(turn)[1])
             info["prompt"] = text if self._llm.template.reasons else joined(text, self._instruction)
         return observation, info

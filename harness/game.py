@@ -75,15 +75,15 @@ class Board:
 
         cut = rules.max_links is not None and len(links) > rules.max_links
         if cut:
-            far = self.distances[links].astype(np.uint32)  # unsigned, so that UNREACHABLE sorts last
-            links = links[far.argsort(kind="stable")[: rules.max_links]]
+            far = self.distances.take(links).astype(np.uint32)  # unsigned, so that UNREACHABLE sorts last
+            links = links.take(far.argsort(kind="stable")[: rules.max_links])
             links.sort()
 
         if rules.link_order == "alphabetical":
             keys = [(title.casefold(), title) for title in self.graph.titles.of(links)]
             return links[sorted(range(len(keys)), key=keys.__getitem__)]
         if cut or rules.link_order == "shuffled":
-            return links[self.chance.words(len(path), "order", len(links)).argsort(kind="stable")]
+            return links.take(self.chance.words(len(path), "order", len(links)).argsort(kind="stable"))
         return links
 
 
@@ -117,14 +117,14 @@ class Game:
 
     @property
     def distance(self) -> int | None:
-        distance = int(self.board.distances[self.page])
+        distance: int = self.board.distances.item(self.path[-1])
         return None if distance == UNREACHABLE else distance
 
     def follow(self, choice: int) -> "Game":
         """Take the link at place `choice` of the offer, from 1."""
         if not 1 <= choice <= len(self.offer):
             raise ValueError(f"link {choice} is not among the {len(self.offer)} on offer")
-        return self._move(int(self.offer[choice - 1]), (self.page, self._trail))
+        return self._move(self.offer.item(choice - 1), (self.path[-1], self._trail))
 
     def back(self) -> "Game":
         """A browser's back button, which only people's recorded games have. It counts as a step."""
@@ -142,11 +142,11 @@ class Game:
         return Game(self.board, (*self.path, page), trail)
 
     def _judge(self) -> Outcome | None:
-        rules = self.board.rules
-        if self.page == self.board.target:
+        rules, path = self.board.rules, self.path
+        if path[-1] == self.board.target:
             return "reached"
-        if rules.stop_on_loop and self.path.count(self.page) >= LOOP_VISITS:
+        if rules.stop_on_loop and path.count(path[-1]) >= LOOP_VISITS:
             return "loop"
-        if self.step > rules.max_steps:
+        if len(path) > rules.max_steps:
             return "step_limit"
         return None if len(self.offer) else "dead_end"
