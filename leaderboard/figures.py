@@ -1,4 +1,4 @@
-"""Success against tokens, cost, loops and knowledge."""
+"""Success against tokens, cost, loops, good moves and knowledge."""
 
 import re
 from collections.abc import Callable, Iterator, Sequence
@@ -49,6 +49,13 @@ AXES = (
         lambda rate: percent(rate, 0),
     ),
     Axis(
+        "Success against moves that got closer",
+        "The share of moves that shortened the true distance to the target. It tells apart players that seldom win.",
+        "moves that got closer",
+        lambda row: row.closer_rate,
+        lambda rate: percent(rate, 0),
+    ),
+    Axis(
         "The planning gap",
         "Models one above the other know the links about equally well: a gap between them points to planning.",
         "knowledge of links (F1)",
@@ -72,19 +79,22 @@ class Figure(NamedTuple):
 
 
 def figures(group: Group, column: str) -> Iterator[Figure]:
-    """Of the ranked rows of one split. A figure that would be empty is left out."""
+    """Of the ranked rows of one split. An empty figure is left out, and one with a single dot goes last."""
     rows = [
         (line.rows[column], line) for line in group.lines if column in line.rows and not line.first.partial
     ]
-    for axis in AXES:
-        points = [
+    points = {
+        axis: [
             Point(x, row.success_bounds[0], row, line)
             for row, line in rows
             if (x := axis.value(row)) is not None
         ]
-        if points:
+        for axis in AXES
+    }
+    for axis in sorted(AXES, key=lambda axis: len(points[axis]) == 1):
+        if points[axis]:
             yield Figure(
-                axis.title, axis.reading, _draw(axis, points, column, f"{group.id}{column}{axis.label}")
+                axis.title, axis.reading, _draw(axis, points[axis], column, f"{group.id}{column}{axis.label}")
             )
 
 

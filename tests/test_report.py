@@ -193,9 +193,17 @@ def test_mistakes_name_the_fix(cli, tiny):
         assert status == 2 and message in err and not Path("report").exists(), arguments
 
 
-def test_link_positions_as_people_save_them(tiny):
-    Path("a.csv").write_text("Source;Target;Left;Top\nnear;Goal;12,5;1,371 px\nNear;Goal;0;0\n", "utf-16")
+@pytest.mark.parametrize("numbers", ["12.5;1371", "12,5;1.371 px", "12.5;1,371", "12,50;1 371,00"])
+def test_link_positions_as_people_save_them(tiny, numbers):
+    Path("a.csv").write_text(f"Source;Target;Left;Top\nnear;Goal;{numbers}\nNear;Goal;0;0\n", "utf-16")
     assert read_positions(Path("a.csv"), tiny.graph) == {("Near", "Goal"): (12.5, 1371)}
+
+
+def test_link_positions_that_cannot_be_read(tiny):
+    for numbers, message in [("12;1.371", "decimals or thousands"), ("1.5;2,5", "Use one kind")]:
+        Path("a.csv").write_text(f"source;target;x;y\nNear;Goal;{numbers}\n")
+        with pytest.raises(InputError, match=message):
+            read_positions(Path("a.csv"), tiny.graph)
     Path("a.csv").write_text("source,target,x,y\nNear,Goal,-1,nan\nNeer,Goal,1,1\n")
     with pytest.raises(InputError, match=r"row 2: '-1' and 'nan'.*\n.*row 3: There is no page 'Neer'"):
         read_positions(Path("a.csv"), tiny.graph)

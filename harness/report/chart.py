@@ -2,7 +2,7 @@
 
 import math
 import textwrap
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from matplotlib.axes import Axes
@@ -96,8 +96,11 @@ def label(axes: Sequence[Axes], x: str, y: str) -> None:
 def legend(figure: Figure, handles: Sequence[Any], labels: Sequence[str]) -> None:
     """Above the panels, in as many columns as fit."""
     texts = [short(text, 64, 24) for text in labels]
-    across = max(1, int(figure.get_figwidth() / (0.65 + 0.072 * max(map(len, texts)))))
-    down = math.ceil(len(texts) / across)
+
+    def inches(down: int) -> float:
+        return sum(0.65 + 0.072 * max(map(len, texts[n : n + down])) for n in range(0, len(texts), down))
+
+    down = next((n for n in range(1, len(texts)) if inches(n) <= figure.get_figwidth()), len(texts))
     made = figure.legend(
         handles, ["-"] * len(texts), loc="outside upper left", ncols=math.ceil(len(texts) / down)
     )
@@ -110,9 +113,9 @@ def whole_x(axes: Axes) -> None:
     axes.xaxis.set_major_locator(MaxNLocator(8, integer=True, steps=[1, 2, 5, 10], min_n_ticks=1))
 
 
-def name_rows(axes: Axes, names: Sequence[str], width: int = 60, tail: int = 20) -> None:
+def name_rows(axes: Axes, names: Sequence[str]) -> None:
     """A row for each name, from the top."""
-    axes.set_yticks(range(len(names)), [short(name, width, tail) for name in names], color=INK)
+    axes.set_yticks(range(len(names)), [short(name, 60, 20) for name in names], color=INK)
     axes.set_ylim(len(names) - 0.5, -0.5)
     axes.tick_params(axis="y", length=0)
     axes.grid(False, axis="y")
@@ -123,7 +126,9 @@ def share_table(
     rows: Sequence[str], columns: Sequence[str], shares: Sequence[Sequence[float]], heading: str
 ) -> Figure:
     """Percentages in cells that are shaded by their size."""
-    figure = Figure((HALF if max(map(len, rows)) <= 18 else FULL, 0.75 + 0.34 * len(rows)))
+    figure = Figure(
+        (HALF if max(map(len, rows)) <= (18 if len(columns) > 3 else 44) else FULL, 0.75 + 0.34 * len(rows))
+    )
     axes = figure.add_subplot()
     most = max(map(max, shares)) or 1
     for y, row in enumerate(shares):
@@ -131,6 +136,7 @@ def share_table(
             shade = 0.05 + 0.55 * share / most
             axes.fill_between([x - 0.48, x + 0.48], y - 0.45, y + 0.45, color=BLUE, alpha=shade, linewidth=0)
             text = "" if not share else "<1%" if share < 0.005 else f"{share:.0%}"
+            text = ">99%" if text == "100%" and round(share, 9) < 1 else text
             axes.text(x, y, text, ha="center", va="center")
     name_rows(axes, rows)
     axes.set_xticks(range(len(columns)), columns)
@@ -142,7 +148,10 @@ def share_table(
 
 
 def top_pages(
-    sides: Sequence[str], colours: Sequence[str], tops: Sequence[Sequence[tuple[str, float]]], tail: int = 0
+    sides: Sequence[str],
+    colours: Sequence[str],
+    tops: Sequence[Sequence[tuple[str, float]]],
+    links: Mapping[str, int] | None = None,
 ) -> Figure:
     """A panel for each player, with a bar for each page and its share of games."""
     longest, most = max(map(len, tops)), max(top[0][1] for top in tops)
@@ -155,7 +164,10 @@ def top_pages(
             padding=3,
             color=MUTED,
         )
-        name_rows(one, [page for page, _ in top], 34 if len(sides) < 3 else 24, tail)
+        width, brackets = 34 if len(sides) < 3 else 24, [f" ({links[p]})" if links else "" for p, _ in top]
+        name_rows(
+            one, [short(page, width - len(end)) + end for (page, _), end in zip(top, brackets, strict=True)]
+        )
         one.set(ylim=(longest - 0.5, -0.5), xlim=(0, 1.25 * most), xticks=[])
         one.spines["bottom"].set_visible(False)
     return figure

@@ -1,7 +1,6 @@
 """Loops: how often they come, how long they are, where, and whether a player gets out."""
 
 from bisect import bisect_right
-from collections import defaultdict
 from collections.abc import Iterator
 
 from matplotlib.figure import Figure
@@ -22,7 +21,7 @@ from harness.report.chart import (
     share_table,
     top_pages,
 )
-from harness.report.means import rate, weights
+from harness.report.means import commonest, rate, weights
 from harness.report.study import Study
 
 LENGTHS = {1: "1", 2: "2", 3: "3", 4: "4", 5: "5", 6: "6-10", 11: "11+"}  # by the least in each column
@@ -107,14 +106,12 @@ def length(study: Study) -> Drawn:
     "The pages that a player most often comes back to, by the share of its games in which it does.",
 )
 def traps(study: Study) -> Drawn:
-    tops = {}
-    for place, side in enumerate(study.sides):
-        shares: dict[str, float] = defaultdict(float)
-        for game, weight in weights(side.episodes):
-            for page in {page for page, _ in returns(game)}:
-                shares[page] += weight
-        if shares:
-            tops[place] = sorted(shares.items(), key=lambda item: (-round(item[1], 9), item[0]))[:TRAPS]
+    def revisited(game: Episode) -> Iterator[str]:
+        return (page for page, _ in returns(game))
+
+    tops = {
+        p: top for p, side in enumerate(study.sides) if (top := commonest(side.episodes, revisited, TRAPS))
+    }
     if not tops:
         raise Missing(NO_LOOPS)
     names = [study.sides[place].label for place in tops]

@@ -45,6 +45,17 @@ def rate(games: Iterable[Episode], happened: Callable[[Episode], bool]) -> Mean 
     return found and Mean(found.mean, *wilson(found.mean, found.pairs), found.pairs, found.size)
 
 
+def commonest(
+    games: Iterable[Episode], pages: Callable[[Episode], Iterable[str]], count: int
+) -> list[tuple[str, float]]:
+    """The pages that come up in the largest share of the games, with that share."""
+    shares: dict[str, float] = defaultdict(float)
+    for game, weight in weights(games):
+        for page in set(pages(game)):
+            shares[page] += weight
+    return sorted(shares.items(), key=lambda item: (-round(item[1], 9), item[0]))[:count]
+
+
 def weights(games: Iterable[Episode]) -> list[tuple[Episode, float]]:
     """Each game with its weight. They add up to 1, and to the same for every pair."""
     pairs = by_pair(games)

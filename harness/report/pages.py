@@ -10,6 +10,7 @@ from matplotlib.ticker import FuncFormatter, NullFormatter
 
 from harness.analysis.comparison import Pair
 from harness.leaderboard.drawing import MUTED, percents
+from harness.records import Episode
 from harness.report.chart import (
     BLUE,
     FULL,
@@ -25,7 +26,7 @@ from harness.report.chart import (
     name_rows,
     top_pages,
 )
-from harness.report.means import weights
+from harness.report.means import commonest
 from harness.report.study import Study
 from harness.suites.wikispeedia import decode_title, rows
 
@@ -41,25 +42,21 @@ EVERYONE = "all people's games"
     "The page's number of links is in brackets.",
 )
 def hubs(study: Study) -> Drawn:
-    links: dict[str, int] = {}
-    tops = {}
-    for place, side in enumerate(study.sides):
-        shares: dict[str, float] = defaultdict(float)
-        for game, weight in weights(side.episodes):
-            passed = {page: step.link_count for page, step in zip(game.path, game.steps, strict=False)}
-            links |= passed
-            for page in passed.keys() - {game.source}:
-                shares[page] += weight
-        if shares:
-            tops[place] = sorted(shares.items(), key=lambda item: (-round(item[1], 9), item[0]))[:HUBS]
+    def passed(game: Episode) -> set[str]:
+        return set(game.path[: len(game.steps)]) - {game.source}
+
+    games = (game for side in study.sides for game in side.episodes)
+    links = {
+        page: step.link_count for game in games for page, step in zip(game.path, game.steps, strict=False)
+    }
+    tops = {p: top for p, side in enumerate(study.sides) if (top := commonest(side.episodes, passed, HUBS))}
     if not tops:
         raise Missing("No game passes through a page between its source and its target.")
     names = [study.sides[place].label for place in tops]
-    bars = [[(f"{page} ({links[page]})", share) for page, share in top] for top in tops.values()]
     data: Rows = [
         (study.sides[p].label, page, links[page], share) for p, top in tops.items() for page, share in top
     ]
-    figure = top_pages(names, [colour(place) for place in tops], bars, tail=6)
+    figure = top_pages(names, [colour(place) for place in tops], list(tops.values()), links)
     return Drawn(figure, ("player", "page", "links", "share_of_games"), data)
 
 

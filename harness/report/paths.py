@@ -39,6 +39,9 @@ FEW_GAMES = 3  # below this a line is one game's luck
 FEW_PAIRS = 8  # below this an interval would fill the panel
 CROWD = 4  # players in one panel: above this their intervals would hide the lines
 OPENING = 5  # clicks
+SPIKE = 6  # times the median: a higher mean would flatten the rest on a linear scale
+
+Points = dict[tuple[int, int], Mean]  # by kind of game, and step
 
 
 def distances(game: Episode) -> list[int | None]:
@@ -120,8 +123,7 @@ def _by_length(study: Study, name: str, column: str, along: Callable[[Episode], 
     found = [means(side.episodes, values) for side in study.sides]
     if not any(found):
         raise Missing("No game was lost after a click, or won in 3 to 8 clicks.")
-    least = min(FEW_GAMES, max(mean.size for points in found for mean in points.values()))
-    drawn = [{key: mean for key, mean in points.items() if mean.size >= least} for points in found]
+    drawn, remark = _steady(found)
     figure, axes = panels([side.label for side in study.sides])
     for one, points in zip(axes, drawn, strict=True):
         for length, shade in SHADES.items():
@@ -136,7 +138,14 @@ def _by_length(study: Study, name: str, column: str, along: Callable[[Episode], 
                 )
                 _band(one, line, shade, 0.08)
         whole_x(one)
-    _fit(axes[0], [mean.mean for points in drawn for mean in points.values()])
+    heights = [mean.mean for points in drawn for mean in points.values()]
+    if min(heights) >= 1 and max(heights) > SPIKE * np.median(heights):
+        axes[0].set(yscale="log", ylim=(min(heights) / 1.3, max(heights) * 1.3))
+        axes[0].yaxis.set_major_formatter("{x:,.0f}")
+        axes[0].minorticks_off()
+        name += " (log scale)"
+    else:
+        _fit(axes[0], heights)
     label(axes, "clicks so far", name)
     rows: Rows = [
         (side.label, length or "lost", step, *mean)
@@ -146,11 +155,17 @@ def _by_length(study: Study, name: str, column: str, along: Callable[[Episode], 
     shown = [length for length in SHADES if any((length, 0) in points for points in drawn)]
     keys = [Line2D([], [], color=SHADES[n], linestyle=":" if n == LOST else "-") for n in shown]
     legend(figure, keys, [f"{n} clicks" if n else "lost" for n in shown])
-    remark = f"Lines of fewer than {least} games are only in the CSV." * (drawn != found)
     return Drawn(figure, ("player", "length", "step", column, "low", "high", "pairs", "games"), rows, remark)
 
 
-def _along(points: Mapping[tuple[int, int], Mean], kind: int) -> dict[int, Mean]:
+def _steady(found: list[Points]) -> tuple[list[Points], str]:
+    """Without the means of very few games, which would set the scale; and a remark if any is gone."""
+    least = min(FEW_GAMES, max(mean.size for points in found for mean in points.values()))
+    kept = [{key: mean for key, mean in points.items() if mean.size >= least} for points in found]
+    return kept, f"Means of fewer than {least} games are only in the CSV." * (kept != found)
+
+
+def _along(points: Points, kind: int) -> dict[int, Mean]:
     return {step: mean for (games, step), mean in sorted(points.items()) if games == kind}
 
 
@@ -194,18 +209,22 @@ def distance(study: Study) -> Drawn:
         return (((game.won, step), far) for step, far in enumerate(along[:steps]) if far is not None)
 
     found = [means(side.episodes, values) for side in study.sides]
-    ends = [won for won in (True, False) if any((won, 0) in points for points in found)]
+    drawn, remark = _steady(found)
+    ends = [won for won in (True, False) if any((won, 0) in points for points in drawn)]
     figure, axes = panels(["won games" if won else "lost games" for won in ends], 3.1)
-    rows: Rows = []
     for won, one in zip(ends, axes, strict=True):
-        lines = [_along(points, won) for points in found]
-        _players(one, lines, 5)
-        for side, line in zip(study.sides, lines, strict=True):
-            rows += [(side.label, "won" if won else "lost", step, *mean) for step, mean in line.items()]
-    _fit(axes[0], [mean.mean for points in found for mean in points.values()])
+        _players(one, [_along(points, won) for points in drawn], 5)
+    rows: Rows = [
+        (side.label, "won" if won else "lost", step, *mean)
+        for side, points in zip(study.sides, found, strict=True)
+        for (won, step), mean in sorted(points.items())
+    ]
+    _fit(axes[0], [mean.mean for points in drawn for mean in points.values()])
     label(axes, "clicks so far", "distance to the target")
     _name_players(figure, study)
-    return Drawn(figure, ("player", "ending", "step", "distance", "low", "high", "pairs", "games"), rows)
+    return Drawn(
+        figure, ("player", "ending", "step", "distance", "low", "high", "pairs", "games"), rows, remark
+    )
 
 
 def _turns(game: Episode) -> list[str]:

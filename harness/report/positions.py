@@ -2,17 +2,19 @@
 
 import math
 import re
+from collections.abc import Collection
 from functools import cache
 from pathlib import Path
 
 from harness.analysis.game_file import MAX_LISTED, bad_rows
 from harness.graph import Graph
+from harness.records import InputError
 from harness.suites.table import PAIR, read_table
 from harness.suites.titles import Resolver
 
 COLUMNS = {**PAIR, "x": ("x", "left"), "y": ("y", "top")}
 MAX_ROWS = 2_000_000
-GROUPED = re.compile(r"[1-9]\d{0,2}(,\d{3})+(\.\d+)?")  # 1,371: nobody measures a thousandth of a pixel
+GROUPED = re.compile(r"[1-9]\d{0,2}([.,])\d{3}(\1\d{3})*")  # 1,371 and 1.371: the mark may be either kind
 
 Positions = dict[tuple[str, str], tuple[float, float]]  # by page and link: pixels from the left and the top
 
@@ -23,12 +25,14 @@ def read_positions(path: Path, graph: Graph) -> Positions:
     find = cache(resolver.find)
     positions: Positions = {}
     problems: list[tuple[int, str]] = []
-    for row in read_table(path, COLUMNS, tuple(COLUMNS), MAX_ROWS):
+    rows = read_table(path, COLUMNS, tuple(COLUMNS), MAX_ROWS)
+    mark = _decimal_mark(path, {_bare(row.cells.get(axis)) for row in rows for axis in "xy"})
+    for row in rows:
         cells = [row.cells.get(column) for column in COLUMNS]
         texts = [cell for cell in cells if isinstance(cell, str)]
         if row.fault or len(texts) < len(cells):
             problem = row.fault or "It needs a source, a target, x and y."
-        elif (x := _pixels(texts[2])) is None or (y := _pixels(texts[3])) is None:
+        elif (x := _pixels(texts[2], mark)) is None or (y := _pixels(texts[3], mark)) is None:
             problem = f"{texts[2][:20]!r} and {texts[3][:20]!r} are not both a number of pixels, from 0."
         elif (source := find(texts[0])) is None or (target := find(texts[1])) is None:
             problem = resolver.unknown(texts[0 if source is None else 1], suggest=len(problems) < MAX_LISTED)
@@ -41,10 +45,26 @@ def read_positions(path: Path, graph: Graph) -> Positions:
     return positions
 
 
-def _pixels(text: str) -> float | None:
-    text = "".join(text.removesuffix("px").split())
+def _bare(cell: object) -> str:
+    return "".join(cell.removesuffix("px").split()) if isinstance(cell, str) else ""
+
+
+def _decimal_mark(path: Path, numbers: Collection[str]) -> str:
+    """A file has one, which any number shows that can be read in only one way."""
+    unclear = {number for number in numbers if GROUPED.fullmatch(number)}
+    marks = {found[1] for n in numbers if n not in unclear and (found := re.search(r"([.,])\d+$", n))}
+    if len(marks) > 1:
+        raise InputError(f"{path} has both decimal points and decimal commas. Use one kind.")
+    if not marks and (dotted := [number for number in unclear if "." in number]):
+        raise InputError(
+            f"In {path}, the point in {min(dotted)} may mark decimals or thousands. Write whole pixels, with no mark."
+        )
+    return marks.pop() if marks else "."
+
+
+def _pixels(cell: str, mark: str) -> float | None:
     try:
-        value = float(text.replace(",", "" if GROUPED.fullmatch(text) else "."))
+        value = float(_bare(cell).replace("," if mark == "." else ".", "").replace(mark, "."))
     except ValueError:
         return None
     return value if 0 <= value < math.inf else None
