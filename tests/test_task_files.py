@@ -179,6 +179,7 @@ REFUSED = {
     "row 2, can't be read": "source,target\n007," + "x" * 200_000,
     "Row 2 has the id '1' too": "id,source,target\n1,007,NaN\n1,1984,NaN\n",
     "Its target is not text": '[{"source": "007", "target": ["NaN"]}]',
+    r"no page 'x{80}\.\.\.'": json.dumps({"source": "007", "target": "x" * 10**6}),
     "and 50 more": "source,target\n" + "007,Nowhere\n" * 250,
 }
 

@@ -15,6 +15,7 @@ SCRIPT_URL = re.compile(r"\S*/index\.php\?(?:[^#]*&)?title=([^&#]+)")
 INVISIBLE = re.compile("[\u200b\u200e\u200f\u2060\ufeff]")
 TYPEWRITER = str.maketrans("‘’“”", "''\"\"")
 NEAR_ENOUGH = 55  # of 100
+MAX_TEXT = 16_000  # characters: room for the longest title, percent-encoded in an address
 SHOWN = 80  # characters of a title in a message
 
 
@@ -25,7 +26,7 @@ class Resolver:
         self.graph = graph
 
     def find(self, text: str) -> int | None:
-        if (page := self.graph.titles.find(text)) is not None:
+        if (page := self.graph.titles.find(text)) is not None or len(text) > MAX_TEXT:
             return page
         forms = list(dict.fromkeys(filter(None, _forms(text))))
         recased = [form[0].swapcase() + form[1:] for form in forms]
@@ -47,7 +48,7 @@ class Resolver:
         """Reads every title, so it takes a second or two on all of English Wikipedia."""
         from rapidfuzz import fuzz, process
 
-        wanted = _tidy(_decoded(text)[0].replace("_", " ")).casefold()[: 4 * SHOWN]
+        wanted = _tidy(_decoded(text[:MAX_TEXT])[0].replace("_", " ")).casefold()[: 4 * SHOWN]
         matches = process.extract(
             wanted, self._folded, scorer=fuzz.ratio, limit=count, score_cutoff=NEAR_ENOUGH
         )

@@ -13,6 +13,7 @@ from harness.graph.gather import MISSING, Dropped, IdTable, Links, Numbers, dist
 from harness.graph.readers.cells import Array, Table, texts
 from harness.graph.readers.damage import reading
 from harness.graph.readers.sql import Dump
+from harness.graph.readers.stream import ahead
 from harness.graph.store import Pages
 from harness.records import InputError
 
@@ -165,8 +166,10 @@ def _plain(names: Array) -> list[str]:
 
 
 def _by_title(wiki: _Wiki, pagelinks: Dump) -> Iterator[tuple[Numbers, Pages]]:
-    for table in wiki.in_bulk(pagelinks.rows({"pl_from": NUMBER, "pl_namespace": NUMBER, "pl_title": BYTES})):
-        yield table["pl_from"].to_numpy(), wiki.targets(table["pl_namespace"], table["pl_title"])
+    columns = {"pl_from": NUMBER, "pl_namespace": NUMBER, "pl_title": BYTES}
+    with ahead(wiki.in_bulk(pagelinks.rows(columns))) as tables:  # looking titles up is half the work
+        for table in tables:
+            yield table["pl_from"].to_numpy(), wiki.targets(table["pl_namespace"], table["pl_title"])
 
 
 def _by_id(wiki: _Wiki, pagelinks: Dump, link_targets: Dump) -> Iterator[tuple[Numbers, Pages]]:

@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import pyarrow as pa
 
@@ -16,6 +16,8 @@ from harness.graph.meter import meter
 from harness.graph.readers.bundle import MAX_UNPACKED_BYTES
 from harness.graph.readers.damage import reading
 from harness.records import InputError
+
+Item = TypeVar("Item")
 
 BLOCK = 4 << 20
 HEAD = 1 << 16
@@ -91,17 +93,14 @@ class Stream:
             yield copy
 
     def _chunks(self, limit: int) -> Iterator[bytes]:
-        """Unpacks the next chunk on another core while the caller parses this one."""
         unpacked = 0
         with (
             self._open() as (raw, file),
             meter(f"Reading {self.path.name}", raw.size()) as progress,
-            ThreadPoolExecutor(1) as pool,
+            ahead((chunk, raw.tell()) for chunk in iter(lambda: file.read(BLOCK), b"")) as chunks,
         ):
-            coming = pool.submit(file.read, BLOCK)
-            while chunk := coming.result():
-                progress(raw.tell())
-                coming = pool.submit(file.read, BLOCK)
+            for chunk, done in chunks:
+                progress(done)
                 if (unpacked := unpacked + len(chunk)) > limit:
                     raise InputError(
                         f"{self.path} unpacks to over {limit >> 30} GiB, the limit. Give a part of it."
@@ -122,6 +121,20 @@ class Stream:
                 else:
                     file = stack.enter_context(pa.CompressedInputStream(file, packing))
             yield raw, file
+
+
+@contextmanager
+def ahead(items: Iterator[Item]) -> Iterator[Iterator[Item]]:
+    """Makes the next item on another core while the caller works on this one."""
+
+    def taken() -> Iterator[Item]:
+        coming = pool.submit(next, items, None)
+        while (item := coming.result()) is not None:
+            coming = pool.submit(next, items, None)
+            yield item
+
+    with ThreadPoolExecutor(1) as pool:
+        yield taken()
 
 
 def _members(archive: zipfile.ZipFile) -> Sequence[str]:
