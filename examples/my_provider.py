@@ -2,6 +2,8 @@ import httpx2
 
 from harness import Provider, Question, Reply, Usage
 
+STATUSES = {"stop": "ok", "length": "cut_off", "content_filter": "refused"}
+
 
 class MyProvider(Provider):
     key_variable = "MY_API_KEY"
@@ -17,6 +19,6 @@ class MyProvider(Provider):
         choice, usage = body["choices"][0], body["usage"]
         return Reply(
             text=choice["message"]["content"] or "",
-            status="cut_off" if choice["finish_reason"] == "length" else "ok",
+            status=STATUSES.get(choice["finish_reason"], "fault"),
             usage=Usage(input=usage["prompt_tokens"], output=usage["total_tokens"] - usage["prompt_tokens"]),
         )

@@ -12,7 +12,7 @@ from harness.players.base import Model, Turn
 from harness.players.llm import LLM, LLMOptions
 from harness.players.prompts import Template
 from harness.providers.question import Question, spelled
-from harness.records import Constraint, Episode, InputError, Record, Reply, Step, Task, offer_digest
+from harness.records import Constraint, Episode, InputError, Record, Reply, Run, Step, Task, offer_digest
 from harness.runs import StoredRun
 
 
@@ -24,6 +24,8 @@ class Message(Record):
 class Example(Record):
     messages: tuple[Message, Message]
     model: str
+    suite: str
+    split: str
     task_id: str
     trial: int
     step: int
@@ -51,11 +53,11 @@ async def examples(
                 id=episode.task_id, source=episode.source, target=episode.target, shortest=episode.shortest
             )
             game = Game.start(graph, run.rules, task, known[graph.page(task.target)], run.seed, episode.trial)
-            async for example in _of_episode(run.label, episode, game, llm):
+            async for example in _of_episode(run, episode, game, llm):
                 yield example
 
 
-async def _of_episode(label: str, episode: Episode, game: Game, llm: LLM) -> AsyncIterator[Example]:
+async def _of_episode(run: Run, episode: Episode, game: Game, llm: LLM) -> AsyncIterator[Example]:
     for step in episode.steps:
         if step.choice is None:
             return
@@ -68,7 +70,9 @@ async def _of_episode(label: str, episode: Episode, game: Game, llm: LLM) -> Asy
         for prompt, reply in exchanges:
             yield Example(
                 messages=(Message(role="user", content=prompt), Message(role="assistant", content=reply)),
-                model=label,
+                model=run.label,
+                suite=run.suite,
+                split=episode.split,
                 task_id=episode.task_id,
                 trial=episode.trial,
                 step=turn.step,

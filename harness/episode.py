@@ -2,6 +2,7 @@
 
 import inspect
 from collections.abc import Sequence
+from itertools import chain
 from typing import Any
 
 from harness.game import Game, loops
@@ -29,7 +30,7 @@ async def play(game: Game, split: str, task: Task, player: Player, model: Model 
 
         choice = None if title is None else _place(title, turn.links)
         after = game if choice is None else game.follow(choice)
-        steps.append(record_step(game, after, choice, turn.links, turn._replies))
+        steps.append(record_step(game, after, choice, turn.links, [*chain(*turn._replies)]))
         if title is not None:
             game, path, outcome = after, (*path, title), after.outcome
     return record_episode(game, split, task, outcome, steps)

@@ -69,8 +69,10 @@ class Runner:
         asked = sum(plan.limit * plan.trials for plan in self.writer.asked.splits.values())
         return asked - sum(tally.episodes for tally in self.writer.tallies.values())
 
-    async def run(self) -> None:
+    async def prepare(self) -> None:
         await asyncio.to_thread(self.entrant.player.prepare, self.distances.graph)
+
+    async def run(self) -> None:
         if self.caller is None:
             await self.play_all()
             return

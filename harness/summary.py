@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from pydantic import Field
 
 from harness.leaderboard.statistics import Interval, ranks
+from harness.providers.prices import HOW_TO_PRICE
 from harness.records import Constraint, Record, Spend, Usage
 from harness.runner import Runner
 from harness.writer import RunWriter
@@ -111,4 +112,4 @@ def _remarks(runner: Runner) -> Iterator[str]:
     if spend.lost_calls and not caller.provider.in_process:
         yield f"{spend.lost_calls:,} calls lost their reply, and are possibly billed on top of the cost shown."
     if spend.cost_usd is None and not caller.prices.known:
-        yield "The price is unknown. Give it with -o price_input=USD -o price_output=USD, per million tokens."
+        yield f"The price is unknown. {HOW_TO_PRICE}"

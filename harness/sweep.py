@@ -14,9 +14,10 @@ from harness.job import Course, Job
 from harness.players.entrant import Entrant
 from harness.progress import Status
 from harness.providers.failures import SetupError
-from harness.providers.prices import Prices
+from harness.providers.prices import HOW_TO_PRICE, Prices
 from harness.records import InputError, Run, total
 from harness.runner import Runner
+from harness.runs import RUN
 from harness.summary import Summary, summarize
 from harness.writer import RunWriter
 
@@ -30,8 +31,7 @@ def check_payable(entrants: Sequence[Entrant], max_cost: float | None) -> None:
             prices = Prices(entrant.provider)
             if max_cost is not None and not prices.known:
                 raise InputError(
-                    f"--max-cost needs a price, and that of {entrant.label} is unknown. "
-                    "Give it with -o price_input=USD -o price_output=USD, per million tokens."
+                    f"--max-cost needs a price, and that of {entrant.label} is unknown. {HOW_TO_PRICE}"
                 )
 
 
@@ -39,6 +39,8 @@ def place(runs: Sequence[Run], out: Path) -> list[Path]:
     """The folder of each run. Says why, where a run is new."""
     if out.exists() and not out.is_dir():
         raise InputError(f"{out} is a file. Give --out a folder.")
+    if (out / RUN).exists():
+        raise InputError(f"{out} is itself a run. To go on with it, give its parent: --out {out.parent}")
     others = identity.neighbours(out, [run.hash for run in runs])
     folders = [identity.folder_for(run, out, others) for run in runs]
     strangers = [stored for stored in others if stored.folder not in folders]
@@ -84,6 +86,8 @@ class Sweep:
     async def run(self) -> None:
         waiting = [runner for runner in self.runners if runner.pending]
         async with servers_open(runner.entrant.provider for runner in waiting):
+            for runner in waiting:  # first, so that a later player's mistake costs nothing
+                await runner.prepare()
             for runner in waiting:
                 self.current = runner
                 async with model_loaded(runner.entrant.provider):

@@ -6,7 +6,7 @@ from urllib.parse import quote
 
 from pydantic import Field, model_validator
 
-from harness.providers.hosted import JSON, Hosted, HostedOptions, count, spoiled, without_none
+from harness.providers.hosted import JSON, Hosted, HostedOptions, count, garbled, spoiled, without_none
 from harness.providers.question import Question
 from harness.records import Reply, Usage
 
@@ -42,6 +42,7 @@ class Anthropic(Hosted):
         super().__init__(
             model, options, base_url or os.getenv("ANTHROPIC_BASE_URL") or "https://api.anthropic.com"
         )
+        self.streams = options.max_tokens > STREAM_ABOVE
         if os.getenv("ANTHROPIC_AUTH_TOKEN") and not os.getenv("ANTHROPIC_API_KEY"):
             self.key_variable = "ANTHROPIC_AUTH_TOKEN"
 
@@ -68,10 +69,13 @@ class Anthropic(Hosted):
         )
 
     async def post(self, request: JSON) -> JSON:
-        if request["max_tokens"] <= STREAM_ABOVE:
+        if not self.streams:
             return await super().post(request)
         async with self.client.messages.stream(**request) as stream:
-            return dict((await stream.get_final_message()).to_dict())
+            try:
+                return dict((await stream.get_final_message()).to_dict())
+            except (AssertionError, RuntimeError):  # the SDK's words for no events, and for stray ones
+                raise garbled("a stream that holds no message") from None
 
     def read(self, body: JSON) -> Reply:
         blocks = body.get("content") or []

@@ -13,7 +13,10 @@ from harness.providers.question import Question
 from harness.records import InputError, Reply, Usage
 
 STATUSES = {"stop": "ok", "eos": "ok", "eos_token": "ok", "length": "cut_off", "content_filter": "refused"}
-CHARACTERS_PER_TOKEN = 10  # no tokenizer packs a list of titles so tightly
+TIGHTEST, TIGHT = (
+    10,
+    4.5,
+)  # characters a token: no list of titles is packed at the first, and few at the second
 
 
 class CompatibleOptions(SamplingOptions):
@@ -71,7 +74,7 @@ class Compatible(Hosted):
             if not self._took_a_schema:  # it takes none at all, rather than not this one
                 self.constraint = "none"
             reply = await self.send(question, None)
-        if reply.usage.input and len(question.prompt) > max(8000, reply.usage.input * CHARACTERS_PER_TOKEN):
+        if reply.usage.input and was_cut(question.prompt, reply.usage.input):
             cause = f"The server cut the prompt to {reply.usage.input:,} tokens. Raise its context length."
             raise PromptError(cause, reply=reply.but(status="fault"))
         return reply.but(constraint="json_object") if self.constraint == "json_object" else reply
@@ -94,7 +97,7 @@ class Compatible(Hosted):
             seed=question.seed if self.preset.self_hosted and self.preset.base_url else None,
             **{self.preset.budget_field: options.max_tokens},
         )
-        return request | (self.preset.extra_body or {}) | (options.extra_body or {})
+        return merged(merged(request, self.preset.extra_body), options.extra_body)
 
     def read(self, body: JSON) -> Reply:
         choice = (body.get("choices") or [{}])[0]
@@ -112,6 +115,19 @@ class Compatible(Hosted):
         if error or reason not in STATUSES:
             raise spoiled(reply, error or f"the reply ended with {reason}")
         return reply.but(status="refused" if message.get("refusal") else STATUSES[reason])
+
+
+def merged(body: JSON, extra: JSON | None) -> JSON:
+    for name, value in (extra or {}).items():
+        both = isinstance(value, dict) and isinstance(body.get(name), dict)
+        body = body | {name: merged(body[name], value) if both else value}
+    return body
+
+
+def was_cut(prompt: str, tokens: int) -> bool:
+    """Ollama cuts a prompt to its context, mostly a power of two, and says nothing."""
+    fills_a_context = any((tokens + spare).bit_count() == 1 for spare in range(5))
+    return len(prompt) > max(8000, tokens * (TIGHT if fills_a_context else TIGHTEST))
 
 
 def read_usage(usage: JSON) -> Usage:

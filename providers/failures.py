@@ -106,6 +106,8 @@ def from_status(status: int, body: object, headers: Mapping[str, str]) -> Provid
         return PromptError(f"The provider's filter blocks this prompt ({message}).")
     if status in (401, 403) or BAD_KEY.search(text):
         return SetupError(f"The key was refused ({message}). Check the key, and its access to the model.")
+    if "can handle the requested parameters" in text:  # OpenRouter's 404
+        return SchemaError(f"No upstream takes this request ({message}). Check the options that -o sets.")
     if status in (404, 410) or (NO_MODEL.search(text) and "model" in text and "temperature" not in text):
         return SetupError(f"The model is unknown or retired ({message}). Check --model and --base-url.")
     if status < 400:

@@ -11,8 +11,9 @@ from pydantic import Field
 
 from harness.providers.base import Provider, ProviderOptions
 from harness.providers.connections import Connections
-from harness.providers.failures import TransientError, UnreachableError, from_body, from_exception
+from harness.providers.failures import BAD_KEY, TransientError, UnreachableError, from_body, from_exception
 from harness.providers.question import Dialect, Question
+from harness.providers.secrets import safe_message, secrets
 from harness.records import Constraint, InputError, Reply, Usage
 
 JSON = dict[str, Any]
@@ -101,7 +102,8 @@ class Hosted(Provider):
                 raise InputError(f"{failure} to {url}. Start the server, or check --base-url.") from None
             # Many servers lack this route, and a key may lack access to it, so only a plain verdict counts.
             if self.is_verdict(str(getattr(error, "body", ""))):
-                raise InputError(f"{self.model}: {failure}") from None
+                known = secrets(self.key_variable, url=self.base_url)
+                raise InputError(safe_message(f"{self.model}: {failure}", known)) from None
 
     async def close(self) -> None:
         if hasattr(self, "client"):
@@ -112,7 +114,7 @@ class Hosted(Provider):
         return "/models"
 
     def is_verdict(self, error: str) -> bool:
-        return "invalid_api_key" in error
+        return bool(BAD_KEY.search(error.lower()))
 
 
 def spoiled(reply: Reply, error: object) -> Exception:

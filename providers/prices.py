@@ -5,6 +5,8 @@ from functools import cached_property
 from harness.providers.base import Provider
 from harness.records import InputError, Reply, Usage
 
+HOW_TO_PRICE = "Give it as 'MODEL?price_input=USD&price_output=USD', per million tokens."
+
 
 class Prices:
     def __init__(self, provider: Provider) -> None:
@@ -13,9 +15,7 @@ class Prices:
         given = (options.price_input, options.price_output)
         self._own = given != (None, None) or options.price_cached_input is not None
         if self._own and None in given:
-            raise InputError(
-                "A price needs both -o price_input=USD and -o price_output=USD, per million tokens."
-            )
+            raise InputError(f"A price needs both input and output. {HOW_TO_PRICE}")
 
     @cached_property
     def known(self) -> bool:

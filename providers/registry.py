@@ -25,7 +25,6 @@ ALIASES = {
     "moonshot": "kimi",
     "llamacpp": "llama.cpp",
     "llama-cpp": "llama.cpp",
-    "huggingface": "hf-inference",
 }
 VENDORS = {
     r"gpt-(?!oss)|chatgpt-|o\d|ft:": "openai",

@@ -2,9 +2,13 @@
 
 import os
 import re
+from typing import Any
 from urllib.parse import unquote
 
 SECRET_NAME = re.compile(r"(KEY|TOKEN|SECRET|PASSWORD)$", re.IGNORECASE)
+SECRET_OPTION = re.compile(  # narrower, since sort_key and stop_token are settings
+    r"^(key|token|authorization)$|(api|access|auth|secret|hf).?(key|token)$|(secret|password)$", re.IGNORECASE
+)
 KEY_SHAPE = re.compile(r"\bsk-[\w*-]{12,}|(?<=://)[^/@\s:]+:[^/@\s]+(?=@)")
 SHORTEST = 8  # a dummy such as "none" or "ollama" is no secret, and may be a word in a reply
 
@@ -17,6 +21,15 @@ def secrets(*variables: str | None, url: str | None = None, only_these: bool = F
     values = [os.environ[name] for name in names]
     values += [unquote(part) for part in re.findall(r"(?<=[:=])[^/@&=:]+(?=@|&|$)", url or "")]
     return tuple(sorted({v.strip() for v in values if len(v.strip()) >= SHORTEST}, key=len, reverse=True))
+
+
+def without_keys(options: dict[str, Any]) -> dict[str, Any]:
+    """An adapter may take a key as an option, or deep inside one."""
+    return {
+        name: without_keys(value) if isinstance(value, dict) else value
+        for name, value in options.items()
+        if not (isinstance(value, str) and SECRET_OPTION.search(name))
+    }
 
 
 def redact(text: str, known: tuple[str, ...]) -> str:

@@ -35,6 +35,9 @@ FEW = "--suite foldoc --split easy --limit 3"
         ("--model gpt-5-mini -o effort=extreme", "minimal"),
         ("--model gpt-5-mini -o effort", "KEY=VALUE"),
         ("--model gpt-5-mini -o price_input=1", "price_output"),
+        ("-m gpt-5-mini -m vllm/x -o price_input=0 -o price_output=0", "several providers"),
+        ("-m google/gemma-3 --base-url https://router.invalid/v1 --dry-run", "would send GEMINI_API_KEY"),
+        ("-m hf/a/b --base-url http://127.0.0.1:9/v1", "openai-compatible/a/b"),
         ("--model claude-haiku-4-5 -o temperature=1", "no option"),
         ("--model oracle?effort=low", "Leave it out"),
         ("--model gpt-5-mini --answer letter", "'number' or 'title'"),
@@ -151,3 +154,10 @@ def test_heavy_libraries_wait_until_they_are_used():
     )
     assert not at_help & {"pydantic", "numpy", "typer"}
     assert not at_run & {"openai", "anthropic", "torch", "scipy", "ray", "genai_prices"}
+
+
+def test_a_runs_own_folder_is_no_place_for_runs(cli):
+    command = "run --model oracle --suite foldoc --limit 1"
+    cli(command)
+    printed = cli(command, "--out", *Path("runs").iterdir())
+    assert printed.status == 2 and "--out runs" in printed.err

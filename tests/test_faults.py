@@ -5,6 +5,7 @@ import random
 from pathlib import Path
 
 import pytest
+from aiohttp import web
 
 from tests.making import episodes, games
 from tests.test_hosted import APIS, billed, play
@@ -133,3 +134,39 @@ def test_an_echoed_key_reaches_no_file(vendor):
     written = "".join(path.read_text() + str(path) for path in Path("runs").rglob("*.json*"))
     assert KEY not in written and "hunter2" not in written
     assert episodes("runs")[0].steps[0].replies[0].text == '[key] {"link": "1"}'
+
+
+def test_blank_replies_without_a_token_are_the_providers_fault(vendor):
+    blank = {
+        "choices": [{"message": {"content": ""}, "finish_reason": "stop"}],
+        "usage": {"completion_tokens": 0},
+    }
+    vendor.fault = lambda number, _: web.json_response(blank) if number > 2 else None
+    [result] = play("vllm/qwen", vendor, options={"retries": 3}).results
+    assert (result.pending, result.no_answer) == (2, 0)
+
+
+def test_a_stream_without_a_message_is_retried(vendor):
+    vendor.fault = lambda number, _: {1: "html", 2: "blank"}.get(number)
+    summary = play("claude-haiku-4-5?max_tokens=30000", vendor)
+    assert (summary.complete, summary.spend.lost_calls) == (True, 2)
+
+
+def test_a_pause_after_one_refusal_buys_nothing_twice(vendor):
+    vendor.fault = lambda number, _: "refused" if number == 1 else None
+    assert not play("gpt-5-mini", vendor, limit=1, max_cost=1e-9).complete
+    assert play("gpt-5-mini", vendor, limit=1).complete
+    [game] = episodes("runs")
+    assert [reply.status for reply in game.steps[0].replies] == ["refused", "ok"] and not game.unused_replies
+
+
+def test_a_later_players_mistake_costs_nothing(vendor, cli):
+    Path("broken.py").write_text("""
+import harness
+class Broken(harness.Player):
+    choose = None
+    def prepare(self, graph):
+        raise harness.InputError("Install something.")
+""")
+    printed = cli("run --suite foldoc -m gpt-5-mini -m broken.py:Broken --limit 1")
+    assert (printed.status, vendor.requests) == (2, [])

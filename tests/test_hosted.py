@@ -5,11 +5,11 @@ import json
 import pytest
 
 import harness
-from harness.providers.compatible import read_usage
+from harness.providers.compatible import read_usage, was_cut
 from harness.providers.presets import PRESETS
 from harness.records import Usage
 from tests.making import episodes, make_suite
-from tests.vendor import KEY, events
+from tests.vendor import KEY, error, events
 
 APIS = ["gpt-5-mini", "claude-haiku-4-5", "vllm/qwen"]
 
@@ -192,3 +192,26 @@ def test_step_by_step_reasons_first_and_then_chooses_under_the_schema(vendor):
 )
 def test_one_usage_rule_for_all_compatible_servers(usage, output, reasoning):
     assert read_usage(usage | {"prompt_tokens": 10}) == Usage(input=10, output=output, reasoning=reasoning)
+
+
+@pytest.mark.parametrize(
+    ("characters", "tokens", "cut"),
+    [
+        (20_000, 4096, True),
+        (20_000, 4095, True),
+        (12_000, 4096, False),
+        (20_000, 4300, False),
+        (50_000, 4300, True),
+    ],
+)
+def test_a_cut_prompt_is_known_by_its_token_count(characters, tokens, cut):
+    assert was_cut("x" * characters, tokens) == cut
+
+
+def test_openrouter_keeps_its_routing_rule_and_goes_on_without_a_schema(vendor, monkeypatch):
+    monkeypatch.setenv("OPENROUTER_API_KEY", KEY)
+    refusal = "No endpoints found that can handle the requested parameters"
+    vendor.fault = lambda *_: error(404, refusal) if "response_format" in vendor.requests[-1] else None
+    summary = play('openrouter/a/b?extra_body={"provider":{"order":["x"]}}', vendor, concurrency=1)
+    assert vendor.requests[0]["provider"] == {"require_parameters": True, "order": ["x"]}
+    assert (summary.complete, summary.results[0].constraint) == (True, "none")

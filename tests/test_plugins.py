@@ -110,3 +110,40 @@ def test_a_players_mistake_is_named_and_scores_nothing(body, words, cli):
     printed = cli(player_file(body))
     assert printed.status == 2 and words in printed.err
     assert not list(Path().glob("runs/*"))
+
+
+def test_an_edited_neighbour_is_a_new_run(cli):
+    command = player_file("import json, p_helper; return turn.links[0]")
+    Path("p_helper.py").write_text("from p_other import *")
+    for value in "12":
+        Path("p_other.py").write_text(f"value = {value}")
+        assert cli(command).status == 0
+    assert len(list(Path("runs").iterdir())) == 2
+
+
+def test_calls_at_once_in_one_step_are_each_billed_once(vendor):
+    Path("voter.py").write_text("""
+import asyncio, harness
+class Voter(harness.Player):
+    async def choose(self, turn):
+        return min(await asyncio.gather(*(turn.pick("Which?", turn.links) for _ in range(5))))
+""")
+    summary = play("voter.py:Voter/openai/gpt-5-mini", vendor)
+    assert summary.spend.usage == billed(vendor)
+    assert {len(step.replies) for game in episodes("runs") for step in game.steps} == {5}
+
+
+def test_a_reply_that_the_provider_spoiled_is_retried(vendor):
+    play(MINE, vendor, out="clean")
+    vendor.fault = lambda number, _: "spoiled" if number % 5 else None
+    play(MINE, vendor, concurrency=1)
+    assert games("runs") == games("clean")
+
+
+def test_an_option_is_hashed_unless_it_is_a_key(vendor):
+    for word in ("a", "b"):
+        body = json.dumps({"stop_token": word, "litellm": {"api_key": "hunter2hunter2"}})
+        play(f"vllm/qwen?extra_body={body}", vendor)
+    assert vendor.requests[-1]["litellm"] == {"api_key": "hunter2hunter2"}
+    written = [str(path) + path.read_text() for path in Path("runs").glob("*/run.json")]
+    assert len(written) == 2 and "hunter2" not in "".join(written)

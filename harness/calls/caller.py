@@ -41,17 +41,25 @@ class Interrupted(BaseException):
 
 async def call_once(provider: Provider, question: Question) -> Reply:
     """One attempt. Whatever goes wrong comes out as a `ProviderError`."""
+    limit = provider.options.timeout
     try:
-        async with asyncio.timeout(None if provider.in_process else provider.options.timeout):
+        async with asyncio.timeout(None if provider.in_process or provider.streams else limit):
             is_async = inspect.iscoroutinefunction(provider.ask)
             result = provider.ask(question) if is_async else await asyncio.to_thread(provider.ask, question)
             reply: object = await result if inspect.isawaitable(result) else result
+    except TimeoutError:
+        raise TransientError(f"No reply in {limit:g} s; -o timeout sets that", maybe_billed=True) from None
     except Exception as error:
         raise from_exception(error) from None
     if not isinstance(reply, Reply):
         raise SetupError(
             f"The adapter returned {type(reply).__name__}. Return a harness.Reply.", maybe_billed=True
         )
+    # A model that chooses to say nothing still spends a token on it.
+    blank = reply.status == "ok" and not reply.text.strip() and not reply.usage.output
+    if blank or reply.status == "fault":
+        cause = "The reply is blank" if blank else "The provider spoiled the reply"
+        raise TransientError(cause, maybe_billed=True, reply=reply if reply.usage.input else None)
     return reply
 
 
@@ -118,7 +126,8 @@ class Caller:
 
     def settle(self) -> bool:
         """After the last call: whether the replies may be scored."""
-        if reason := self.bad_start():
+        reason = self.bad_start()
+        if reason and (self.stop is None or self._bad_start.total() >= BAD_START):  # not just a pause
             # The fault may be the server's, so these replies must not decide a game later on.
             self.halt(reason)
             self.journal.void()

@@ -1,5 +1,6 @@
 """The `harness` command. Each subcommand is a file with a typer `app`, imported only when it is used."""
 
+import os
 import sys
 
 COMMANDS = {
@@ -27,6 +28,13 @@ Try: harness run --model oracle --model random --suite foldoc
 `harness COMMAND --help` gives a command's options, and `harness --version` the version."""
 
 
+def exit_now(status: int) -> None:
+    """After Ctrl-C: a thread may be deep in a call or a forward pass, and Python would wait for it."""
+    sys.stdout.flush()
+    sys.stderr.flush()
+    os._exit(status)
+
+
 def main() -> None:
     arguments = sys.argv[1:]
     if not arguments or arguments[0] in ("--help", "-h"):
@@ -45,4 +53,4 @@ def main() -> None:
             sys.exit(invoke(arguments[0], arguments[1:]))
         except KeyboardInterrupt:
             print("\nStopped. The same command goes on from here.", file=sys.stderr)
-            sys.exit(1)
+            exit_now(1)

@@ -6,8 +6,8 @@ from pathlib import Path
 
 from harness.api import Stopped, carry_out
 from harness.background import run_in_background
-from harness.cli import flags
-from harness.cli.shell import INCOMPLETE, exit_now, new_app, say
+from harness.cli import exit_now, flags
+from harness.cli.shell import INCOMPLETE, new_app, say
 from harness.job import Job
 from harness.players.lookup import key_values
 from harness.preview import Preview, preview

@@ -2,12 +2,10 @@
 
 import io
 import logging
-import os
 import signal
 import sys
 import threading
 from importlib import import_module
-from typing import NoReturn
 
 import typer
 
@@ -67,10 +65,3 @@ def invoke(name: str, arguments: list[str]) -> int:
     if status == 128 + signal.SIGINT:  # typer's word for Ctrl-C
         raise KeyboardInterrupt
     return status or 0
-
-
-def exit_now(status: int) -> NoReturn:
-    """After Ctrl-C: a thread may be deep in a model's forward pass, and Python would wait for it."""
-    sys.stdout.flush()
-    sys.stderr.flush()
-    os._exit(status)

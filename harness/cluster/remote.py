@@ -49,6 +49,7 @@ class RemoteProvider(Provider):
             "reports_cost",
             "in_process",
             "check_schema",
+            "streams",
         ):
             setattr(self, name, getattr(provider, name))
         self._pool = Pool(cluster, CallWorker, provider.in_process, concurrency, ProviderRecipe.of(provider))
@@ -68,6 +69,9 @@ class RemoteRunner(Runner):
     """For a player without a provider. The workers get the graph through Ray's object store."""
 
     cluster: Cluster
+
+    async def prepare(self) -> None:
+        """The workers do it."""
 
     async def run(self) -> None:
         files = {

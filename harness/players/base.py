@@ -38,7 +38,7 @@ class Turn:
     _game: Game
     _sees_graph: bool = False
     _model: Model | None = None
-    _replies: list[Reply] = field(default_factory=list)
+    _replies: list[list[Reply]] = field(default_factory=list)  # by question: several may be open at once
     _draws: int = 0
 
     @classmethod
@@ -76,22 +76,25 @@ class Turn:
     async def ask(self, prompt: str) -> str:
         """The model's reply, in free text."""
         model = self._require_model()
-        self._replies.append(reply := await model.ask(self._question(model, prompt, ())))
-        return reply.text
+        question, replies = self._open(model, prompt, ())
+        replies.append(await model.ask(question))
+        return replies[0].text
 
     async def pick(self, prompt: str, options: Sequence[str]) -> str | None:
         """The option that the model names, or None after the re-asks. How to answer is added to the prompt."""
         if not options or len(set(options)) < len(options):
             raise InputError("turn.pick needs at least one option, and no two alike.")
         model = self._require_model()
-        question = with_instruction(self._question(model, prompt, tuple(options)), model.constraint)
-        answer, replies = await insist(model.ask, question, self._game.board.rules.re_asks)
-        self._replies += replies
+        question, replies = self._open(model, prompt, tuple(options))
+        asked = with_instruction(question, model.constraint)
+        answer, replies[:] = await insist(model.ask, asked, self._game.board.rules.re_asks)
         return answer
 
-    def _question(self, model: Model, prompt: str, options: tuple[str, ...]) -> Question:
-        seed = self._game.board.chance.call_seed(self.step, len(self._replies) + 1)
-        return Question(prompt, options, seed, model.episode)
+    def _open(self, model: Model, prompt: str, options: tuple[str, ...]) -> tuple[Question, list[Reply]]:
+        """A question with a seed of its own, and the place for its replies."""
+        self._replies.append([])
+        seed = self._game.board.chance.call_seed(self.step, len(self._replies))
+        return Question(prompt, options, seed, model.episode), self._replies[-1]
 
     def _require_model(self) -> Model:
         if self._model is None:

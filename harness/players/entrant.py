@@ -15,8 +15,9 @@ from harness.players.llm import LLM
 from harness.players.lookup import Spec, look_up
 from harness.players.prompts import NAMED
 from harness.providers.base import Options, Provider
-from harness.providers.hosted import public_url
-from harness.providers.secrets import SECRET_NAME
+from harness.providers.hosted import check_url, public_url
+from harness.providers.prices import HOW_TO_PRICE
+from harness.providers.secrets import without_keys
 from harness.records import InputError, PlayerInfo, explain
 
 Kind = TypeVar("Kind", bound=Options)
@@ -32,13 +33,16 @@ class Entrant:
     @property
     def is_local(self) -> bool:
         """Whether it plays on this machine, and so costs nothing."""
-        if self.provider is None or self.provider.in_process:
-            return True
-        host = urlsplit(self.provider.base_url or "").hostname or ""
-        try:
-            return ipaddress.ip_address(host).is_loopback
-        except ValueError:
-            return host == "localhost"
+        provider = self.provider
+        return provider is None or provider.in_process or _is_loopback(provider.base_url or "")
+
+
+def _is_loopback(url: str) -> bool:
+    host = urlsplit(url).hostname or ""
+    try:
+        return ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        return host == "localhost"
 
 
 def enter(models: Sequence[str], options: Mapping[str, Any], flags: Mapping[str, Any]) -> list[Entrant]:
@@ -48,7 +52,9 @@ def enter(models: Sequence[str], options: Mapping[str, Any], flags: Mapping[str,
     for spec in specs:
         _refuse_unknown(spec.options, [spec])
     _refuse_unknown(options, specs)
-    served = _served_by(specs) if "base_url" in shared else []
+    if any(key.startswith("price_") for key in options) and len(_providers(specs)) > 1:
+        raise InputError(f"One price can't be right for several providers. {HOW_TO_PRICE}")
+    served = _served_by(specs, shared["base_url"]) if "base_url" in shared else []
 
     entrants: list[Entrant] = []
     for spec in specs:
@@ -67,13 +73,30 @@ def _refuse_unknown(options: Mapping[str, Any], specs: Sequence[Spec]) -> None:
             raise InputError(f"{key!r} is no option of {' or '.join(spec.label for spec in specs)}. {fix}")
 
 
-def _served_by(specs: Sequence[Spec]) -> list[Spec]:
+def _providers(specs: Sequence[Spec]) -> set[str]:
+    return {spec.provider.__name__ for spec in specs if spec.provider}
+
+
+def _served_by(specs: Sequence[Spec], url: str) -> list[Spec]:
     """The models that a shared base URL is for. It must not draw in some other vendor's key."""
-    hosted = [s for s in specs if s.provider and not s.provider.in_process and "base_url" not in s.options]
-    own = [s for s in hosted if getattr(getattr(s.provider, "preset", None), "self_hosted", False)]
-    if not own and len({spec.provider.__name__ for spec in hosted if spec.provider}) > 1:
+    hosted = [spec for spec in specs if spec.is_hosted and "base_url" not in spec.options]
+    if not hosted and (local := [spec for spec in specs if spec.provider and not spec.is_hosted]):
+        raise InputError(
+            f"{local[0].label} runs in this process. For a server, write openai-compatible/{local[0].model}."
+        )
+    if own := [spec for spec in hosted if spec.preset and spec.preset.self_hosted]:
+        return own
+    if len(_providers(hosted)) > 1:
         raise InputError("--base-url would get several vendors' keys. Set it for one: 'MODEL?base_url=URL'.")
-    return own or hosted
+    host = urlsplit(check_url(url)).hostname
+    for spec in hosted:
+        # A router's model ids, such as google/gemma-3, look just like ours.
+        if spec.preset and host != urlsplit(spec.preset.base_url).hostname and not _is_loopback(url):
+            raise InputError(
+                f"{spec.label} would send {spec.preset.key_variable} to {host}. Write openai-compatible/"
+                f"{spec.label}, or, for a proxy that should get this key, '{spec.label}?base_url=URL'."
+            )
+    return hosted
 
 
 def _enter(spec: Spec, values: Mapping[str, Any]) -> Entrant:
@@ -121,11 +144,8 @@ def _parsed(value: Any) -> Any:
 
 
 def _settings(chosen: Sequence[Options]) -> dict[str, Any]:
-    """Without a key, which a user's adapter may take as an option."""
-    pairs = (
-        pair for options in chosen for pair in options.model_dump(mode="json", exclude_none=True).items()
-    )
-    return {key: value for key, value in pairs if not (isinstance(value, str) and SECRET_NAME.search(key))}
+    dumps = (options.model_dump(mode="json", exclude_none=True) for options in chosen)
+    return without_keys({name: value for dump in dumps for name, value in dump.items()})
 
 
 def _changed(options: Options) -> list[str]:

@@ -12,6 +12,7 @@ from harness.players import plugins
 from harness.players.base import Player
 from harness.players.llm import LLM
 from harness.providers.base import Provider
+from harness.providers.presets import Preset
 from harness.providers.registry import ADAPTERS, ALIASES, adapter_class, vendor_of
 from harness.records import InputError
 
@@ -44,8 +45,16 @@ class Spec:
 
     @property
     def option_names(self) -> list[str]:
-        of_provider = [*self.provider.Options.model_fields, "base_url"] if self.provider else []
-        return [*self.player.Options.model_fields, *of_provider]
+        of_provider = self.provider.Options.model_fields if self.provider else {}
+        return [*self.player.Options.model_fields, *of_provider, *["base_url"] * self.is_hosted]
+
+    @property
+    def is_hosted(self) -> bool:
+        return self.provider is not None and not self.provider.in_process
+
+    @property
+    def preset(self) -> Preset | None:
+        return getattr(self.provider, "preset", None)
 
 
 def look_up(text: str) -> Spec:

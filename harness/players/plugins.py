@@ -4,6 +4,7 @@ import hashlib
 import importlib.metadata
 import importlib.util
 import inspect
+import re
 import sys
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -12,6 +13,7 @@ from harness.players.base import Player
 from harness.providers.base import Provider
 from harness.records import InputError
 
+IMPORTS = re.compile(rb"^\s*(from\s+\w+|import\s[\w ,.]+)", re.MULTILINE)
 GROUPS = ("harness.providers", "harness.players")
 
 
@@ -25,7 +27,7 @@ def from_file(name: str, class_name: str) -> Plugin:
     if not path.is_file():
         raise InputError(f"There is no file {name}. Write the model as path/to/file.py:Class/MODEL.")
     source = path.read_bytes()
-    revision = hashlib.sha256(source.removeprefix(b"\xef\xbb\xbf").replace(b"\r\n", b"\n")).hexdigest()[:16]
+    revision = _revision(path)
     # A name of its own, since the file may well be called providers.py or openai.py.
     spec = importlib.util.spec_from_file_location(f"harness_plugin_{revision}", path)
     assert spec is not None
@@ -38,6 +40,18 @@ def from_file(name: str, class_name: str) -> Plugin:
     except Exception as error:
         raise InputError(f"{name} does not load ({type(error).__name__}: {error}). Fix the file.") from None
     return Plugin(_checked(getattr(module, class_name, None), f"{name}:{class_name}"), revision)
+
+
+def _revision(path: Path) -> str:
+    """A hash of a file and of the files beside it that it imports: an edit to any may change the moves."""
+    sha, files = hashlib.sha256(), [path]
+    for file in files:
+        source = file.read_bytes().removeprefix(b"\xef\xbb\xbf").replace(b"\r\n", b"\n")
+        sha.update(source)
+        words = re.findall(rb"\w+", b" ".join(IMPORTS.findall(source)))
+        beside = (path.with_name(f"{word.decode()}.py") for word in dict.fromkeys(words))
+        files += [other for other in beside if other.is_file() and other not in files]
+    return sha.hexdigest()[:16]
 
 
 def entry_points() -> dict[str, importlib.metadata.EntryPoint]:

@@ -47,7 +47,7 @@ class Batcher:
         names = [name for name in ("cache", "past_key_values", "cache_params") if name in self._accepts]
         if not names:
             raise InputError(
-                "This model takes no cache, so it can't be run here. Serve it, and use --base-url."
+                "This model takes no cache, so it can't be run here. Serve it, and use vllm/MODEL."
             )
         self._cache_name = names[0]
         self._last: tuple[list[Row], Any] = ([], None)
