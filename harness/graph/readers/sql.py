@@ -98,7 +98,10 @@ def _parse(stretches: list[bytes], width: int, columns: Mapping[str, tuple[int, 
     if b"\\" in rows:  # no title holds a control character, and pyarrow would read \n as n
         rows = CONTROL.sub(lambda escape: b"\\\\" if escape[1] else b" ", rows)
 
-    table = parse_block(rows[1:-1].replace(b"),(", b"\n") + b"\n", width, columns, **DIALECT)
+    lines = pc.replace_substring(pa.scalar(rows[1:-1] + b"),(", pa.large_binary()), "),(", "\n").as_py()
+    table = parse_block(lines, width, columns, **DIALECT)
+    if len(table) == (len(rows) + 1 - len(lines)) // 2:  # a row for each break, and each took two bytes away
+        return table
     # Where a string itself held ),( it now holds a line break, which can have no other cause.
     mended = [pc.replace_substring(c, "\n", "),(") if c.type == pa.binary() else c for c in table.columns]
     return pa.table(mended, names=table.column_names)
