@@ -5,7 +5,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from benchmarks import calls, engine, local, scale
+from benchmarks import calls, engine, ingest, local, scale
 
 BENCHMARKS = {
     "calls": calls.cpu_per_call,
@@ -15,6 +15,8 @@ BENCHMARKS = {
     "distances": engine.distances,
     "environment": engine.environment,
     "scale": scale.ten_times_the_games,
+    "ingest": ingest.every_format,
+    "ingest-large": ingest.ten_times_the_links,
     "baselines": scale.all_baselines,
     "local": local.local_model,
 }

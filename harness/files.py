@@ -72,14 +72,20 @@ def sha256(path: Path) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
+def utf16_kind(start: bytes) -> str | None:
+    """The codec for a file that starts so, if it is UTF-16."""
+    if start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        return "utf-16"
+    even, odd = start[0:200:2].count(0), start[1:200:2].count(0)
+    # Without its mark, the zero half of each ASCII letter shows the order. A stray zero shows nothing.
+    return "utf-16-le" if odd > 2 * even + 3 else "utf-16-be" if even > 2 * odd + 3 else None
+
+
 def read_text(path: Path) -> str:
     """A text file as people save it: UTF-8, UTF-16 or Windows-1252, with any line ends."""
     data = path.read_bytes()
-    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        text = data.decode("utf-16", errors="replace")
-    elif b"\0" in data[:200]:  # UTF-16 without its mark: the zero half of each ASCII letter shows the order
-        little = data[1:200:2].count(0) > data[0:200:2].count(0)
-        text = data.decode("utf-16-le" if little else "utf-16-be", errors="replace")
+    if codec := utf16_kind(data):
+        text = data.decode(codec, errors="replace")
     else:
         try:
             text = data.decode("utf-8-sig")

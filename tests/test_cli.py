@@ -156,6 +156,11 @@ def test_heavy_libraries_wait_until_they_are_used():
     assert not at_run & {"openai", "anthropic", "torch", "scipy", "ray", "genai_prices"}
 
 
+def test_a_remote_model_gets_no_fallback_suite(cli):
+    printed = cli("run --model openai-compatible/m --base-url http://models.invalid/v1 --dry-run")
+    assert printed.status == 2 and "--suite foldoc" in printed.err
+
+
 def test_a_runs_own_folder_is_no_place_for_runs(cli):
     command = "run --model oracle --suite foldoc --limit 1"
     cli(command)

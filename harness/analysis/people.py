@@ -6,9 +6,9 @@ from functools import cache
 from typing import NamedTuple
 
 from harness.analysis.recorded import BACK, Recording, Replayer
+from harness.graph.readers.wikispeedia import decode_title, rows
 from harness.records import Episode, InputError, Record, Task, digest
 from harness.suites import Suite
-from harness.suites.wikispeedia import decode_title, rows
 
 FINISHED, UNFINISHED = "paths_finished.tsv", "paths_unfinished.tsv"
 SPLIT, LEAST_ATTEMPTS = "human", 20

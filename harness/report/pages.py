@@ -9,6 +9,7 @@ from matplotlib.patches import Patch
 from matplotlib.ticker import FuncFormatter, NullFormatter
 
 from harness.analysis.comparison import Pair
+from harness.graph.readers.wikispeedia import decode_title, rows
 from harness.leaderboard.drawing import MUTED, percents
 from harness.records import Episode
 from harness.report.chart import (
@@ -28,7 +29,6 @@ from harness.report.chart import (
 )
 from harness.report.means import commonest
 from harness.report.study import Study
-from harness.suites.wikispeedia import decode_title, rows
 
 HUBS, MOST_CATEGORIES = 10, 20
 CATEGORIES = "categories.tsv"

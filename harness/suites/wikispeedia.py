@@ -5,11 +5,9 @@ from pathlib import Path
 
 from harness.files import save, sha256
 from harness.graph.readers.bundle import Bundle
-from harness.graph.readers.wikispeedia import decode_title, read_graph, rows
+from harness.graph.readers.wikispeedia import read_graph
 from harness.records import InputError, SuiteInfo
 from harness.suites.download import DownloadError, download
-
-__all__ = ["decode_title", "install", "rows"]
 
 URL = "https://snap.stanford.edu/data/wikispeedia/wikispeedia_paths-and-graph.tar.gz"
 SHA256 = "97697096f5d2dcb77aa69e3992305c6c561de89edb9fb10b5ad9feaf8ba534d5"

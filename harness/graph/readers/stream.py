@@ -12,6 +12,7 @@ from typing import Any, TypeVar
 
 import pyarrow as pa
 
+from harness.files import utf16_kind
 from harness.graph.meter import meter
 from harness.graph.readers.bundle import MAX_UNPACKED_BYTES
 from harness.graph.readers.damage import reading
@@ -50,11 +51,7 @@ class Stream:
 
     @property
     def encoding(self) -> str:
-        if self.head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-            return "utf-16"
-        even, odd = self.head[0:200:2].count(0), self.head[1:200:2].count(0)
-        # Without its mark, the zero half of each ASCII letter shows the order. A stray zero shows nothing.
-        return "utf-16-le" if odd > 2 * even + 3 else "utf-16-be" if even > 2 * odd + 3 else "utf-8-sig"
+        return utf16_kind(self.head) or "utf-8-sig"
 
     @property
     def first_lines(self) -> list[str]:
