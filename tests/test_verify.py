@@ -272,6 +272,11 @@ def test_tasks_and_rules_that_are_not_the_suites_own_are_pointed_out(cli):
     assert status == 0 and "not one of ring's own splits" in err and "ring's own rules" in err
 
 
+def test_another_graph_under_a_known_name_is_pointed_out(cli):
+    edit_json(run_of("oracle") / "run.json", put("suite", "llm-wikirace"))
+    assert "listed under llm-wikirace were played on the graph of ring" in cli("verify runs").err
+
+
 def test_games_stream_and_share_their_searches(cli, monkeypatch):
     cli("run --model oracle --suite foldoc --split easy --out more")
     stored, batches, read = StoredRun(run_of("oracle", "more")), [], []

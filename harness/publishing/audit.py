@@ -200,6 +200,10 @@ class Audit:
     def compare_tasks(self, run: Run) -> None:
         """Easier tasks or rules under a known name are no fault in the records, but a reader should know."""
         if suite := self.graphs.suites.get(run.graph):
+            if run.suite in catalog.NAMES and run.suite != suite.name:
+                self.note(
+                    f"Games that are listed under {run.suite} were played on the graph of {suite.name}."
+                )
             for split, plan in run.splits.items():
                 if split not in suite.info.splits or tuple(suite.tasks(split)) != plan.tasks:
                     self.note(f"The tasks of {split!r} are not one of {suite.name}'s own splits.")

@@ -31,9 +31,17 @@ VENDORS = {"api.openai.com", "api.anthropic.com"} | {
 
 @lru_cache(maxsize=1024)
 def public_text(text: str) -> str:
-    text = URL.sub(lambda url: url[0].partition("?")[0] if url[1] in VENDORS else PRIVATE, safe_message(text))
+    text = URL.sub(_public_url, safe_message(text))
     text = HOST.sub(lambda host: host[0] if _is_global(host["ip"]) else PRIVATE, text)
     return FOLDERS.sub(r"\g<name>", text)
+
+
+def _public_url(url: re.Match[str]) -> str:
+    """Without its user and its query, where keys are put."""
+    if url[1] not in VENDORS:
+        return PRIVATE
+    scheme, rest = url[0].partition("://")[0], url.string[url.start(1) : url.end()]
+    return f"{scheme}://{rest.partition('?')[0]}"
 
 
 def _is_global(address: str | None) -> bool:

@@ -124,6 +124,8 @@ def _by_length(study: Study, name: str, column: str, along: Callable[[Episode], 
     if not any(found):
         raise Missing("No game was lost after a click, or won in 3 to 8 clicks.")
     drawn, remark = _steady(found)
+    heights = [mean.mean for points in drawn for mean in points.values()]
+    is_log = min(heights) >= 1 and max(heights) > SPIKE * np.median(heights)
     figure, axes = panels([side.label for side in study.sides])
     for one, points in zip(axes, drawn, strict=True):
         for length, shade in SHADES.items():
@@ -136,10 +138,10 @@ def _by_length(study: Study, name: str, column: str, along: Callable[[Episode], 
                     marker="o",
                     markersize=3.5,
                 )
-                _band(one, line, shade, 0.08)
+                if not is_log:  # where an interval may reach below 0
+                    _band(one, line, shade, 0.08)
         whole_x(one)
-    heights = [mean.mean for points in drawn for mean in points.values()]
-    if min(heights) >= 1 and max(heights) > SPIKE * np.median(heights):
+    if is_log:
         axes[0].set(yscale="log", ylim=(min(heights) / 1.3, max(heights) * 1.3))
         axes[0].yaxis.set_major_formatter("{x:,.0f}")
         axes[0].minorticks_off()
