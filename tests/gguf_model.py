@@ -23,7 +23,12 @@ def convert(name, path):
             values = values[[head + place for head in range(0, len(values), size) for place in neighbours]]
         target = renamed.get_name(source.removesuffix(".weight")) + ".weight"
         writer.add_tensor(target, values if values.ndim > 1 else values.astype("float32"))
-    for write in (writer.write_header_to_file, writer.write_kv_data_to_file, writer.write_tensors_to_file, writer.close):
+    for write in (
+        writer.write_header_to_file,
+        writer.write_kv_data_to_file,
+        writer.write_tensors_to_file,
+        writer.close,
+    ):
         write()
 
 

@@ -11,16 +11,15 @@ from pathlib import Path
 from typing import Any
 
 from harness.analysis.recorded import BACK, Recording, Replayer
-from harness.records import Episode, InputError
+from harness.records import Episode
 from harness.suites import Suite
-from harness.suites.table import PAIR, Row, read_table
+from harness.suites.table import MAX_LISTED, PAIR, Row, bad_rows, read_table
 from harness.suites.titles import Resolver
 
 COLUMNS = {**PAIR, "path": ("path", "pages", "route", "trajectory"), "steps": ("steps",)}
 REQUIRED = ("source", "target", "path")
 SEPARATORS = (";", "->", "→", "|", ">", "\n", ",", " ")
 BACK_CLICK = "<"
-MAX_LISTED = 20  # problems in one message
 
 
 class _BadRow(Exception):
@@ -52,14 +51,6 @@ def read_games(path: Path, suite: Suite) -> tuple[list[Episode], tuple[str, ...]
         )
     episodes = list(replayer.episodes([game for _, game in games]))
     return episodes, tuple(f"{path.name}: {note}" for note in _notes(episodes))
-
-
-def bad_rows(heading: str, problems: Sequence[tuple[int, str]]) -> InputError:
-    """One error for a file's mistakes, each with its row's number."""
-    lines = [f"  row {number}: {text}" for number, text in sorted(problems)]
-    if len(lines) > MAX_LISTED:
-        lines[MAX_LISTED:] = [f"  and {len(lines) - MAX_LISTED:,} more."]
-    return InputError("\n".join([heading, *lines]))
 
 
 class _Reader:

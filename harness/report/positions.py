@@ -6,10 +6,9 @@ from collections.abc import Collection
 from functools import cache
 from pathlib import Path
 
-from harness.analysis.game_file import MAX_LISTED, bad_rows
 from harness.graph import Graph
 from harness.records import InputError
-from harness.suites.table import PAIR, read_table
+from harness.suites.table import MAX_LISTED, PAIR, bad_rows, read_table
 from harness.suites.titles import Resolver
 
 COLUMNS = {**PAIR, "x": ("x", "left"), "y": ("y", "top")}

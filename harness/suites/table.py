@@ -26,8 +26,9 @@ from harness.graph.readers.header import (
 )
 from harness.records import InputError
 
-__all__ = ["PAIR", "Row", "read_table"]
+__all__ = ["MAX_LISTED", "PAIR", "Row", "bad_rows", "read_table"]
 
+MAX_LISTED = 200  # problems in one message
 log = logging.getLogger(__name__)
 
 MAX_BYTES = 256 << 20
@@ -56,7 +57,7 @@ def read_table(
     if len(rows) > max_rows:
         raise InputError(f"{path} has over {max_rows:,} rows, the limit. Divide it into several files.")
     if not rows:
-        raise InputError(f"{path} has no rows. Give one for each {' and '.join(required)}.")
+        raise InputError(f"{path} has no rows. Give one for each {_listed(required)}.")
     if not any(column in row.cells for row in rows for column in required):
         raise _no_columns(path, required)
     return rows
@@ -76,8 +77,16 @@ def _text(path: Path) -> str:
     return text
 
 
+def bad_rows(heading: str, problems: Sequence[tuple[int, str]]) -> InputError:
+    """One error for a file's mistakes, each with its row's number."""
+    lines = [f"  row {number}: {text}" for number, text in sorted(problems, key=lambda problem: problem[0])]
+    if len(lines) > MAX_LISTED:
+        lines[MAX_LISTED:] = [f"  and {len(lines) - MAX_LISTED:,} more."]
+    return InputError("\n".join([heading, *lines]))
+
+
 def _no_columns(path: Path, required: Sequence[str]) -> InputError:
-    return InputError(f"{path} has no columns named {' and '.join(required)}. Name them so in its header.")
+    return InputError(f"{path} has no columns named {_listed(required)}. Name them so in its header.")
 
 
 def _delimited_rows(path: Path, text: str, columns: Columns, required: Sequence[str]) -> Iterator[Row]:
@@ -86,7 +95,7 @@ def _delimited_rows(path: Path, text: str, columns: Columns, required: Sequence[
     if header is None:
         raise _no_columns(path, required)
     if not header.named:
-        log.warning("%s has no header that names %s: reading its columns so.", path, " and ".join(required))
+        log.warning("%s has no header that names %s: reading its columns so.", path, _listed(required))
     body = "\n".join(lines[header.line + 1 :])
     # Tab-separated files are often written with no quoting, and then their quotes belong to the titles.
     literal = header.delimiter == "\t" and '"' not in lines[max(header.line, 0)] and _has_own_quotes(body)
@@ -148,7 +157,7 @@ def _json_rows(path: Path, text: str, columns: Columns, required: Sequence[str])
             if any(_cell(cell) for cell in value.values()):
                 yield _row(number, [*value.values()], Header(0, ",", len(value), places_of(value, columns)))
         elif not isinstance(value, list):
-            yield Row(number, {}, f"It is not an object with {' and '.join(required)}.")
+            yield Row(number, {}, f"It is not an object with {_listed(required)}.")
         elif set(required) <= set(places := places_of(map(str, value), columns)):
             header = Header(0, ",", len(value), places)
         elif value:
@@ -199,3 +208,7 @@ def _in_split(row: Any, split: str, required: Sequence[str]) -> Any:
     if isinstance(row, list) and len(row) == len(required):
         row = dict(zip(required, row, strict=True))
     return row | {"split": split} if isinstance(row, dict) and "split" not in map(key, row) else row
+
+
+def _listed(names: Sequence[str]) -> str:
+    return f"{', '.join(names[:-1])} and {names[-1]}"

@@ -10,7 +10,7 @@ from harness.graph import UNREACHABLE, Distances
 from harness.graph.distances import BATCH
 from harness.records import InputError, Task
 from harness.suites.suite import Suite, split_name_problem
-from harness.suites.table import PAIR, Row, read_table
+from harness.suites.table import MAX_LISTED, PAIR, Row, bad_rows, read_table
 from harness.suites.titles import Resolver
 
 log = logging.getLogger(__name__)
@@ -23,7 +23,6 @@ COLUMNS = {
     "shortest": ("shortest", "shortestpathlength", "shortestdistance"),
 }
 MAX_ID = 200
-MAX_LISTED = 200  # problems in one message
 SUGGEST_WORK = 5 * 10**7  # titles compared in all, to suggest the nearest
 
 Problems = list[tuple[int, str]]  # by row number
@@ -59,7 +58,7 @@ def tasks_of(path: Path, rows: Sequence[Row], distances: Distances, suite: str) 
     pairs = _pairs(sound, Resolver(distances.graph), problems)
     lengths = _lengths(pairs, distances, problems)
     if problems:
-        raise InputError(_message(path, suite, problems))
+        raise bad_rows(f"{path} does not fit the graph of {suite}. Mend or remove these rows:", problems)
 
     if repeats := len(pairs) - len(lengths):
         log.warning("%s repeats an earlier pair in %d of its rows. Each row is played.", path, repeats)
@@ -153,10 +152,3 @@ def _number(text: str) -> float | None:
         return float(text.replace(",", "."))
     except ValueError:
         return None
-
-
-def _message(path: Path, suite: str, problems: Problems) -> str:
-    lines = [f"  row {number}: {text}" for number, text in sorted(problems, key=lambda problem: problem[0])]
-    if len(lines) > MAX_LISTED:
-        lines[MAX_LISTED:] = [f"  and {len(lines) - MAX_LISTED:,} more."]
-    return "\n".join([f"{path} does not fit the graph of {suite}. Mend or remove these rows:", *lines])
