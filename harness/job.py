@@ -133,11 +133,13 @@ class Course:
 
     def run_for(self, entrant: Entrant, seed: int) -> Run:
         graph = self.suite.graph.hash
+        built_in = catalog.find_by_graph(graph)
         return Run(
             hash=run_hash(graph, self.rules, entrant.info, seed),
             label=entrant.label,
             suite=self.suite.name,
-            suite_folder=None if catalog.find_by_graph(graph) else str(self.suite.folder),
+            suite_folder=None if built_in else str(self.suite.folder),
+            credit="" if self.suite.name in catalog.NAMES else self.suite.info.credit,
             graph=graph,
             rules=self.rules,
             player=entrant.info,

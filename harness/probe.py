@@ -23,7 +23,7 @@ from harness.progress import Status
 from harness.providers.failures import SetupError
 from harness.providers.prices import Prices
 from harness.providers.question import Question
-from harness.records import EpisodeKey, InputError, Probe, ProbeAnswer, Record, Rules, Spend, digest, load
+from harness.records import EpisodeKey, InputError, Probe, ProbeAnswer, Record, Rules, Spend, load, probe_hash
 from harness.runs import ANSWERS, JOURNAL, PROBE
 from harness.suites import Suite
 from harness.sweep import check_payable
@@ -74,7 +74,7 @@ class Prober:
         settings = {name: value for name, value in entrant.info.settings.items() if name != "answer"}
         player = entrant.info.but(settings=settings, prompt=PROMPT)
         self.probe = Probe(
-            hash=digest({"graph": suite.graph.hash, "player": player.model_dump(), "seed": seed}),
+            hash=probe_hash(suite.graph.hash, player, seed),
             label=entrant.label,
             suite=suite.name,
             graph=suite.graph.hash,

@@ -200,6 +200,7 @@ class Run(Record):
     label: str
     suite: str
     suite_folder: str | None = Field(None, description="Where a suite that is not built in was found.")
+    credit: str = Field("", description="For the graph of such a suite.")
     graph: str
     rules: Rules
     player: PlayerInfo
@@ -278,6 +279,7 @@ class SuiteInfo(Record):
     origin: dict[str, str] = Field({}, description="Each source file, with its revision or SHA-256.")
 
 
+# Stored records are checked against these hashes, so a field that is added later must stay out of theirs.
 def protocol_hash(graph: str, rules: Rules, tasks: Sequence[Task]) -> str:
     """Results are ranked together only where this is equal."""
     return digest({"graph": graph, "rules": rules.model_dump(), "tasks": [t.model_dump() for t in tasks]})
@@ -286,6 +288,10 @@ def protocol_hash(graph: str, rules: Rules, tasks: Sequence[Task]) -> str:
 def run_hash(graph: str, rules: Rules, player: PlayerInfo, seed: int) -> str:
     """A run is resumed only where this is equal."""
     return digest({"graph": graph, "rules": rules.model_dump(), "player": player.model_dump(), "seed": seed})
+
+
+def probe_hash(graph: str, player: PlayerInfo, seed: int) -> str:
+    return digest({"graph": graph, "player": player.model_dump(), "seed": seed})
 
 
 def offer_digest(titles: Iterable[str]) -> str:

@@ -44,6 +44,7 @@ class Entry(Record):
     hash: str = Field(description="Of the graph, the rules, the player as published, and the seed.")
     label: str
     suite: str
+    credit: str = Field(description="For the graph of a suite that is not built in.")
     split: str
     seed: int
     limit: int = Field(ge=1, description="The first `limit` tasks were asked for.")

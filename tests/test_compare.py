@@ -222,3 +222,33 @@ def test_unequal_attempts_keep_the_exact_test_small(cli):
     found = strict(cli("compare a.jsonl b.jsonl --suite star --json").out)
     assert found["success_difference"] == approx(-sum(1 / n for n in primes) / 12)
     assert found["success_p"] == approx(2 / 2**12)
+
+
+def test_only_the_games_asked_for_count(cli):
+    play(cli, "oracle", "--split easy --limit 4")
+    folder = play(cli, "oracle", "--split easy --limit 2 --trials 3")
+    play(cli, "oracle", "--split easy --limit 1 --trials 5")
+    asked = json.loads((folder / "run.json").read_text())["splits"]["easy"]
+    found = json.loads(cli("compare --json", folder, folder).out)
+    assert found["a"]["games"] == asked["limit"] * asked["trials"] < len(episodes(folder))
+
+
+def test_repeating_the_same_games_adds_no_evidence_by_pair(cli):
+    found = []
+    for trials in (1, 5):
+        flags = f"--split easy --limit 40 --trials {trials}"
+        Path("slow.py").write_text(SLOW)
+        sides = play(cli, "oracle", flags, f"a{trials}"), play(cli, "slow.py:Slow", flags, f"b{trials}")
+        found.append(json.loads(cli("compare --json", *sides).out))
+    assert found[0]["mean_difference_p"] == found[0]["pair_difference_p"]
+    assert found[1]["pair_difference_p"] == approx(found[0]["pair_difference_p"])
+    assert found[1]["mean_difference_p"] < found[1]["pair_difference_p"]
+
+
+SLOW = """
+from harness.players.baselines import Oracle
+
+class Slow(Oracle):
+    def choose(self, turn):
+        return min(turn.links) if turn.step == 1 else super().choose(turn)
+"""

@@ -1,6 +1,7 @@
 """`harness suite create`: trimming, sampling, and replacing a suite. Then `show` and `export`."""
 
 import json
+import shutil
 from collections import Counter
 from pathlib import Path
 from xml.etree import ElementTree
@@ -279,3 +280,15 @@ def test_an_export_of_no_known_format_is_refused(cli):
     status, _, err = cli("suite export foldoc --out graph.dot")
     assert status == 2
     assert ".graphml" in err
+
+
+def test_a_suite_of_ones_own_keeps_its_credit_but_takes_no_built_in_name(cli):
+    assert (
+        cli("suite create ./llm-wikirace --graph foldoc --around Unix --max-pages 200 --split easy:3").status
+        == 0
+    )
+    cli("run --model oracle --suite ./llm-wikirace")
+    shutil.rmtree("llm-wikirace")
+    assert cli("leaderboard runs --out site").status == 0
+    page = Path("site/index.html").read_text()
+    assert "llm-wikirace-custom" in page and "as published" not in page and "Denis Howe" in page

@@ -91,3 +91,13 @@ def test_a_changed_or_cut_graph_is_refused():
     file.write_bytes(whole[:-4])
     with pytest.raises(InputError, match="damaged"):
         Graph(file.parent)
+
+
+@pytest.mark.parametrize("name", ["backlinks", "backlink_offsets", "title_offsets"])
+def test_a_changed_index_is_refused(name):
+    file = make_graph("graph", LISTS).folder / f"{name}.npy"
+    values = np.load(file)
+    values[1] += 1
+    np.save(file, values)
+    with pytest.raises(InputError, match="indices do not match"):
+        Graph(file.parent).check()

@@ -5,6 +5,7 @@ import csv
 import gzip
 import io
 import json
+import logging
 import lzma
 import sqlite3
 from contextlib import closing
@@ -248,3 +249,26 @@ def test_the_limit_of_a_title():
     assert read(edge_list({("A", longest)}))[0] == ["A", longest]
     with pytest.raises(InputError, match="over 1,000 characters"):
         read(edge_list({("A", longest + "é")}))
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "source,target\nA,B\nsource,target\nB,A\n",
+        "source,target\nA,B\n# dropped, old\nB,A\n",
+        "source,source_title,target,target_title\n1,A,2,B\n2,B,1,A\n",
+    ],
+)
+def test_no_header_comment_or_id_becomes_a_page(text):
+    assert read(write("links.csv", text))[:2] == (["A", "B"], {("A", "B"), ("B", "A")})
+
+
+def test_rows_above_a_header_are_not_dropped_silently(caplog, monkeypatch):
+    monkeypatch.setattr(logging.getLogger("harness"), "propagate", True)
+    read(write("links.csv", "A,B\nB,Start\nStart,Finish\nFinish,A\n"))
+    assert "2 rows above it are left out" in caplog.text
+
+
+def test_lists_in_a_csv_are_refused():
+    with pytest.raises(InputError, match="lists where titles belong"):
+        read(write("links.csv", 'article,links\nA,"[""B"",""C""]"\n'))

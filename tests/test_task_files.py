@@ -198,3 +198,9 @@ def test_the_limits_of_a_file(monkeypatch):
     monkeypatch.setattr(table, "MAX_BYTES", 10)
     with pytest.raises(InputError, match="MiB, the limit"):
         table.read_table(path)
+
+
+def test_below_a_row_of_json_no_row_is_a_header():
+    suite = make_suite("odd", {"A": ["goal"], "goal": ["start"], "start": ["A"]}, [])
+    pairs = [("A", "goal"), ("goal", "start"), ("start", "A")]
+    assert [task[1:3] for task in tasks_of(json.dumps(pairs), suite)] == pairs

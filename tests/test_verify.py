@@ -60,7 +60,7 @@ def test_any_rules_seeds_and_trials_pass(cli, rules):
         ("oracle", put(0, "path", 0, "Page 9"), "path[0] is 'Page 9'"),
         ("oracle", put(0, "steps", 1, "choice", 9), "step 2: link 9 is not among the 3 on offer"),
         ("oracle", put(0, "steps", 1, "choice", lambda n: n % 3 + 1), "but the path has 'São Paulo'"),
-        ("oracle", put(0, "steps", 1, "kind", "back"), "only a person may go back"),
+        ("oracle", put(0, "steps", 1, "kind", "back"), "no player of a run may go back"),
         ("oracle", put(0, "steps", 0, "distance", 1), "step 1: distance is 1, but should be 2"),
         ("oracle", put(0, "steps", 0, "link_count", 3), "link_count is 3, but should be 4"),
         ("oracle", put(0, "steps", 0, "offered_count", 4), "offered_count is 4"),
@@ -230,6 +230,8 @@ def test_a_page_of_another_layout_is_pointed_out_and_is_no_fault(cli):
     [
         (put(0, "kind", lambda kind: "link" if kind != "link" else "reversed"), "is not of the kind"),
         (put(0, "answer", lambda answer: not answer), "but the reply is"),
+        (put(0, "replies", []), "but no reply"),
+        (lambda rows: rows[0].update(rows[1] | {"id": rows[0]["id"]}), "not the pair that the seed draws"),
         (lambda rows: rows.pop(), "7 of its 8 questions"),
     ],
 )
@@ -286,3 +288,10 @@ def test_games_stream_and_share_their_searches(cli, monkeypatch):
     next(games)
     assert len(read) < 100
     assert len(list(games)) == 199 and len(batches) <= 4
+
+
+def test_a_false_label_is_pointed_out(cli):
+    edit_json(run_of("oracle") / "run.json", put("label", "gpt-5"))
+    printed = cli("verify runs")
+    assert (printed.out + printed.err).count("are listed as") == 1
+    assert "listed as gpt-5 were played by oracle" in printed.out + printed.err

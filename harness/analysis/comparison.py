@@ -68,6 +68,9 @@ class Comparison(Success):
     mean_difference_interval: Interval | None
     mean_difference_t: float | None
     mean_difference_p: float | None
+    pair_difference: float | None = Field(description="The same, with each pair counted once.")
+    pair_difference_interval: Interval | None
+    pair_difference_p: float | None
     a_faster: int | None = Field(description="Pairs, by Welch's test at 0.05. None without repeated trials.")
     b_faster: int | None
     a_faster_corrected: int | None
@@ -109,6 +112,7 @@ def compare(a: Iterable[Episode], b: Iterable[Episode]) -> Comparison:
     ]
     splits = sorted({r.split for r in results}, key=lambda s: (_depth(results, s), s))
     matched = matched_test(clicks)
+    by_means = matched_test(([fmean(a)], [fmean(b)]) for a, b in clicks if a and b)
     return Comparison(
         **dict(_success(results)),
         splits={split: _success([r for r in results if r.split == split]) for split in splits},
@@ -119,6 +123,9 @@ def compare(a: Iterable[Episode], b: Iterable[Episode]) -> Comparison:
         mean_difference_interval=matched.interval,
         mean_difference_t=matched.t,
         mean_difference_p=matched.p,
+        pair_difference=by_means.mean,
+        pair_difference_interval=by_means.interval,
+        pair_difference_p=by_means.p,
         a_faster=_count(-1, [(r.extra_clicks, r.p) for r in results]),
         b_faster=_count(+1, [(r.extra_clicks, r.p) for r in results]),
         a_faster_corrected=_count(-1, [(r.extra_clicks, r.p_corrected) for r in results]),
@@ -205,7 +212,7 @@ def welch(a: Sequence[int], b: Sequence[int]) -> float | None:
     return float(test.pvalue)
 
 
-def matched_test(pairs: Iterable[tuple[Sequence[int], Sequence[int]]]) -> TTest:
+def matched_test(pairs: Iterable[tuple[Sequence[float], Sequence[float]]]) -> TTest:
     """The paired t-test on as many games of each side, on each pair, as the smaller side has.
 
     No sample is drawn: the sum and the sum of squares are their averages over every possible matching.

@@ -119,7 +119,7 @@ def _side_of(runs: Sequence[StoredRun]) -> Side:
                     f"{stored.folder} has games of a split that its {RUN} lacks. Run `harness verify`."
                 )
             done[seed, splits[episode.split].protocol, episode.task_id, episode.trial] = _bare(episode)
-    episodes = [done[key] for key in sorted(done, key=lambda key: (key[2], key))]
+    episodes = [done[key] for key in sorted(done.keys() & asked, key=lambda key: (key[2], key))]
     pending = Counter(pair for key, pair in asked.items() if key not in done)
     return Side(runs[0].run.label, "run", episodes, runs[0].run, pending)
 

@@ -155,6 +155,11 @@ def _print_clicks(out: Console, found: "Duel") -> None:
     if found.a_faster is None:
         out.print("A test for each pair needs two wins a side: run with --trials.", style="dim")
         return
+    if found.pair_difference_interval is not None:
+        out.print(
+            f"With each pair counted once, since its trials are not independent: {found.pair_difference:+.2f} "
+            f"(95% interval {_span(found.pair_difference_interval, 1, 2)}, p = {found.pair_difference_p:.2g})."
+        )
     tested = sum(pair.p is not None for pair in found.by_pair)
     out.print(
         plain(

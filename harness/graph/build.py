@@ -13,9 +13,7 @@ from scipy import sparse
 from scipy.sparse import csgraph
 
 from harness.graph.redirects import Table, only_to, read_redirects, write_redirects
-from harness.graph.store import Adjacency, Graph, write_graph
-
-ROWS = 1 << 14  # pages renumbered at a time
+from harness.graph.store import ROWS, Adjacency, Graph, write_graph
 
 
 @dataclass(frozen=True)

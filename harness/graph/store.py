@@ -16,6 +16,8 @@ from harness.records import GraphInfo, InputError, load
 
 Pages = NDArray[np.int32]
 
+ROWS = 1 << 14  # pages worked on at a time
+
 
 class Adjacency(NamedTuple):
     """Compressed rows: the neighbours of page `p` are `pages[offsets[p]:offsets[p + 1]]`."""
@@ -47,6 +49,10 @@ class Titles:
 
     def all(self) -> list[str]:
         return str(self.text, "utf-8").split("\n")[:-1]
+
+    def is_indexed(self) -> bool:
+        ends = np.flatnonzero(np.asarray(self.text) == ord("\n")) + 1
+        return np.array_equal(self._ends, ends) and not self._starts[:1].any()
 
     def find(self, title: str) -> int | None:
         """The id of exactly this title."""
@@ -87,6 +93,14 @@ class Graph:
         """Read the whole graph, and refuse it if it no longer has its hash."""
         if content_hash(self.titles.text, self.links) != self.hash:
             raise self._damaged("its contents do not match its hash")
+        # The hash leaves out what follows from the rest, but distances and titles are read from that.
+        own, other = np.random.default_rng().integers(1 << 63, size=(2, len(self)), dtype=np.uint64)
+        try:
+            mirrored = _checksum(self.links, own, other) == _checksum(self.backlinks, other, own)
+        except (IndexError, ValueError):
+            mirrored = False
+        if not (mirrored and self.titles.is_indexed()):
+            raise self._damaged("its indices do not match its contents")
 
     def _map(self, name: str) -> NDArray[Any]:
         # A plain view: slicing np.memmap itself is several times slower.
@@ -96,6 +110,16 @@ class Graph:
         return InputError(
             f"The graph in {self.folder} is damaged ({cause}). Fetch or create its suite again."
         )
+
+
+def _checksum(links: Adjacency, own: NDArray[np.uint64], other: NDArray[np.uint64]) -> int:
+    """The sum over all links of one end's weight times the other's, which no order of the links changes."""
+    total = 0
+    for start in range(0, len(own), ROWS):
+        offsets = links.offsets[start : start + ROWS + 1]
+        sums = np.append(np.uint64(0), other.take(links.pages[offsets[0] : offsets[-1]]).cumsum())
+        total += int((np.diff(sums[offsets - offsets[0]]) * own[start : start + ROWS]).sum())
+    return total % (1 << 64)
 
 
 def content_hash(titles: memoryview, links: Adjacency) -> str:

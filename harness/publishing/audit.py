@@ -12,6 +12,7 @@ from harness.leaderboard.boards import Listing
 from harness.leaderboard.folder import Mismatch, read_data
 from harness.leaderboard.knowledge import knowledge
 from harness.leaderboard.shapes import PublishedEpisode, PublishedProbe
+from harness.pairs import sample_pairs
 from harness.publishing.replay import check_answer, check_task, replay, with_distances
 from harness.records import (
     Episode,
@@ -22,6 +23,7 @@ from harness.records import (
     Run,
     SplitPlan,
     Task,
+    probe_hash,
     protocol_hash,
     run_hash,
 )
@@ -99,6 +101,8 @@ class Audit:
     ) -> Iterator[tuple[Episode, list[Game]]]:
         """Each sound game, with the position before each of its steps. Raises if the run itself is wrong."""
         check_identity(run)
+        if _last_name(run.label) != _last_name(run.player.name):
+            self.note(f"The games that are listed as {run.label} were played by {run.player.name}.")
         tasks = {(split, task.id): task for split, plan in run.splits.items() for task in plan.tasks}
         distances = self._distances(run.graph, run.suite, run.suite_folder)
         seen: set[EpisodeKey] = set()
@@ -150,10 +154,15 @@ class Audit:
         if len({answer.id for answer in answers}) != len(answers) or len(answers) != probe.size:
             distinct = len({answer.id for answer in answers})
             raise Mismatch(f"it has {len(answers)} answers to {distinct} of its {probe.size} questions")
+        if probe.hash != probe_hash(probe.graph, probe.player, probe.seed):
+            raise Mismatch("its hash is not that of its graph, player and seed")
         if distances := self._distances(probe.graph, probe.suite):
+            sample = {pair.id: pair for pair in sample_pairs(distances.graph, probe.size, probe.seed)}
             for answer, to_target in with_distances(answers, distances):
                 with self.at(f"{place}, {answer.id}"):
                     check_answer(distances.graph, answer, to_target)
+                    if answer.but(answer=None, replies=(), lost_calls=0) != sample.get(answer.id):
+                        raise Mismatch("this is not the pair that the seed draws")
                     self.counts.update(answers=1)
 
     def listed_games(self, listing: Listing, folder: Path) -> Iterator[tuple[Episode, list[Game]]]:
@@ -218,6 +227,11 @@ class Audit:
             self.answers(published.probe, answers, place)
             return published.but(knowledge=knowledge(answers))
         return published
+
+
+def _last_name(model: str) -> str:
+    """A label may leave out the provider, and add settings."""
+    return model.partition("?")[0].rpartition("/")[2]
 
 
 def check_identity(run: Run) -> None:

@@ -93,19 +93,18 @@ class Gathering:
             log.warning("Left out of %s, as incomplete: %s.%s", run.label, ", ".join(splits), fix)
 
     def _offer(self, listing: Listing, published: bool = False) -> bool:
-        """Of two copies of a run, the fuller one counts; and a run folder before a leaderboard."""
+        """Of two copies of a run, the fuller one counts, then the earlier, then a folder before a leaderboard."""
         key = (listing.entry.hash, listing.protocol)
         rival = self.listings.setdefault(key, listing)
         if rival.entry.games != listing.entry.games and _fullness(rival) == _fullness(listing):
             entry = listing.entry
             log.warning(
-                "%s, %s: two copies of this run differ, and one counts. To pool repeats, vary --seed.",
+                "%s, %s: two copies of this run differ, and the earlier counts. To pool repeats, vary --seed.",
                 entry.label,
                 entry.split,
             )
-        if _fullness(listing) > _fullness(rival) or (
-            _fullness(listing) == _fullness(rival) and not published and _age(listing) < _age(rival)
-        ):
+        earlier = listing.entry.date < rival.entry.date if published else _age(listing) < _age(rival)
+        if _fullness(listing) > _fullness(rival) or (_fullness(listing) == _fullness(rival) and earlier):
             self.listings[key] = listing
         return self.listings[key] is listing
 

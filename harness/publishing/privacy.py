@@ -8,13 +8,14 @@ from functools import lru_cache
 from typing import Any
 
 from harness.providers.presets import PRESETS
-from harness.providers.secrets import SECRET_NAME, safe_message
-from harness.records import Episode, PlayerInfo, Probe, Reply, Run, digest, run_hash
+from harness.providers.secrets import SECRET_OPTION, safe_message
+from harness.records import Episode, PlayerInfo, Probe, Reply, Run, digest, probe_hash, run_hash
 
 PRIVATE = "[private]"
 URL = re.compile(r"\b(?!file:)[a-z][a-z0-9+.-]*://(?:[^/\s@\"]*@)?([^/\s?#&\"]*)[^\s&\"]*", re.IGNORECASE)
 HOST = re.compile(
-    r"(?<![\w.-])(?:(?P<ip>\d{1,3}(?:\.\d{1,3}){3})|localhost|[\w.-]+\.(?:local|internal|lan|corp))(?::\d+)?(?![\w.-])"
+    r"(?<![\w.-])(?:(?P<ip>\d{1,3}(?:\.\d{1,3}){3})|localhost|[\w.-]+\.(?:local|internal|lan|corp)"
+    r"|[\w.-]+\.[a-z]{2,}(?=:\d\d))(?::\d+)?(?![\w.-])"
 )
 # The folders of a path that starts at a root. They may hold spaces; the last part stays, as a model's name.
 FOLDERS = re.compile(
@@ -59,7 +60,7 @@ def _public_value(value: Any, taken: dict[str, str], key: str = "") -> Any:
         return [_public_value(inner, taken, key) for inner in value]
     if not isinstance(value, str):
         return value
-    is_key = value and (SECRET_NAME.search(key) or key.lower() in ("authorization", "cookie"))
+    is_key = value and (SECRET_OPTION.search(key) or key.lower() == "cookie")
     if (public := "[key]" if is_key else public_text(value)) != value:
         taken[value] = public
     return public
@@ -91,8 +92,7 @@ def public_run(run: Run) -> Run:
 
 def public_probe(probe: Probe) -> Probe:
     player, label = _public_player(probe.player, probe.label)
-    identity = {"graph": probe.graph, "player": player.model_dump(), "seed": probe.seed}
-    return probe.but(hash=digest(identity), label=label, player=player)
+    return probe.but(hash=probe_hash(probe.graph, player, probe.seed), label=label, player=player)
 
 
 def public_replies(replies: Sequence[Reply]) -> tuple[Reply, ...]:

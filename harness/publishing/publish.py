@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from harness.game import Game
 from harness.leaderboard import folder, hub, pages, tables
-from harness.leaderboard.boards import Listing, build
+from harness.leaderboard.boards import Listing, build, listings_of
 from harness.leaderboard.folder import Mismatch, drafting, install
 from harness.leaderboard.replays import Offer, Replays
 from harness.leaderboard.shapes import Leaderboard
@@ -52,7 +52,7 @@ def publish(paths: Sequence[Path], out: Path, suites: Sequence[str] = (), partia
         leaderboard = build(gathered.listings.values(), games, probes)
         audit.graphs.refuse_unused()
 
-        credits = _credits(leaderboard, audit.graphs)
+        credits = _credits(leaderboard)
         texts = {
             folder.JSON: leaderboard.model_dump_json(indent=2) + "\n",
             folder.CSV: tables.csv(leaderboard),
@@ -81,10 +81,10 @@ def _offer(game: Game, step: Step) -> Offer:
     return Offer(tuple(titles.of(links)), tuple(closer.nonzero()[0].tolist()))
 
 
-def _credits(leaderboard: Leaderboard, graphs: Graphs) -> dict[str, str]:
+def _credits(leaderboard: Leaderboard) -> dict[str, str]:
     """By graph."""
     credits = {
         b.graph: catalog.shipped_info(b.suite).credit for b in leaderboard.boards if b.suite in catalog.NAMES
     }
-    own = {graph: suite.info.credit for graph, suite in graphs.suites.items()}
+    own = {each.graph: each.entry.credit for each in listings_of(leaderboard) if each.entry.credit}
     return {graph: credit for graph, credit in (credits | own).items() if credit}

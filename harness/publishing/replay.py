@@ -72,11 +72,12 @@ def check_answer(graph: Graph, answer: ProbeAnswer, distances: DistancesTo | Non
         raise Mismatch(
             f"in the graph, {answer.source!r} to {answer.target!r} is not of the kind {answer.kind}"
         )
-    if answer.replies:
-        last = answer.replies[-1]
-        said = Question("", ("yes", "no")).read(last.text) if last.status == "ok" else None
-        if answer.answer != (said and said == "yes"):
-            raise Mismatch(f"the answer is {answer.answer}, but the reply is {_short(last.text)}")
+    if not answer.replies:
+        raise Mismatch("there is an answer, but no reply")
+    last = answer.replies[-1]
+    said = Question("", ("yes", "no")).read(last.text) if last.status == "ok" else None
+    if answer.answer != (said and said == "yes"):
+        raise Mismatch(f"the answer is {answer.answer}, but the reply is {_short(last.text)}")
 
 
 def replay(start: Game, task: Task, episode: Episode, player: PlayerInfo) -> list[Game]:
@@ -85,7 +86,7 @@ def replay(start: Game, task: Task, episode: Episode, player: PlayerInfo) -> lis
     positions: list[Game] = []
     for number, step in enumerate(episode.steps, 1):
         try:
-            if outcome is not None and not (outcome == "dead_end" and step.kind == "back"):
+            if outcome is not None:
                 raise Mismatch(f"the game was already over ({outcome})")
             after = _replay_step(game, step, episode.path[number : number + 1], player)
         except Mismatch as mismatch:
@@ -104,22 +105,19 @@ def replay(start: Game, task: Task, episode: Episode, player: PlayerInfo) -> lis
 def _replay_step(game: Game, step: Step, arrival: Sequence[str], player: PlayerInfo) -> Game:
     titles = game.board.graph.titles
     offered = titles.of(game.offer)
-    if step.kind == "back" and player.kind != "person":
-        raise Mismatch("only a person may go back")
-    if step.kind == "link" and arrival and arrival[0] not in offered:
+    if step.kind == "back":
+        raise Mismatch("no player of a run may go back")
+    if arrival and arrival[0] not in offered:
         linked = arrival[0] in titles.of(game.board.graph.links.of(game.page))
         fault = "was not on offer at" if linked else "is not a link of"
         raise Mismatch(f"{arrival[0]!r} {fault} {titles[game.page]!r}")
     try:
-        after = (
-            game.back() if step.kind == "back" else game if step.choice is None else game.follow(step.choice)
-        )
+        after = game if step.choice is None else game.follow(step.choice)
     except ValueError as error:
         raise Mismatch(str(error)) from None
     if step.choice is not None and arrival and arrival[0] != titles[after.page]:
         raise Mismatch(f"link {step.choice} leads to {titles[after.page]!r}, but the path has {arrival[0]!r}")
-    expected = record_step(game, after, step.choice, offered, step.replies)
-    _compare(step, expected if step.kind == "link" else expected.but(kind="back"))
+    _compare(step, record_step(game, after, step.choice, offered, step.replies))
     if player.kind == "llm":
         _check_replies(step, offered, player, game.board.rules)
     return after

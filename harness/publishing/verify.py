@@ -48,7 +48,11 @@ def _verify_run(audit: Audit, stored: StoredRun) -> None:
             yield episode
 
     deque(audit.games(run, episodes(), stored.folder), 0)
-    asked = (key for split, plan in run.splits.items() for key in plan.keys(split))
+    asked = [key for split, plan in run.splits.items() for key in plan.keys(split)]
+    if extra := seen.difference(asked):
+        audit.note(
+            f"{stored.folder} has {len(extra):,} games beyond its --limit or --trials. No score counts them."
+        )
     audit.missing(asked, seen, stored.folder, " If the run was stopped, its command resumes it.")
     audit.compare_tasks(run)
     audit.counts.update(runs=1)

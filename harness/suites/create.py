@@ -59,7 +59,8 @@ def create_suite(folder: Path, recipe: Recipe) -> Created:
         except InputError as error:
             raise InputError(f"{error}\n{TRIMMED}") if dropped.trimmed else error from None
         about = f"Made from {source.info.name} ({source.reader.format})."
-        write_suite(new, source.info.but(name=folder.name, description=about), graph, splits)
+        name = folder.name + "-custom" * (folder.name in catalog.NAMES)  # or its scores would pass for theirs
+        write_suite(new, source.info.but(name=name, description=about), graph, splits)
     return Created(Suite.at(folder), dropped)
 
 

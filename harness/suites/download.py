@@ -2,6 +2,7 @@
 
 import os
 import ssl
+import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cache
@@ -16,6 +17,7 @@ from harness.graph.meter import meter
 from harness.records import InputError, digest
 
 QUICK, PATIENT = 5.0, 30.0  # seconds of silence before a host counts as gone
+FRESH = 24 * 3600  # seconds; an older "latest" dump may not fit the others that are still to come
 MAX_BYTES = 64 << 30
 
 
@@ -36,7 +38,7 @@ def download(url: str, quick: bool = False) -> Path:
     folder.mkdir(parents=True, exist_ok=True)
     path = folder / f"{digest(url)[:8]}-{Path(urlsplit(url).path).name}"
     part, stamp = (path.with_name(f"{path.name}.{ending}") for ending in ("part", "stamp"))
-    if path.exists():
+    if path.exists() and time.time() - path.stat().st_mtime < FRESH:
         return path
     try:
         _stream(url, part, stamp, httpx2.Timeout(QUICK if quick else PATIENT, connect=QUICK))

@@ -152,15 +152,17 @@ def _json_rows(path: Path, text: str, columns: Columns, required: Sequence[str])
     inner = _inner_rows(first[0][1], columns, required) if len(first) == 1 else None
     numbered = (pair for part in (first, values) for pair in part) if inner is None else enumerate(inner, 1)
     header = Header(0, ",", len(required), {column: place for place, column in enumerate(required)})
+    names: list[Any] | None = None
     for number, value in numbered:
         if isinstance(value, dict):
             if any(_cell(cell) for cell in value.values()):
                 yield _row(number, [*value.values()], Header(0, ",", len(value), places_of(value, columns)))
         elif not isinstance(value, list):
             yield Row(number, {}, f"It is not an object with {_listed(required)}.")
-        elif set(required) <= set(places := places_of(map(str, value), columns)):
-            header = Header(0, ",", len(value), places)
+        elif names in (None, value) and set(required) <= set(places := places_of(map(str, value), columns)):
+            header, names = Header(0, ",", len(value), places), value
         elif value:
+            names = names or []  # below a row, Start and Goal are titles
             yield _row(number, value, header)
 
 

@@ -2,6 +2,7 @@
 
 import csv
 import logging
+import re
 import sqlite3
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing, suppress
@@ -16,7 +17,16 @@ import pyarrow.parquet as pq
 from harness.graph.meter import meter
 from harness.graph.readers.cells import Array, parse_block, unquoted
 from harness.graph.readers.damage import reading
-from harness.graph.readers.header import JSON, JSON_START, PAIR, Header, csv_rows, find_header, places_of
+from harness.graph.readers.header import (
+    JSON,
+    JSON_START,
+    PAIR,
+    Header,
+    csv_rows,
+    find_header,
+    places_of,
+    split_cells,
+)
 from harness.graph.readers.stream import MAX_LINE, Stream
 from harness.graph.readers.titled import TEXT, Batch, is_list
 from harness.records import InputError
@@ -181,6 +191,8 @@ def _delimited(stream: Stream) -> Iterator[Batch]:
     if not header.named:
         log.warning("%s has no header that names source and target: reading its columns so.", stream.path)
     quoted = header.delimiter != "\t" or (header.named and '"' in lines[header.line])
+    cells = split_cells(lines[header.line], header.delimiter) if header.named else []
+    names = [cells[header.places[name]] for name in COLUMNS] if cells else []
     held, held_from = b"", 0
     for number, block in _lines(stream):
         if (above := header.line + 2 - number) > 0:
@@ -194,9 +206,23 @@ def _delimited(stream: Stream) -> Iterator[Batch]:
         if len(held) > MAX_LINE:
             break
         if batch:
-            yield batch if quoted else (_unquoted(batch[0]), _unquoted(batch[1]))
+            batch = batch if quoted else (_unquoted(batch[0]), _unquoted(batch[1]))
+            yield _only_links(batch, names, stream.path)
     if held:
         raise EOFError(f"a quote on line {held_from:,} or after is never closed")
+
+
+def _only_links(batch: Batch, names: Sequence[str], path: Path) -> Batch:
+    """Without comments, and without the headers of files that were joined end to end."""
+    sources, targets = batch
+    if len(targets) and re.match(r"""\[["'].*\]$""", targets[0].as_py() or ""):
+        raise InputError(f"{path} has lists where titles belong. Save it as JSON Lines or Parquet.")
+    other = pc.starts_with(sources, "# ")
+    if names:
+        other = pc.or_(other, pc.and_(pc.equal(sources, names[0]), pc.equal(targets, names[1])))
+    return (
+        (sources.filter(links := pc.invert(other)), targets.filter(links)) if pc.any(other).as_py() else batch
+    )
 
 
 def _even_rows(block: bytes, header: Header, quoted: bool) -> Batch | None:

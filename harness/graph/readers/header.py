@@ -3,6 +3,7 @@
 import csv
 import io
 import json
+import logging
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, NamedTuple
@@ -10,11 +11,14 @@ from typing import TYPE_CHECKING, NamedTuple
 if TYPE_CHECKING:
     from _csv import Reader
 
+log = logging.getLogger(__name__)
+
 Columns = Mapping[str, Sequence[str]]  # a column, and its usual names, best first, as `key` writes them
 
 DELIMITERS = "\t,;|"
 HEADER_LINES = 100  # how far down a header may stand
-PAGE_WORDS = ("", "title", "page", "article", "pagetitle", "url")
+HEADER_BELOW_ROWS = "Line %d (%s) is taken for the header, so %d rows above it are left out. If they count, put a header on top."
+PAGE_WORDS = ("title", "pagetitle", "page", "article", "", "url")  # beside source_title, source is an id
 PAIR: Columns = {
     column: [word + ending for ending in PAGE_WORDS for word in words]
     for column, words in {
@@ -53,6 +57,9 @@ def find_header(lines: Sequence[str], columns: Columns, required: Sequence[str])
         for mark, rows in tables.items():
             places = places_of(rows[line], columns)
             if all(column in places for column in required):
+                above = [row for row in rows[:line] if len(row) == len(rows[line]) and all(row)]
+                if above := [row for row in above if not row[0].startswith("#")]:
+                    log.warning(HEADER_BELOW_ROWS, line + 1, lines[line], len(above))
                 return Header(line, mark, len(rows[line]), places)
     for mark, rows in tables.items():
         first = next((line for line, row in enumerate(rows) if any(row) and not row[0].startswith("#")), None)
