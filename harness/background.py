@@ -22,10 +22,13 @@ def run_in_background(work: Coroutine[Any, Any, Value], on_tick: Callable[[], No
     loop.set_default_executor(ThreadPoolExecutor(THREADS))
     task = loop.create_task(work)
     done = threading.Event()
+    errors: list[BaseException] = []
 
     def serve() -> None:
-        with suppress(BaseException):  # the task keeps it for the caller
+        try:
             loop.run_until_complete(task)
+        except BaseException as error:
+            errors.append(error)  # the task gives its traceback away only once
         loop.run_until_complete(loop.shutdown_asyncgens())
         loop.close()
         done.set()
@@ -39,4 +42,6 @@ def run_in_background(work: Coroutine[Any, Any, Value], on_tick: Callable[[], No
             loop.call_soon_threadsafe(task.cancel)
         done.wait(GRACE)
         raise
+    if errors:
+        raise errors[0]
     return task.result()

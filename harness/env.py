@@ -99,14 +99,16 @@ class WikiRace(gymnasium.Env[Observation, np.int64]):
         )
 
     def reset(self, *, seed: int | None = None, options: Info | None = None) -> tuple[Observation, Info]:
-        """`options` may fix the `task` by its id, and the `seed` and `trial` of a run, for the same shuffles."""
+        """`options` may fix the `task_id`, and the `seed` and `trial` of a run, for the same shuffles."""
         super().reset(seed=seed)
         options = options or {}
+        if unknown := options.keys() - {"task_id", "seed", "trial"}:
+            raise InputError(f"reset() has no option {unknown.pop()!r}. Use task_id, seed or trial.")
         if seed is not None:
             self._order = []
-        if "task" in options and options["task"] not in self._tasks:
-            raise InputError(f"There is no task {options['task']!r}. Use an id such as {self._ids[0]}.")
-        task = self._task = self._tasks[options["task"]] if "task" in options else self._next_task()
+        if "task_id" in options and options["task_id"] not in self._tasks:
+            raise InputError(f"There is no task {options['task_id']!r}. Use an id such as {self._ids[0]}.")
+        task = self._task = self._tasks[options["task_id"]] if "task_id" in options else self._next_task()
         target = self._page(task.target)
         distances = self._ready[target] if target in self._ready else self._distances.to(target)
         chance = Chance(

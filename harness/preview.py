@@ -23,6 +23,7 @@ SAMPLE = 32  # games whose first prompts are measured
 CHARACTERS_PER_TOKEN = (4.0, 2.5)
 TITLE_CHARACTERS = 20
 SHORT_REPLY, LONG_REPLY = 8, 2000
+CUSTOM = "Calls in a step: {}. Multiply the cost if your player makes more."
 
 
 class Preview(Record):
@@ -95,6 +96,7 @@ async def _calls(
             f"High: every game takes {run.rules.max_steps} steps; {calls[1]:,} calls of {most:,} tokens in, "
             f"{long_reply:,} out.",
             "Tokens are estimated from characters, with no re-asks and no cache. --max-cost sets a real limit.",
+            *[CUSTOM.format(a_step)] * (entrant.info.kind == "custom"),
         ),
     }
 

@@ -139,7 +139,7 @@ class Prober:
 
     def spend(self) -> Spend:
         answers, accounts = list(self.answers.values()), list(self._journal.accounts.values())
-        replies = [self._stamp(r) if r.cost_usd is None else r for answer in answers for r in answer.replies]
+        replies = [self._stamp(reply) for answer in answers for reply in answer.replies]
         lost = sum(answer.lost_calls for answer in answers)
         return Spend.sum([*replies, *(account.spend for account in accounts)], lost)
 

@@ -61,7 +61,7 @@ class Progress:
                 "cost unknown" if status.cost_usd is None else dollars(status.cost_usd),
             ]
         if status.retries:
-            parts.append(f"{status.retries:,} failed calls")
+            parts.append(f"{status.retries:,} failed call{'s' * (status.retries > 1)}")
         if status.done > first.done:
             left = (now - began) / (status.done - first.done) * (status.total - status.done)
             parts.append(f"{timedelta(seconds=round(left))} left")

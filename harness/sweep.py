@@ -81,7 +81,7 @@ class Sweep:
         self.runners.append(runner)
         self.budget.add_earlier(runner.spent_before.cost_usd, folder)
         if done := sum(tally.episodes for tally in runner.writer.tallies.values()):
-            log.info("%s", f"{run.label}: {done:,} games are done already, and {runner.pending:,} are left.")
+            log.info("%s", f"{run.label}: {done:,} of {done + runner.pending:,} games are done already.")
 
     async def run(self) -> None:
         waiting = [runner for runner in self.runners if runner.pending]

@@ -1,9 +1,11 @@
 """Writing to a terminal. Titles and replies come from strangers, so they are only ever text."""
 
 import re
+import textwrap
 from collections.abc import Iterable, Sequence
 
 from rich import box
+from rich.cells import cell_len
 from rich.console import Console
 from rich.table import Table
 from rich.text import Text
@@ -24,12 +26,21 @@ def plain(text: object, style: str = "") -> Text:
 
 
 def table(headers: Sequence[str], rows: Iterable[Sequence[object]], left: Sequence[int] = (0,)) -> Table:
-    """Columns are set right, but for those in `left`."""
+    """Columns are set right, but for those in `left`. Only those fold, since a split number reads wrongly."""
+    cells = [[cell if isinstance(cell, Text) else plain(cell) for cell in row] for row in rows]
     made = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
+    widths = [max(map(cell_len, map(str, column))) for column in zip(headers, *cells, strict=False)]
+    narrow = sum(widths) + 2 * len(widths) > console().width
+    made.padding = (0, 0) if narrow else (0, 1)
     for place, header in enumerate(headers):
-        made.add_column(header, justify="left" if place in left else "right", overflow="fold")
-    for row in rows:
-        made.add_row(*(cell if isinstance(cell, Text) else plain(cell) for cell in row))
+        if place in left:
+            made.add_column(header, overflow="fold")
+        else:
+            least = max(map(cell_len, [*header.split(), *(str(row[place]) for row in cells)]), default=0)
+            lines = textwrap.fill(header, least or 1) if narrow else header
+            made.add_column(lines, justify="right", no_wrap=True)
+    for row in cells:
+        made.add_row(*row)
     return made
 
 

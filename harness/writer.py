@@ -62,12 +62,12 @@ class RunWriter:
                     f"{self._log.path} holds {stored.task_id} twice. Delete one of the two lines."
                 )
             episode = _priced(stored, stamp)
-            repriced |= episode != stored
+            repriced |= episode is not stored
             self._count(episode)
         if repriced:
             self._log.rewrite(_priced(episode, stamp) for episode in read_lines(Episode, self._log.path))
         if check := self.run.check:
-            self.update(check=check.but(replies=tuple(_stamped(check.replies, stamp))))
+            self.update(check=check.but(replies=tuple(map(stamp, check.replies))))
 
     def _merge_plans(self) -> None:
         """A quick look with --limit must not turn a finished run into a partial one."""
@@ -140,12 +140,8 @@ class RunWriter:
 
 
 def _priced(episode: Episode, stamp: Callable[[Reply], Reply]) -> Episode:
-    """A price may come later than the games, and --max-cost needs it for them too."""
-    if episode.cost_usd is not None or all(stamp(reply) is reply for reply in episode.replies):
+    """A price may be given or corrected after the games, and --max-cost needs it for them too."""
+    if all(stamp(reply) is reply for reply in episode.replies):
         return episode
-    steps = tuple(step.but(replies=tuple(_stamped(step.replies, stamp))) for step in episode.steps)
-    return with_bill(episode.but(steps=steps), _stamped(episode.unused_replies, stamp), episode.lost_calls)
-
-
-def _stamped(replies: tuple[Reply, ...], stamp: Callable[[Reply], Reply]) -> list[Reply]:
-    return [stamp(reply) if reply.cost_usd is None else reply for reply in replies]
+    steps = tuple(step.but(replies=tuple(map(stamp, step.replies))) for step in episode.steps)
+    return with_bill(episode.but(steps=steps), [*map(stamp, episode.unused_replies)], episode.lost_calls)

@@ -5,9 +5,11 @@ import json
 import math
 import re
 import time
+import traceback
 import urllib.error
 from collections.abc import Iterator, Mapping
 from email.utils import parsedate_to_datetime
+from pathlib import Path
 from typing import Any
 
 import httpx2
@@ -57,6 +59,7 @@ class SchemaError(SetupError):
     """The server rejects the schema, or schemas as such."""
 
 
+USER_MODULE = "harness_plugin_"  # starts the name under which a user's file is loaded
 GRAMMAR_WAIT = 60.0
 NO_CREDIT = re.compile(
     r"insufficient.(quota|balance|credit)|credit.balance|(spend|usage)_limit_(exceeded|reached)"
@@ -109,7 +112,9 @@ def from_status(status: int, body: object, headers: Mapping[str, str]) -> Provid
     if "can handle the requested parameters" in text:  # OpenRouter's 404
         return SchemaError(f"No upstream takes this request ({message}). Check the options that -o sets.")
     if status in (404, 410) or (NO_MODEL.search(text) and "model" in text and "temperature" not in text):
-        return SetupError(f"The model is unknown or retired ({message}). Check --model and --base-url.")
+        return SetupError(
+            f"The model is unknown or retired ({message}). Check --model and --base-url (most end in /v1)."
+        )
     if status < 400:
         return SetupError(f"The server redirects elsewhere (HTTP {status}). Give its real --base-url.")
     if SCHEMA.search(text):
@@ -132,12 +137,14 @@ def from_body(error: object) -> ProviderError:
 
 
 def from_exception(error: Exception) -> ProviderError:
-    """Sort what an SDK, httpx, requests or urllib raises, so that an adapter need not."""
+    """Sort what an SDK, httpx, aiohttp, requests or urllib raises, so that an adapter need not."""
     if isinstance(error, ProviderError):
         return error
     if isinstance(error, urllib.error.HTTPError):
         headers = {name.lower(): value for name, value in error.headers.items()}
         return from_status(error.code, _decode(error.read().decode(errors="replace")), headers)
+    if hasattr(error, "request_info") and (status := getattr(error, "status", 0)) >= 300:  # aiohttp
+        return from_status(status, getattr(error, "message", ""), getattr(error, "headers", None) or {})
     response: Any = getattr(error, "response", None)
     if isinstance(status := getattr(response, "status_code", None), int):
         body = getattr(error, "body", None) or _decode(_text(response))
@@ -157,9 +164,19 @@ def from_exception(error: Exception) -> ProviderError:
         http.client.HTTPException,
         httpx2.RequestError,
     )
-    if isinstance(error, lost) or re.search(r"Timeout|Connection|TransportError|URLError|Chunked", names):
+    if isinstance(error, lost) or re.search(
+        r"Timeout|Connection|TransportError|URLError|Chunked|Payload", names
+    ):
         return TransientError(f"The reply was lost ({detail})", maybe_billed=True)
-    return FatalError(f"The adapter raised {type(error).__name__}: {error}", maybe_billed=True)
+    return FatalError(f"The adapter raised {describe(error) or repr(error)}", maybe_billed=True)
+
+
+def describe(error: Exception) -> str | None:
+    """The error with its file and line, if it came through a user's own file."""
+    for frame, line in reversed(list(traceback.walk_tb(error.__traceback__))):
+        if frame.f_globals.get("__name__", "").startswith(USER_MODULE):
+            return f"{type(error).__name__} at {Path(frame.f_code.co_filename).name}, line {line}: {error}"
+    return None
 
 
 def retry_after(headers: Mapping[str, str]) -> float | None:

@@ -26,7 +26,7 @@ class Prices:
         if reply.cost_usd is not None and not self._own:
             return reply
         cost = self.of(reply.usage)
-        return reply if cost is None else reply.but(cost_usd=cost)
+        return reply if cost in (None, reply.cost_usd) else reply.but(cost_usd=cost)
 
     def of(self, usage: Usage) -> float | None:
         """The price of one call. Tiers depend on a call's size, so never pass a sum."""

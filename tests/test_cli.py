@@ -1,5 +1,6 @@
 import asyncio
 import importlib.util
+import io
 import json
 import os
 import subprocess
@@ -8,9 +9,12 @@ from pathlib import Path
 
 import pexpect
 import pytest
+from rich.console import Console
 
 import harness
+from harness import terminal
 from harness.cli import COMMANDS
+from harness.cli.run import HEADERS
 from tests.conftest import HARNESS, NOWHERE
 from tests.making import episodes, games, make_suite
 
@@ -166,3 +170,22 @@ def test_a_runs_own_folder_is_no_place_for_runs(cli):
     cli(command)
     printed = cli(command, "--out", *Path("runs").iterdir())
     assert printed.status == 2 and "--out runs" in printed.err
+
+
+def test_a_narrow_terminal_splits_no_number(monkeypatch):
+    narrow = Console(width=80, file=io.StringIO())
+    monkeypatch.setattr(terminal, "console", lambda: narrow)
+    row = [
+        "1",
+        "claude-haiku-4-5",
+        "100/200",
+        "50.0-100.0%",
+        "100 pending",
+        "10.25",
+        "100%",
+        "12",
+        "1,234",
+        "$0.0137",
+    ]
+    narrow.print(terminal.table(HEADERS, [row], left=(1,)))
+    assert all(cell in narrow.file.getvalue() for cell in [*row[2:], "interval"])

@@ -34,7 +34,7 @@ def test_it_replays_a_run_with_the_runs_own_prompts(vendor):
     play("gpt-5-mini", vendor, limit=1, max_steps=12, seed=3, max_links=5)
     [game], env = episodes("runs"), gymnasium.make(ID, suite="foldoc", max_steps=12, max_links=5)
     bare, in_json = (instruction(Question("", numbers(2)), kind) for kind in ("grammar", "json_schema"))
-    observation, info = env.reset(options={"task": game.task_id, "seed": 3})
+    observation, info = env.reset(options={"task_id": game.task_id, "seed": 3})
     for step, request in zip(game.steps, vendor.requests, strict=True):
         assert info["prompt"].replace(bare, in_json) == request["input"][0]["content"]
         assert (info["titles"], observation["action_mask"].sum()) == (step.offered, step.offered_count)

@@ -104,6 +104,8 @@ def test_edited_code_is_a_new_run(cli):
         ("return turn.game", "sees_graph"),
         ("return turn.ask('Hello')", "Name one after it"),
         ("return (", "does not load"),
+        ("return turn.links[4000]", "IndexError at p.py, line 4"),
+        ("return None\n    def __init__(self): pass", "needs __init__(self, options)"),
     ],
 )
 def test_a_players_mistake_is_named_and_scores_nothing(body, words, cli):

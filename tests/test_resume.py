@@ -62,7 +62,7 @@ def test_ctrl_c_does_not_wait_for_slow_calls_and_a_second_process_is_refused(ven
 
     process.send_signal(signal.SIGINT)
     out, err = process.communicate(timeout=30)  # the calls hang for 60 s
-    assert process.returncode == 1 and "same command again" in err and "Traceback" not in err
+    assert process.returncode == 1 and "same command resumes" in err and "Traceback" not in err
     assert json.loads(out)["results"][0]["success_rate"] is None
     vendor.fault = lambda *_: None
     assert finish(cli, vendor, needed, stops=1)["lost_calls"] == AT_ONCE

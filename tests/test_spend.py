@@ -82,3 +82,11 @@ def test_a_dry_run_shows_the_real_first_call_and_brackets_the_cost(vendor, cli, 
     assert preview["cost_usd"][0] < result["cost_usd"] < preview["cost_usd"][1]
     assert (preview["games"], preview["run"]) == ({"hard": 3}, result["run"])
     assert "0 hard (3 done)" in cli(command, "--dry-run").out
+
+
+def test_a_price_can_be_corrected_after_the_games(vendor):
+    flags = {"suite": "foldoc", "split": "easy", "limit": 1, "max_steps": 2, "progress": False}
+    harness.run("gpt-5-mini", **flags)
+    for options in (CENT, {}):
+        assert harness.run("gpt-5-mini", options=options, **flags).spend.cost_usd == pytest.approx(0.02)
+    assert len(vendor.requests) == 2

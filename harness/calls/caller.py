@@ -55,8 +55,8 @@ async def call_once(provider: Provider, question: Question) -> Reply:
         raise SetupError(
             f"The adapter returned {type(reply).__name__}. Return a harness.Reply.", maybe_billed=True
         )
-    # A model that chooses to say nothing still spends a token on it.
-    blank = reply.status == "ok" and not reply.text.strip() and not reply.usage.output
+    # A server's model that chooses to say nothing still spends a token on it.
+    blank = reply.status == "ok" and not (reply.text.strip() or reply.usage.output or provider.in_process)
     if blank or reply.status == "fault":
         cause = "The reply is blank" if blank else "The provider spoiled the reply"
         raise TransientError(cause, maybe_billed=True, reply=reply if reply.usage.input else None)

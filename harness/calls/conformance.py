@@ -135,7 +135,7 @@ async def _errors(provider: Provider) -> Finding:
         if outcome is None:
             wrong.append(f"HTTP {status} became a reply: raise instead")
         elif not isinstance(outcome, expected):
-            wrong.append(f"HTTP {status} must raise the HTTP library's own error, or {expected.__name__}")
+            wrong.append(f"HTTP {status} must raise {expected.__name__}, or a known HTTP library's error")
         elif server.requests > 1:
             wrong.append(f"HTTP {status} was retried by the adapter: turn its retries off")
     return Finding("errors", not wrong, "; ".join(wrong) or "429, 503 and 401 are sorted rightly")

@@ -34,13 +34,12 @@ class Account:
 
 class Journal:
     def __init__(self, path: Path, finished: Container[EpisodeKey], stamp: Callable[[Reply], Reply]) -> None:
-        """`stamp` adds a price that was not known when a reply came."""
+        """`stamp` applies a price that was given after a reply came."""
         self.accounts: defaultdict[EpisodeKey, Account] = defaultdict(Account)
         self._log = LineLog(path)
         for entry in self._log.recover(JournalEntry):
             if entry.key not in finished:
-                unpriced = entry.reply is not None and entry.reply.cost_usd is None
-                self._apply(entry.but(reply=stamp(entry.reply)) if entry.reply and unpriced else entry)
+                self._apply(entry.but(reply=stamp(entry.reply)) if entry.reply else entry)
 
     def recall(self, key: EpisodeKey, question: str) -> Reply | None:
         account = self.accounts[key]

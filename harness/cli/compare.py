@@ -27,8 +27,8 @@ GraphSuite = Annotated[
 
 @app.command()
 def compare(
-    a: Annotated[str, Argument(help=SIDE)],
-    b: Annotated[str, Argument(help=SIDE)],
+    a: Annotated[str, Argument(metavar="A", help=SIDE)],
+    b: Annotated[str, Argument(metavar="B", help=SIDE)],
     suite: GraphSuite = None,
     as_json: flags.Json = False,
 ) -> int:

@@ -20,7 +20,8 @@ app = new_app()
 @app.command()
 def export(
     runs: Annotated[
-        list[Path], Argument(help="Runs, or folders of runs. For shortest paths, run `oracle` first.")
+        list[Path],
+        Argument(metavar="RUNS...", help="Runs, or folders of runs. For shortest paths, run `oracle` first."),
     ],
     out: Annotated[Path, Option(metavar="FILE", help="The JSON Lines file to write.")],
     suite: Annotated[

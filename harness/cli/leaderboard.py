@@ -17,7 +17,10 @@ app = new_app()
 
 @app.command()
 def leaderboard(
-    runs: Annotated[list[Path], Argument(help="Runs, probes, folders of them, or published leaderboards.")],
+    runs: Annotated[
+        list[Path],
+        Argument(metavar="RUNS...", help="Runs, probes, folders of them, or published leaderboards."),
+    ],
     out: Annotated[Path, Option(metavar="DIR", help="Gets the JSON and the site. Its runs are kept.")],
     suite: Suites = None,
     partial: Annotated[bool, Option("--partial", help="Show incomplete runs too, unranked.")] = False,

@@ -64,7 +64,7 @@ def play(
     won, played = sum(result.successes for result in results), sum(result.episodes for result in results)
     console().print(f"\nYou won {won} of {played} games. They are in {runner.writer.folder}.")
     if runner.pending:
-        say(f"{runner.pending:,} are left. The same command goes on from this step.")
+        say(f"Games left: {runner.pending:,}. The same command goes on from this step.")
         return INCOMPLETE
     return 0
 

@@ -24,7 +24,9 @@ HEADERS = ("model", "F1", "95% interval", *(kind.replace("_", " ") for kind in K
 
 @app.command()
 def probe(
-    model: flags.Models,
+    model: Annotated[
+        list[str], Option("--model", "-m", metavar="M", help="As for `harness run`, but no baseline.")
+    ],
     suite: flags.SuiteName = None,
     size: Annotated[int, Option(metavar="N", min=len(KINDS), help="Pairs to ask about.")] = 1000,
     seed: flags.Seed = 0,

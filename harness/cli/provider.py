@@ -58,7 +58,7 @@ def _row(name: str, kind: type[Provider]) -> tuple[str, str, str]:
 
 @app.command()
 def check(
-    model: Annotated[str, Argument(help="As for `harness run --model`.")],
+    model: Annotated[str, Argument(metavar="MODEL", help="As for `harness run --model`.")],
     base_url: flags.BaseUrl = None,
     options: flags.Options = None,
 ) -> int:

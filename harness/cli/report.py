@@ -13,7 +13,10 @@ app = new_app()
 
 @app.command()
 def report(
-    runs: Annotated[list[str], Argument(help="Runs, folders of runs, files of games, or the word humans.")],
+    runs: Annotated[
+        list[str],
+        Argument(metavar="RUNS...", help="Runs, folders of runs, files of games, or the word humans."),
+    ],
     out: Annotated[Path, Option(metavar="DIR", help="Gets index.html, and figures/ with SVG and CSV.")],
     suite: GraphSuite = None,
     task: Annotated[

@@ -84,9 +84,8 @@ def print_summary(summary: Summary, as_json: bool) -> None:
         if any(result.sees_graph for result in summary.results):
             out.print("* sees the graph", style="dim")
         if (spend := summary.spend).usage.total:
-            out.print(
-                f"In all: {spend.usage.input:,} tokens in, {spend.usage.output:,} out, {dollars(spend.cost_usd)}."
-            )
+            tokens = f"{spend.usage.input:,} tokens in, {spend.usage.output:,} out"
+            out.print(f"Spent on these runs so far: {tokens}, cost {dollars(spend.cost_usd)}.")
     for note in summary.notes:
         say(note, "yellow")
     folders = list(dict.fromkeys(result.run for result in summary.results))
@@ -95,7 +94,7 @@ def print_summary(summary: Summary, as_json: bool) -> None:
     else:
         pending = sum(result.pending for result in summary.results)
         say(
-            f"{pending:,} games are pending, and none counts as lost. Run the same command again to resume.",
+            f"Games pending: {pending:,}. None counts as lost, and the same command resumes them.",
             "yellow",
         )
 

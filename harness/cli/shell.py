@@ -58,9 +58,18 @@ def invoke(name: str, arguments: list[str]) -> int:
         )
         return BAD_INPUT
     except Exception as error:
+        from harness.providers.failures import describe
+
+        if in_users_file := describe(error):
+            say(f"Error: {in_users_file}", "red")
+            return BAD_INPUT
         if not hasattr(error, "format_message"):  # typer does not export its usage errors
             raise
-        say(f"Error: {error.format_message()} See `harness {name} --help`.", "red")
+        message = error.format_message()
+        say(
+            f"Error: {message}{'' if message.endswith(('.', '?', ')')) else '.'} See `harness {name} --help`.",
+            "red",
+        )
         return BAD_INPUT
     if status == 128 + signal.SIGINT:  # typer's word for Ctrl-C
         raise KeyboardInterrupt

@@ -26,8 +26,12 @@ ENDINGS = {
 
 @app.command()
 def show(
-    run: Annotated[Path, Argument(help="A run, or a folder of runs for its latest.")] = Path("runs"),
-    task: Annotated[str | None, Argument(help="A task's id, such as hard-007. The first by default.")] = None,
+    run: Annotated[Path, Argument(metavar="RUN", help="A run, or a folder of runs for its latest.")] = Path(
+        "runs"
+    ),
+    task: Annotated[
+        str | None, Argument(metavar="TASK", help="A task's id, such as hard-007. The first by default.")
+    ] = None,
     trial: Annotated[int, Option(metavar="N", help="Which trial, from 0.")] = 0,
     links: Annotated[bool, Option("--links", help="List the links on offer too.")] = False,
     as_json: flags.Json = False,
@@ -76,7 +80,7 @@ def print_episode(out: Console, heading: str, episode: Episode, links: bool = Fa
         out.print(f"{episode.revisits} revisits, the first at step {episode.first_loop_step}.")
     if episode.usage.total:
         out.print(
-            f"{episode.usage.input:,} tokens in, {episode.usage.output:,} out, {dollars(episode.cost_usd)}."
+            f"{episode.usage.input:,} tokens in, {episode.usage.output:,} out, cost {dollars(episode.cost_usd)}."
         )
 
 

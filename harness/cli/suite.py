@@ -31,8 +31,10 @@ def list_suites() -> None:
 @app.command()
 def show(
     name: Name,
-    source: Annotated[str | None, Argument(help="With TARGET: print a shortest path instead.")] = None,
-    target: Annotated[str | None, Argument(help="The page that the path leads to.")] = None,
+    source: Annotated[
+        str | None, Argument(metavar="SOURCE", help="With TARGET: print a shortest path instead.")
+    ] = None,
+    target: Annotated[str | None, Argument(metavar="TARGET", help="The page that the path leads to.")] = None,
 ) -> None:
     """A suite's sizes, degrees and distances, or a shortest path between two of its pages."""
     if source is not None and target is None:
@@ -47,7 +49,7 @@ def show(
 
 @app.command()
 def fetch(
-    name: Annotated[str, Argument(help="llm-wikirace or wikispeedia.")],
+    name: Annotated[str, Argument(metavar="NAME", help="llm-wikirace or wikispeedia.")],
     source: Annotated[
         Path | None, Option("--from", metavar="PATH", help="Its archive or folder, if you have it.")
     ] = None,

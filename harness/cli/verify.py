@@ -20,7 +20,9 @@ Suites = Annotated[
 
 @app.command()
 def verify(
-    path: Annotated[Path, Argument(help="A run, a folder of runs, or a leaderboard's folder or JSON.")],
+    path: Annotated[
+        Path, Argument(metavar="PATH", help="A run, a folder of runs, or a leaderboard's folder or JSON.")
+    ],
     suite: Suites = None,
 ) -> int:
     """Replay every game against the graph, offline, and recompute every number."""

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from harness.files import home
+from harness.providers.failures import USER_MODULE
 from harness.records import InputError, require
 
 
@@ -36,7 +37,7 @@ class Cluster:
             except (OSError, ValueError, RuntimeError) as error:
                 raise InputError(f"No Ray cluster at {address} ({error}). Check --ray.") from None
         for name, module in list(sys.modules.items()):
-            if name.startswith("harness_plugin_"):  # a user's file is not on the workers
+            if name.startswith(USER_MODULE):  # a user's file is not on the workers
                 ray.cloudpickle.register_pickle_by_value(module)
 
     def places(self, local_model: bool) -> list[dict[str, Any]]:

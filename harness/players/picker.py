@@ -13,7 +13,7 @@ from harness.players.base import Turn
 from harness.terminal import plain
 
 ROWS = 14
-KEYS = "Type to filter, Up/Down to move, Enter to follow, Ctrl-G to give up, Ctrl-C to leave"
+KEYS = "Type to filter. Up/Down moves, Enter follows, Ctrl-G gives up, Ctrl-C leaves."
 
 
 class Left(Exception):

@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 
 from harness.players.base import Player
 from harness.providers.base import Provider
+from harness.providers.failures import USER_MODULE
 from harness.records import InputError
 
 IMPORTS = re.compile(rb"^\s*(from\s+\w+|import\s[\w ,.]+)", re.MULTILINE)
@@ -29,7 +30,7 @@ def from_file(name: str, class_name: str) -> Plugin:
     source = path.read_bytes()
     revision = _revision(path)
     # A name of its own, since the file may well be called providers.py or openai.py.
-    spec = importlib.util.spec_from_file_location(f"harness_plugin_{revision}", path)
+    spec = importlib.util.spec_from_file_location(USER_MODULE + revision, path)
     assert spec is not None
     module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
     if str(path.parent) not in sys.path:
@@ -77,4 +78,13 @@ def _checked(kind: object, place: str) -> Any:
         )
     if inspect.isabstract(kind):
         raise InputError(f"{place} needs the method {', '.join(sorted(kind.__abstractmethods__))}.")
+    is_provider = issubclass(kind, Provider)
+    arguments = ("model", "options", "base_url") if is_provider else ("options",)
+    try:
+        inspect.signature(kind).bind(*arguments)
+    except TypeError:
+        raise InputError(f"{place} needs __init__(self, {', '.join(arguments)}), or none.") from None
+    for name in ("open", "close") if is_provider else ():
+        if not inspect.iscoroutinefunction(getattr(kind, name)):
+            raise InputError(f"{place} has a plain {name}(). Make it `async def {name}`.")
     return kind

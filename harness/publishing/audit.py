@@ -213,6 +213,8 @@ class Audit:
                 self.note(
                     f"Games that are listed under {run.suite} were played on the graph of {suite.name}."
                 )
+            elif run.suite != suite.name:  # another suite of the same graph, which says nothing of this one
+                return
             for split, plan in run.splits.items():
                 if split not in suite.info.splits or tuple(suite.tasks(split)) != plan.tasks:
                     self.note(f"The tasks of {split!r} are not one of {suite.name}'s own splits.")

@@ -17,7 +17,9 @@ Columns = Mapping[str, Sequence[str]]  # a column, and its usual names, best fir
 
 DELIMITERS = "\t,;|"
 HEADER_LINES = 100  # how far down a header may stand
-HEADER_BELOW_ROWS = "Line %d (%s) is taken for the header, so %d rows above it are left out. If they count, put a header on top."
+BELOW_ROWS = (
+    "Line %d (%s) is taken for the header, so %d rows above it are left out. If they count, add a header."
+)
 PAGE_WORDS = ("title", "pagetitle", "page", "article", "", "url")  # beside source_title, source is an id
 PAIR: Columns = {
     column: [word + ending for ending in PAGE_WORDS for word in words]
@@ -59,7 +61,7 @@ def find_header(lines: Sequence[str], columns: Columns, required: Sequence[str])
             if all(column in places for column in required):
                 above = [row for row in rows[:line] if len(row) == len(rows[line]) and all(row)]
                 if above := [row for row in above if not row[0].startswith("#")]:
-                    log.warning(HEADER_BELOW_ROWS, line + 1, lines[line], len(above))
+                    log.warning(BELOW_ROWS, line + 1, lines[line], len(above))
                 return Header(line, mark, len(rows[line]), places)
     for mark, rows in tables.items():
         first = next((line for line, row in enumerate(rows) if any(row) and not row[0].startswith("#")), None)
