@@ -1,0 +1,53 @@
+"""What users stored with an earlier release still opens. The fixtures are never made again."""
+
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+
+from tests.conftest import ROOT
+from tests.making import games
+
+RUN = "run --suite suite --max-steps 4 --max-links 2 --model scripted.py:Scripted/a --json"
+
+
+@pytest.fixture(autouse=True)
+def stored(tmp_path):
+    shutil.copytree(ROOT / "tests" / "fixtures" / "format-1", tmp_path, dirs_exist_ok=True)
+
+
+@pytest.mark.parametrize("path", ["runs", "leaderboard"])
+def test_it_verifies(cli, path):
+    printed = cli("verify --suite suite", path)
+    assert printed.status == 0 and "2 runs, 8 games" in printed.out and "5 answers" in printed.out
+
+
+def test_a_finished_run_is_found_again_and_plays_nothing(cli):
+    before = {path: path.read_bytes() for path in Path("runs").glob("*/episodes.jsonl")}
+    printed = cli(RUN)
+    assert printed.status == 0 and "4 of 4 games are done already" in printed.err
+    assert {path: path.read_bytes() for path in Path("runs").glob("*/episodes.jsonl")} == before
+
+
+def test_a_paused_run_goes_on_from_its_journal(cli):
+    resumed, finished = (json.loads(cli(RUN, "--out", out).out) for out in ("paused", "runs"))
+    assert games("paused") == games(finished["results"][0]["run"])
+    assert resumed["spend"] == finished["spend"]
+
+
+def test_the_suite_gives_the_same_games(cli):
+    assert cli(RUN, "--out", "new").status == 0
+    assert games("new") == games(json.loads(cli(RUN).out)["results"][0]["run"])
+
+
+def test_the_leaderboard_takes_a_new_run_and_keeps_its_rows(cli):
+    def rows():
+        [board] = json.loads(Path("leaderboard/leaderboard.json").read_bytes())["boards"]
+        return {row["model"]: (row["successes"], row["cost_usd"], row["knowledge"]) for row in board["rows"]}
+
+    before = rows()
+    cli("run --suite suite --max-steps 4 --max-links 2 --model random --out new")
+    assert cli("leaderboard new --out leaderboard").status == 0
+    after = rows()
+    assert after.pop("random") and after == before
