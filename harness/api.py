@@ -8,7 +8,7 @@ from typing import Any, Literal
 from harness.background import run_in_background
 from harness.job import Job
 from harness.progress import Progress
-from harness.records import InputError, LinkOrder
+from harness.records import LinkOrder
 from harness.summary import Summary
 from harness.sweep import Sweep
 
@@ -65,11 +65,9 @@ def carry_out(sweep: Sweep, progress: bool = True) -> Summary:
     except KeyboardInterrupt:
         sweep.close(compact=False)
         raise Stopped(sweep.summary(ranked=False)) from None
-    except InputError:
-        sweep.discard_empty()
-        raise
-    except OSError as error:
-        if error.errno not in DISK_ERRORS:
+    except Exception as error:
+        if not (isinstance(error, OSError) and error.errno in DISK_ERRORS):
+            sweep.discard_empty()
             raise
         sweep.notes.append(
             f"Stopped. Could not write {error.filename or sweep.job.out} ({error.strerror}). Make room."

@@ -3,6 +3,7 @@
 import asyncio
 import json
 import os
+import time
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
@@ -13,6 +14,8 @@ from harness.files import replacing_file
 from harness.records import InputError, Shape, parse
 
 BOM = b"\xef\xbb\xbf"
+QUICK = 0.001  # seconds: a flush that takes less than handing it to a thread
+RETRY = 100  # slow flushes
 
 
 def read_lines(shape: type[Shape], path: Path) -> Iterator[Shape]:
@@ -52,6 +55,7 @@ class LineLog:
         self.path = path
         self._file = -1
         self._size = self._synced = 0
+        self._slow = 0  # flushes in a row
         self._sync: asyncio.Task[None] | None = None
 
     def recover(self, shape: type[Shape]) -> Iterator[Shape]:
@@ -83,17 +87,25 @@ class LineLog:
         self._size += len(line)
 
     async def sync(self) -> None:
-        """Wait until all that is written is on the disk. Callers at the same time share one flush."""
+        """Wait until all that is written is on the disk. On a slow one, callers share a flush in a thread."""
         wanted = self._size
+        if self._is_quick:
+            self._flush()
         while self._synced < wanted:
             if self._sync is None or self._sync.done():
-                self._sync = asyncio.create_task(self._flush())
+                self._sync = asyncio.create_task(asyncio.to_thread(self._flush))
             await asyncio.shield(self._sync)
 
-    async def _flush(self) -> None:
-        size = self._size
-        await asyncio.to_thread(os.fsync, self._file)
-        self._synced = size
+    def _flush(self) -> None:
+        size, began = self._size, time.perf_counter()
+        os.fsync(self._file)
+        self._synced = max(self._synced, size)
+        # One slow flush is no slow disk. A thread's flush looks slower than it is, so try again at times.
+        self._slow = (self._slow + 1) % RETRY if time.perf_counter() - began > QUICK else 0
+
+    @property
+    def _is_quick(self) -> bool:
+        return self._slow < 3
 
     def rewrite(self, records: Iterable[BaseModel], terse: bool = False) -> None:
         with replacing_file(self.path) as file:

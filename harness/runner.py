@@ -71,6 +71,8 @@ class Runner:
 
     async def prepare(self) -> None:
         await asyncio.to_thread(self.entrant.player.prepare, self.distances.graph)
+        if self.caller:
+            _ = self.caller.prices.known  # the price list is slow to load, and every game would wait for it
 
     async def run(self) -> None:
         if self.caller is None:

@@ -1,35 +1,76 @@
-"""An HTTP client whose cost for each call does not grow with the calls in flight."""
+"""The HTTP client under the vendors' SDKs: httpx's interface on aiohttp, at a fraction of the CPU.
 
+The SDKs' own aiohttp client reports a cut connection as one that was never made, which would hide a lost call.
+"""
+
+import asyncio
+import base64
+import urllib.request
 from typing import Any
 
+import aiohttp
 import httpx2
+
+CONNECT_TIMEOUT = 5
+KEEP_ALIVE = 4  # seconds: less than uvicorn's, so that no call goes out on a connection that is being closed
+NEVER_SENT = (aiohttp.ClientConnectorError, aiohttp.ConnectionTimeoutError, aiohttp.ClientHttpProxyError)
 
 
 class Connections(httpx2.AsyncClient):
-    """Lends each call a client of its own, since one shared pool scans all its connections on every call."""
+    """Make it inside the event loop. `silence` is how long a server may send nothing, in seconds."""
 
-    def __init__(self, timeout: httpx2.Timeout) -> None:
-        # No redirects: they would carry a key that is not in the Authorization header to another host.
-        self._settings: dict[str, Any] = {
-            "timeout": timeout,
-            "follow_redirects": False,
-            "verify": httpx2.create_ssl_context(),  # slow to make, so they share one
-        }
-        super().__init__(**self._settings)
-        self._all: list[httpx2.AsyncClient] = []
-        self._idle: list[httpx2.AsyncClient] = []
+    def __init__(self, base_url: str, silence: float) -> None:
+        super().__init__(transport=httpx2.AsyncBaseTransport())
+        self._silence = silence
+        self._turn = asyncio.Lock()
+        tls = httpx2.create_ssl_context()
+        self._session = aiohttp.ClientSession(
+            connector=aiohttp.TCPConnector(limit=0, keepalive_timeout=KEEP_ALIVE, ssl=tls),
+            timeout=aiohttp.ClientTimeout(sock_connect=CONNECT_TIMEOUT, sock_read=silence),
+            cookie_jar=aiohttp.DummyCookieJar(),
+            proxy=_proxy_for(httpx2.URL(base_url)),
+        )
 
-    async def send(self, request: httpx2.Request, **options: Any) -> httpx2.Response:
-        if not self._idle:
-            self._idle.append(httpx2.AsyncClient(limits=httpx2.Limits(), **self._settings))
-            self._all.append(self._idle[0])
-        client = self._idle.pop()
+    def build_request(self, method: str, url: httpx2.URL | str, **parts: Any) -> httpx2.Request:
+        """This client has no defaults to merge in."""
+        parts.pop("timeout", None)
+        return httpx2.Request(method, url, **parts)
+
+    async def send(self, request: httpx2.Request, **_: Any) -> httpx2.Response:
+        """Reads a stream to its end too, since nothing here shows a reply while it grows."""
+        url, headers = (
+            request.url,
+            {name.decode().title(): value.decode() for name, value in request.headers.raw},
+        )
+        if url.userinfo:
+            login = base64.b64encode(f"{url.username}:{url.password}".encode()).decode()
+            url, headers["Authorization"] = url.copy_with(userinfo=b""), f"Basic {login}"
         try:
-            return await client.send(request, **options)
-        finally:
-            self._idle.append(client)
+            # No redirects: they would carry a key that is not in the Authorization header to another host.
+            async with self._session.request(
+                request.method, str(url), headers=headers, data=request.content or None, allow_redirects=False
+            ) as response:
+                body = await response.read()
+        except NEVER_SENT as error:
+            raise httpx2.ConnectError(str(getattr(error, "os_error", "")) or type(error).__name__) from None
+        except TimeoutError:
+            raise httpx2.ReadTimeout(f"nothing for {self._silence:g} s; -o timeout sets that") from None
+        except aiohttp.ClientError as error:
+            raise httpx2.ReadError(type(error).__name__) from None
+        # One reply for each pass of the event loop. Else games whose replies came together all wait for
+        # each other, send together, and wait again at every step.
+        async with self._turn:
+            await asyncio.sleep(0)
+        unpacked = [pair for pair in response.raw_headers if pair[0].lower() != b"content-encoding"]
+        return httpx2.Response(response.status, headers=unpacked, content=body, request=request)
 
     async def aclose(self) -> None:
-        for client in self._all:
-            await client.aclose()
+        await self._session.close()
         await super().aclose()
+
+
+def _proxy_for(url: httpx2.URL) -> str | None:
+    """From HTTPS_PROXY and its kin."""
+    proxies = {} if urllib.request.proxy_bypass(url.netloc.decode()) else urllib.request.getproxies()
+    proxy = proxies.get(url.scheme) or proxies.get("all")
+    return f"http://{proxy}" if proxy and "://" not in proxy else proxy

@@ -10,7 +10,6 @@ import httpx2
 from pydantic import Field
 
 from harness.providers.base import Provider, ProviderOptions
-from harness.providers.connections import Connections
 from harness.providers.failures import BAD_KEY, TransientError, UnreachableError, from_body, from_exception
 from harness.providers.question import Dialect, Question
 from harness.providers.secrets import safe_message, secrets
@@ -80,13 +79,11 @@ class Hosted(Provider):
         return body
 
     def client_settings(self) -> JSON:
-        timeout = httpx2.Timeout(self.options.timeout, connect=5)
-        return {
-            "base_url": self.base_url,
-            "max_retries": 0,
-            "timeout": timeout,
-            "http_client": Connections(timeout),
-        }
+        from harness.providers.connections import Connections
+
+        timeout = self.options.timeout
+        http = Connections(self.base_url or "", timeout)
+        return {"base_url": self.base_url, "max_retries": 0, "timeout": timeout, "http_client": http}
 
     async def open(self) -> None:
         self.client = self.connect()

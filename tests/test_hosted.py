@@ -1,15 +1,19 @@
 """The real SDKs against the strict loopback vendor."""
 
+import gzip
 import json
+from collections import Counter
 
 import pytest
+from aiohttp import web
 
 import harness
 from harness.providers.compatible import read_usage, was_cut
 from harness.providers.presets import PRESETS
 from harness.records import Usage
+from tests.conftest import NOWHERE
 from tests.making import episodes, make_suite
-from tests.vendor import KEY, error, events
+from tests.vendor import KEY, chat_body, error, events
 
 APIS = ["gpt-5-mini", "claude-haiku-4-5", "vllm/qwen"]
 
@@ -215,3 +219,13 @@ def test_openrouter_keeps_its_routing_rule_and_goes_on_without_a_schema(vendor, 
     summary = play('openrouter/a/b?extra_body={"provider":{"order":["x"]}}', vendor, concurrency=1)
     assert vendor.requests[0]["provider"] == {"require_parameters": True, "order": ["x"]}
     assert (summary.complete, summary.results[0].constraint) == (True, "none")
+
+
+def test_a_proxy_a_login_and_a_packed_reply_work(vendor, monkeypatch):
+    monkeypatch.setenv("http_proxy", vendor.root)
+    monkeypatch.setenv("no_proxy", "")
+    reply = gzip.compress(json.dumps(chat_body('{"link": "1"}', Counter(input=50, output=5), None)).encode())
+    vendor.fault = lambda *_: web.Response(body=reply, headers={"content-encoding": "gzip"})
+    behind_it = NOWHERE.replace("://", "://ada:secret@") + "/v1"
+    assert play(f"vllm/qwen?base_url={behind_it}", vendor).results[0].usage.output == 6 * 5
+    assert vendor.headers[-1]["Authorization"] == "Basic YWRhOnNlY3JldA=="

@@ -1,5 +1,7 @@
 import asyncio
+import os
 import tempfile
+import time
 from pathlib import Path
 
 import pytest
@@ -8,7 +10,7 @@ from hypothesis import strategies as st
 
 from harness.calls.journal import Journal
 from harness.linelog import LineLog, read_lines
-from harness.records import InputError, JournalEntry, Reply
+from harness.records import InputError, JournalEntry, Reply, Task
 
 
 def opened(path):
@@ -66,3 +68,21 @@ def test_half_a_surrogate_pair_can_be_stored():
     log.append(Reply(text="a\ud83db"))
     log.close()
     assert [reply.text for reply in read_lines(Reply, Path("log"))] == ["a?b"]
+
+
+def test_a_slow_disk_gets_shared_flushes_and_no_line_goes_on_unflushed(monkeypatch):
+    log, flushed = LineLog(Path("log.jsonl")), []
+    list(log.recover(Task))
+    monkeypatch.setattr(os, "fsync", lambda file: (flushed.append(os.fstat(file).st_size), time.sleep(0.005)))
+
+    async def write(number):
+        log.append(Task(id=str(number), source="a", target="b", shortest=1))
+        size = log.path.stat().st_size
+        await log.sync()
+        assert max(flushed) >= size
+
+    async def many():
+        await asyncio.gather(*map(write, range(50)))
+
+    asyncio.run(many())
+    assert len(flushed) < 10

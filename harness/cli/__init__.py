@@ -1,5 +1,6 @@
 """The `harness` command. Each subcommand is a file with a typer `app`, imported only when it is used."""
 
+import gc
 import os
 import sys
 
@@ -47,6 +48,9 @@ def main() -> None:
         print(f"Error: There is no command {arguments[0]!r}. Use {', '.join(COMMANDS)}.", file=sys.stderr)
         sys.exit(2)
     else:
+        gc.set_threshold(
+            50_000
+        )  # at the default, sweeps of the SDKs' many objects stall every game in flight
         try:
             from harness.cli.shell import invoke
 
