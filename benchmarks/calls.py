@@ -46,7 +46,9 @@ def cpu_per_call(scratch: Path) -> Iterator[Figure]:
 
 def many_at_once(scratch: Path) -> Iterator[Figure]:
     with server.running(delay=1) as slow:
-        _run(scratch, slow, "hard", 256, 30, limit=64, trials=4)
+        _run(
+            scratch, slow, "hard", 256, 30, limit=64, trials=8
+        )  # two games in each place, one after the other
         seen = slow.report()
     rate = seen["calls"] / seen["seconds"]
     detail = f"{rate:.1f} calls a second of 256, from the first request to the last reply"

@@ -14,8 +14,7 @@ from harness.files import replacing_file
 from harness.records import InputError, Shape, parse
 
 BOM = b"\xef\xbb\xbf"
-QUICK = 0.001  # seconds: a flush that takes less than handing it to a thread
-RETRY = 100  # slow flushes
+LEAST_REST, MOST_REST = 0.005, 0.25  # seconds between flushes: the slower the disk, the longer
 
 
 def read_lines(shape: type[Shape], path: Path) -> Iterator[Shape]:
@@ -55,8 +54,7 @@ class LineLog:
         self.path = path
         self._file = -1
         self._size = self._synced = 0
-        self._slow = 0  # flushes in a row
-        self._sync: asyncio.Task[None] | None = None
+        self._next_flush = 0.0
 
     def recover(self, shape: type[Shape]) -> Iterator[Shape]:
         """Every whole record. What follows the last one is then cut off."""
@@ -87,25 +85,18 @@ class LineLog:
         self._size += len(line)
 
     async def sync(self) -> None:
-        """Wait until all that is written is on the disk. On a slow one, callers share a flush in a thread."""
+        """Wait until all that is written is on the disk. Callers close in time share one flush.
+
+        The flush blocks the event loop: a thread's turn at the interpreter would take far longer.
+        """
         wanted = self._size
-        if self._is_quick:
-            self._flush()
-        while self._synced < wanted:
-            if self._sync is None or self._sync.done():
-                self._sync = asyncio.create_task(asyncio.to_thread(self._flush))
-            await asyncio.shield(self._sync)
-
-    def _flush(self) -> None:
-        size, began = self._size, time.perf_counter()
-        os.fsync(self._file)
-        self._synced = max(self._synced, size)
-        # One slow flush is no slow disk. A thread's flush looks slower than it is, so try again at times.
-        self._slow = (self._slow + 1) % RETRY if time.perf_counter() - began > QUICK else 0
-
-    @property
-    def _is_quick(self) -> bool:
-        return self._slow < 3
+        if (wait := self._next_flush - time.monotonic()) > 0:
+            await asyncio.sleep(wait)
+        if self._synced < wanted:
+            began = time.monotonic()
+            os.fsync(self._file)
+            self._synced, now = self._size, time.monotonic()
+            self._next_flush = now + min(max(LEAST_REST, 4 * (now - began)), MOST_REST)
 
     def rewrite(self, records: Iterable[BaseModel], terse: bool = False) -> None:
         with replacing_file(self.path) as file:

@@ -67,8 +67,12 @@ class Hosted(Provider):
         return reply.but(constraint="json_schema" if schema else "none")
 
     async def post(self, request: JSON) -> JSON:
+        url, content = f"{self.base_url}{self.path}", json.dumps(request).encode()
         response = await self.client.post(
-            self.path, body=request, cast_to=httpx2.Response, options=self.request_options
+            self.path if "?" in url else url,
+            content=content,
+            cast_to=httpx2.Response,
+            options=self.request_options,
         )
         try:
             body = json.loads(response.content)

@@ -1,10 +1,13 @@
 """What a reply costs: the user's price, else the provider's own figure, else the list price."""
 
-from functools import cached_property
+import operator
+import time
+from functools import cached_property, lru_cache
 
 from harness.providers.base import Provider
 from harness.records import InputError, Reply, Usage
 
+SMALL = 10_000  # input tokens: no price has a second tier below 32,000
 HOW_TO_PRICE = "Give it as 'MODEL?price_input=USD&price_output=USD', per million tokens."
 
 
@@ -45,18 +48,34 @@ class Prices:
         if provider.price_list is None:
             return None
         written = min(usage.cache_write or 0, usage.input - cached)
-        return _list_price(provider.price_list, provider.model, usage.input, cached, written, usage.output)
+        tokens = (usage.input - cached - written, cached, written, usage.output)
+        try:
+            if usage.input > SMALL:
+                return list_price(provider.price_list, provider.model, *tokens)
+            fee, rates = _small_rates(provider.price_list, provider.model, minute=int(time.time() // 60))
+        except LookupError:
+            return None
+        return round(fee + sum(map(operator.mul, rates, tokens)), 12)
 
 
-def _list_price(
-    price_list: str, model: str, tokens: int, cached: int, written: int, output: int
-) -> float | None:
+def list_price(price_list: str, model: str, fresh: int, cached: int, written: int, output: int) -> float:
     import genai_prices
 
     usage = genai_prices.Usage(
-        input_tokens=tokens, cache_read_tokens=cached, cache_write_tokens=written, output_tokens=output
+        input_tokens=fresh + cached + written,
+        cache_read_tokens=cached,
+        cache_write_tokens=written,
+        output_tokens=output,
     )
-    try:
-        return float(genai_prices.calc_price(usage, model, provider_id=price_list).total_price)
-    except LookupError:
-        return None
+    return float(genai_prices.calc_price(usage, model, provider_id=price_list).total_price)
+
+
+@lru_cache(maxsize=32)
+def _small_rates(price_list: str, model: str, minute: int) -> tuple[float, list[float]]:
+    """A call's fee, and the price of a token of each kind. Some change with the time of day.
+
+    Asking the list about each call would be a tenth of its CPU.
+    """
+    fee = list_price(price_list, model, 0, 0, 0, 0)
+    only = ([SMALL * (place == kind) for place in range(4)] for kind in range(4))
+    return fee, [(list_price(price_list, model, *tokens) - fee) / SMALL for tokens in only]

@@ -5,11 +5,12 @@ import hashlib
 import inspect
 from collections import Counter
 from contextlib import suppress
+from functools import partial
 
 from harness.calls.asking import judged
 from harness.calls.journal import Journal
 from harness.calls.limits import Budget, Throttle
-from harness.calls.retry import MOST_PATIENCE, retrying
+from harness.calls.retry import MOST_PATIENCE, with_retries
 from harness.providers.base import Provider
 from harness.providers.failures import (
     FatalError,
@@ -106,11 +107,10 @@ class Caller:
 
     async def fetch(self, key: EpisodeKey, question: Question, retries: int) -> Reply:
         try:
-            reply: Reply = await retrying(retries, self._sleep)(self._attempt, key, question)
+            return await with_retries(partial(self._attempt, key, question), retries, self._sleep)
         except FatalError as error:
             self.halt(error)
             raise Interrupted from None
-        return reply
 
     def halt(self, reason: ProviderError) -> None:
         """Start no more calls. Those in flight are paid for, so they may land."""

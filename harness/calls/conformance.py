@@ -4,12 +4,13 @@ import asyncio
 import threading
 from collections.abc import AsyncIterator, Iterator
 from contextlib import contextmanager, suppress
+from functools import partial
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import NamedTuple
 
 from harness.calls.asking import insist, judged, with_instruction
 from harness.calls.caller import call_once
-from harness.calls.retry import retrying
+from harness.calls.retry import with_retries
 from harness.providers.base import Provider
 from harness.providers.failures import FatalError, ProviderError, RateLimitError, TransientError
 from harness.providers.prices import Prices
@@ -73,9 +74,8 @@ async def check_provider(provider: Provider) -> AsyncIterator[Finding]:
 
 async def _answers(provider: Provider, name: str, question: Question, replies: list[Reply]) -> Finding:
     async def ask(asked: Question) -> Reply:
-        reply: Reply = await retrying(min(provider.options.retries, 3), asyncio.sleep)(
-            call_once, provider, asked
-        )
+        retries = min(provider.options.retries, 3)
+        reply = await with_retries(partial(call_once, provider, asked), retries, asyncio.sleep)
         replies.append(reply)
         return judged(asked, reply)
 

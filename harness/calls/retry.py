@@ -6,19 +6,35 @@ from collections.abc import Awaitable, Callable
 from tenacity import AsyncRetrying, RetryCallState, retry_if_exception_type, stop_after_attempt
 
 from harness.providers.failures import TransientError
+from harness.records import Reply
 
 FIRST_WAIT, LONGEST_WAIT = 0.25, 15.0  # ten retries then span a rate limit's minute
 MOST_PATIENCE = 600.0  # a server that asks for a longer wait stops the run
 
 
-def retrying(retries: int, sleep: Callable[[float], Awaitable[None]]) -> AsyncRetrying:
-    return AsyncRetrying(
+async def with_retries(
+    attempt: Callable[[], Awaitable[Reply]], retries: int, sleep: Callable[[float], Awaitable[None]]
+) -> Reply:
+    """Most calls need no retry, so tenacity, which leaves much garbage, only hears of the others."""
+    try:
+        return await attempt()
+    except TransientError as error:
+        first = [error]
+
+    async def next_attempt() -> Reply:
+        if first:
+            raise first.pop()
+        return await attempt()
+
+    policy = AsyncRetrying(
         retry=retry_if_exception_type(TransientError),
         stop=stop_after_attempt(retries + 1),
         wait=_wait,
         sleep=sleep,
         reraise=True,
     )
+    reply: Reply = await policy(next_attempt)
+    return reply
 
 
 def _wait(state: RetryCallState) -> float:

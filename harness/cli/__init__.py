@@ -48,9 +48,8 @@ def main() -> None:
         print(f"Error: There is no command {arguments[0]!r}. Use {', '.join(COMMANDS)}.", file=sys.stderr)
         sys.exit(2)
     else:
-        gc.set_threshold(
-            50_000
-        )  # at the default, sweeps of the SDKs' many objects stall every game in flight
+        # At the default, the collector's sweeps of the SDKs' many objects stall every game in flight.
+        gc.set_threshold(3000, 10, 100)
         try:
             from harness.cli.shell import invoke
 
