@@ -20,6 +20,7 @@ from harness.linelog import LineLog
 from harness.pairs import sample_pairs
 from harness.players.entrant import Entrant
 from harness.progress import Status
+from harness.providers.base import Provider
 from harness.providers.failures import SetupError
 from harness.providers.prices import Prices
 from harness.providers.question import Question
@@ -53,6 +54,20 @@ def _key(pair: ProbeAnswer) -> EpisodeKey:
     return ("probe", pair.id, 0)
 
 
+def question_about(pair: ProbeAnswer, seed: int, provider: Provider) -> Question:
+    prompt = PROMPT.format(source=pair.source, target=pair.target)
+    question = Question(prompt, ("yes", "no"), Chance(seed, pair.id, 0).call_seed(1, 1), key="answer")
+    return with_instruction(question, provider.constraint)
+
+
+def provider_of(entrant: Entrant) -> Provider:
+    if entrant.provider is None or entrant.info.kind != "llm":
+        raise InputError(
+            f"{entrant.label} is a player, and a probe asks a model. Name one, such as gpt-5-mini."
+        )
+    return entrant.provider
+
+
 class Prober:
     """One model's probe: a folder that is locked, journalled and resumed as a run's is."""
 
@@ -66,11 +81,7 @@ class Prober:
         files: ExitStack,
     ) -> None:
         """`files` closes what this opens."""
-        if entrant.provider is None or entrant.info.kind != "llm":
-            raise InputError(
-                f"{entrant.label} is a player, and a probe asks a model. Name one, such as gpt-5-mini."
-            )
-        self.entrant, self.provider, self.pairs = entrant, entrant.provider, pairs
+        self.entrant, self.provider, self.pairs = entrant, provider_of(entrant), pairs
         settings = {name: value for name, value in entrant.info.settings.items() if name != "answer"}
         player = entrant.info.but(settings=settings, prompt=PROMPT)
         self.probe = Probe(
@@ -122,11 +133,7 @@ class Prober:
                 self._add(answer)
 
     async def _ask(self, caller: Caller, pair: ProbeAnswer) -> ProbeAnswer:
-        seed = Chance(self.probe.seed, pair.id, 0).call_seed(1, 1)
-        question = Question(
-            PROMPT.format(source=pair.source, target=pair.target), ("yes", "no"), seed, key="answer"
-        )
-        asked = with_instruction(question, self.provider.constraint)
+        asked = question_about(pair, self.probe.seed, self.provider)
         answer, _ = await insist(partial(caller.ask, _key(pair)), asked, Rules().re_asks)
         return pair.but(answer=None if answer is None else answer == "yes")
 

@@ -2,6 +2,9 @@
 
 import gzip
 import json
+import shutil
+import ssl
+import subprocess
 from collections import Counter
 
 import pytest
@@ -13,7 +16,7 @@ from harness.providers.presets import PRESETS
 from harness.records import Usage
 from tests.conftest import NOWHERE
 from tests.making import episodes, make_suite
-from tests.vendor import KEY, chat_body, error, events
+from tests.vendor import KEY, Vendor, chat_body, error, events
 
 APIS = ["gpt-5-mini", "claude-haiku-4-5", "vllm/qwen"]
 
@@ -229,3 +232,16 @@ def test_a_proxy_a_login_and_a_packed_reply_work(vendor, monkeypatch):
     behind_it = NOWHERE.replace("://", "://ada:secret@") + "/v1"
     assert play(f"vllm/qwen?base_url={behind_it}", vendor).results[0].usage.output == 6 * 5
     assert vendor.headers[-1]["Authorization"] == "Basic YWRhOnNlY3JldA=="
+
+
+@pytest.mark.skipif(not shutil.which("openssl"), reason="needs openssl on PATH")
+def test_a_servers_certificate_is_checked(monkeypatch):
+    make = "openssl req -x509 -newkey rsa:2048 -nodes -keyout key.pem -out cert.pem -subj /CN=test"
+    subprocess.run([*make.split(), "-addext", "subjectAltName=IP:127.0.0.1"], check=True, capture_output=True)
+    tls = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
+    tls.load_cert_chain("cert.pem", "key.pem")
+    with Vendor(tls) as vendor:
+        with pytest.raises(harness.InputError, match=r"(?i)certificate"):
+            play("vllm/qwen", vendor)
+        monkeypatch.setenv("SSL_CERT_FILE", "cert.pem")
+        assert play("vllm/qwen", vendor).complete

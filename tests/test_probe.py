@@ -1,6 +1,7 @@
 import json
 import re
 from collections import Counter
+from pathlib import Path
 
 import pytest
 
@@ -69,3 +70,12 @@ def test_a_probe_refuses_baselines_and_scores_no_bad_start(vendor, cli):
     vendor.fault = lambda *_: "cut_off"
     printed = cli(COMMAND, "--size", 50)
     assert json.loads(printed.out)["results"][0]["pending"] == 50 and "max_tokens" in printed.err
+
+
+def test_a_dry_run_shows_the_first_question_and_asks_nothing(vendor, cli):
+    command = "probe --model gpt-5-mini --suite foldoc --size 5 --concurrency 1 --json"
+    [shown] = json.loads(cli(command, "--dry-run").out)["dry_run"]
+    assert not vendor.requests and not Path("runs").exists()
+    [result] = json.loads(cli(command).out)["results"]
+    assert shown["prompt"] == vendor.requests[0]["input"][0]["content"]
+    assert shown["cost_usd"][0] < result["spend"]["cost_usd"] < shown["cost_usd"][1]

@@ -105,7 +105,8 @@ def choose(prompt, schema):
 class Vendor:
     """`fault(number, prompt)` may return the name of a failure, or a response, in place of a good reply."""
 
-    def __init__(self):
+    def __init__(self, tls=None):
+        self._tls = tls
         self.fault = lambda number, prompt: None
         self.answer = choose
         self.delay = 0.0
@@ -121,8 +122,10 @@ class Vendor:
         app.router.add_get("/v1/models{model:.*}", self._models)
         self._runner = web.AppRunner(app, access_log=None, shutdown_timeout=0.01)
         self._loop.run_until_complete(self._runner.setup())
-        self._loop.run_until_complete(web.TCPSite(self._runner, "127.0.0.1", 0, backlog=1024).start())
-        self.root = f"http://127.0.0.1:{self._runner.addresses[0][1]}"
+        self._loop.run_until_complete(
+            web.TCPSite(self._runner, "127.0.0.1", 0, backlog=1024, ssl_context=self._tls).start()
+        )
+        self.root = f"http{'s' * bool(self._tls)}://127.0.0.1:{self._runner.addresses[0][1]}"
         self.url = f"{self.root}/v1"
         self._thread = threading.Thread(target=self._loop.run_forever, daemon=True)
         self._thread.start()

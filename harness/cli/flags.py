@@ -92,9 +92,7 @@ MaxCost = Annotated[
 ]
 DryRun = Annotated[
     bool,
-    Option(
-        "--dry-run", help="Show the games, the first prompt and the cost. No call.", rich_help_panel=CALLS
-    ),
+    Option("--dry-run", help="Show the first prompt and the cost. No call.", rich_help_panel=CALLS),
 ]
 Ray = Annotated[
     str | None, Option(metavar="ADDRESS", help="Play on a Ray cluster, or `local`.", rich_help_panel=CALLS)

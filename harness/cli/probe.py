@@ -9,10 +9,12 @@ from typer import Option
 
 from harness.background import run_in_background
 from harness.cli import flags
+from harness.cli.dry_run import print_previews
 from harness.cli.shell import INCOMPLETE, new_app, say
 from harness.job import Job
 from harness.pairs import KINDS
 from harness.players.lookup import key_values
+from harness.preview import preview_probes
 from harness.probe import ProbeResult, Probes
 from harness.progress import Progress
 from harness.terminal import console, dollars, percent, table
@@ -37,11 +39,16 @@ def probe(
     concurrency: flags.Concurrency = None,
     rpm: flags.Rpm = None,
     max_cost: flags.MaxCost = None,
+    dry_run: flags.DryRun = False,
 ) -> int:
     """Ask a model which pages link to which: its knowledge of the graph, apart from its planning."""
-    given = {name: value for name, value in locals().items() if name not in ("as_json", "size")}
+    given = {name: value for name, value in locals().items() if name not in ("as_json", "size", "dry_run")}
+    job = Job.of(**given | {"options": key_values(options or [])})
+    if dry_run:
+        print_previews(list(preview_probes(job, size)), as_json)
+        return 0
     with ExitStack() as files:
-        probes = Probes(Job.of(**given | {"options": key_values(options or [])}), size, files)
+        probes = Probes(job, size, files)
         with Progress(probes.status) as display:
             run_in_background(probes.run(), display.refresh)
     results = [prober.result() for prober in probes.probers]

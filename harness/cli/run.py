@@ -7,10 +7,11 @@ from pathlib import Path
 from harness.api import Stopped, carry_out
 from harness.background import run_in_background
 from harness.cli import exit_now, flags
+from harness.cli.dry_run import print_previews
 from harness.cli.shell import INCOMPLETE, new_app, say
 from harness.job import Job
 from harness.players.lookup import key_values
-from harness.preview import Preview, preview
+from harness.preview import preview
 from harness.summary import Result, Summary
 from harness.sweep import Sweep
 from harness.terminal import console, dollars, number, percent, plain, table
@@ -114,28 +115,3 @@ def _cells(result: Result) -> list[object]:
         number(result.tokens_per_step, missing="unknown" if result.episodes else "-"),
         dollars(result.cost_usd),
     ]
-
-
-def print_previews(previews: list[Preview], as_json: bool) -> None:
-    if as_json:
-        print(json.dumps({"dry_run": [found.model_dump(mode="json") for found in previews]}, indent=2))
-        return
-    out = console()
-    for found in previews:
-        games = ", ".join(f"{count:,} {split}" for split, count in found.games.items())
-        out.print(plain(f"{found.model} on {found.suite}", "bold"))
-        out.print(plain(f"Games to play: {games} ({found.done:,} done), into {found.run}"))
-        for game in found.first_games:
-            out.print(plain(f"  {game}"))
-        if found.prompt is not None:
-            out.print("\nFirst prompt:", style="bold")
-            out.print(plain(found.prompt))
-            out.print("\nSchema:", style="bold")
-            out.print(
-                plain(json.dumps(found.json_schema, ensure_ascii=False) if found.json_schema else "none")
-            )
-        cost = " to ".join(dict.fromkeys(map(dollars, found.cost_usd))) if found.cost_usd else "unknown"
-        out.print(f"\nCost: {cost}", style="bold")
-        for assumption in found.assumptions:
-            out.print(f"  {assumption}")
-        out.print()
