@@ -237,7 +237,7 @@ def test_repeating_the_same_games_adds_no_evidence_by_pair(cli):
     found = []
     for trials in (1, 5):
         flags = f"--split easy --limit 40 --trials {trials}"
-        Path("slow.py").write_text(SLOW)
+        Path("slow.py").write_text(DAWDLER)
         sides = play(cli, "oracle", flags, f"a{trials}"), play(cli, "slow.py:Slow", flags, f"b{trials}")
         found.append(json.loads(cli("compare --json", *sides).out))
     assert found[0]["mean_difference_p"] == found[0]["pair_difference_p"]
@@ -245,7 +245,7 @@ def test_repeating_the_same_games_adds_no_evidence_by_pair(cli):
     assert found[1]["mean_difference_p"] < found[1]["pair_difference_p"]
 
 
-SLOW = """
+DAWDLER = """
 from harness.players.baselines import Oracle
 
 class Slow(Oracle):

@@ -19,6 +19,8 @@ COMMAND = f"run --model gpt-5-mini --suite foldoc --split easy --limit 24 --max-
 
 
 def launch(**options):
+    # A shell's background job ignores Ctrl-C, and its children would too, unless it has a handler.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     return subprocess.Popen(
         [*HARNESS, *COMMAND.split()], stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True, **options
     )

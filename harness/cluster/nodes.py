@@ -51,9 +51,9 @@ class Cluster:
             cores = int(node["Resources"].get("CPU", 0))
             count = int(node["Resources"].get("GPU", 0)) if gpus else min(cores, 1) if local_model else cores
             needs = {"num_gpus": 1, "num_cpus": 0} if gpus else {"num_cpus": cores if local_model else 0}
-            places += [
-                needs | {"scheduling_strategy": NodeAffinitySchedulingStrategy(node["NodeID"], True)}
-            ] * count
+            # Ray puts a worker that asks for nothing on a random node, so each asks for a little memory.
+            strategy = NodeAffinitySchedulingStrategy(node["NodeID"], soft=True)
+            places += [needs | {"memory": 1 << 20, "scheduling_strategy": strategy}] * count
         if not places:
             raise InputError("The Ray cluster has no node with a CPU. Start a worker node.")
         return places
