@@ -11,6 +11,8 @@ from typing import Any
 import aiohttp
 import httpx2
 
+from harness.records import InputError
+
 CONNECT_TIMEOUT = 5
 KEEP_ALIVE = 4  # seconds: less than uvicorn's, so that no call goes out on a connection that is being closed
 NEVER_SENT = (aiohttp.ClientConnectorError, aiohttp.ConnectionTimeoutError, aiohttp.ClientHttpProxyError)
@@ -23,12 +25,12 @@ class Connections(httpx2.AsyncClient):
         super().__init__(transport=httpx2.AsyncBaseTransport())
         self._silence = silence
         self._turn = asyncio.Lock()
-        tls = httpx2.create_ssl_context()
+        proxy, tls = _proxy_for(httpx2.URL(base_url)), httpx2.create_ssl_context()
         self._session = aiohttp.ClientSession(
             connector=aiohttp.TCPConnector(limit=0, keepalive_timeout=KEEP_ALIVE, ssl=tls),
             timeout=aiohttp.ClientTimeout(sock_connect=CONNECT_TIMEOUT, sock_read=silence),
             cookie_jar=aiohttp.DummyCookieJar(),
-            proxy=_proxy_for(httpx2.URL(base_url)),
+            proxy=proxy,
         )
 
     def build_request(self, method: str, url: httpx2.URL | str, **parts: Any) -> httpx2.Request:
@@ -73,4 +75,8 @@ def _proxy_for(url: httpx2.URL) -> str | None:
     """From HTTPS_PROXY and its kin."""
     proxies = {} if urllib.request.proxy_bypass(url.netloc.decode()) else urllib.request.getproxies()
     proxy = proxies.get(url.scheme) or proxies.get("all")
+    if proxy and proxy.startswith("socks"):
+        raise InputError(
+            "A SOCKS proxy can't be used. Set HTTPS_PROXY to an HTTP one, or add the host to NO_PROXY."
+        )
     return f"http://{proxy}" if proxy and "://" not in proxy else proxy

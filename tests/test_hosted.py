@@ -232,6 +232,9 @@ def test_a_proxy_a_login_and_a_packed_reply_work(vendor, monkeypatch):
     behind_it = NOWHERE.replace("://", "://ada:secret@") + "/v1"
     assert play(f"vllm/qwen?base_url={behind_it}", vendor).results[0].usage.output == 6 * 5
     assert vendor.headers[-1]["Authorization"] == "Basic YWRhOnNlY3JldA=="
+    monkeypatch.setenv("http_proxy", "socks5://127.0.0.1:9")
+    with pytest.raises(harness.InputError, match="SOCKS"):
+        play("vllm/qwen", vendor)
 
 
 @pytest.mark.skipif(not shutil.which("openssl"), reason="needs openssl on PATH")

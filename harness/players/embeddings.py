@@ -59,9 +59,10 @@ class Embeddings:
                 for title, vector in cache.execute(f"SELECT * FROM vectors WHERE title IN ({marks})", some):
                     self._known[title] = np.frombuffer(vector, "<f4")
             if new := [title for title in dict.fromkeys(titles) if title not in self._known]:
+                encoder = self._encoder
                 if len(new) > QUERY:
                     log.info("Embedding %s titles. They are kept for next time.", f"{len(new):,}")
-                vectors = self._encoder.encode(new, batch_size=128, normalize_embeddings=True).astype("<f4")
+                vectors = encoder.encode(new, batch_size=128, normalize_embeddings=True).astype("<f4")
                 self._known.update(zip(new, vectors, strict=True))
                 with cache:
                     rows = [(title, self._known[title].tobytes()) for title in new]
