@@ -1,4 +1,4 @@
-"""The docs are run. `sh` and `python` blocks run in order, offline; `console` blocks are only parsed."""
+"""The docs are run. `sh` and `python` blocks run in order, offline; `console` and `bash` ones are only parsed."""
 
 import os
 import re
@@ -39,8 +39,8 @@ def test_the_commands_run(page):
 
 
 def test_the_commands_that_need_a_network_have_real_flags():
-    text = "".join(text for page in PAGES for _, text in blocks(page, "console")).replace("\\\n", "")
-    lines = re.findall(r"(?:^\$|&&) harness (.*)", text, re.MULTILINE)
+    text = "".join(text for page in PAGES for _, text in blocks(page, "console", "bash")).replace("\\\n", "")
+    lines = re.findall(r"(?:^|\$ |&& )harness (.*)", text, re.MULTILINE)
     assert len(lines) > 10
     for line in lines:
         name, *arguments = shlex.split(line, comments=True)
