@@ -17,8 +17,8 @@ from harness.records import (
     Run,
     SplitPlan,
     Task,
+    bad_flag,
     digest,
-    explain,
     protocol_hash,
     run_hash,
 )
@@ -65,7 +65,7 @@ class Job(Record):
         try:
             return cls(**given | lists, rules=rules)
         except ValidationError as error:
-            raise _bad_flag(error) from None
+            raise bad_flag(error) from None
 
     def entrants(self) -> list[Entrant]:
         flags = {"answer": self.answer, "prompt": self.prompt and str(self.prompt), "base_url": self.base_url}
@@ -90,13 +90,7 @@ def changed_rules(rules: Rules, changes: dict[str, Any]) -> Rules:
     try:
         return Rules(**rules.model_dump() | changes)
     except ValidationError as error:
-        raise _bad_flag(error) from None
-
-
-def _bad_flag(error: ValidationError) -> InputError:
-    name, _, problem = explain(error).partition(": ")
-    other = ", or all" if name == "max_links" else ""
-    return InputError(f"Bad --{name.partition('.')[0].replace('_', '-')}: {problem}{other}.")
+        raise bad_flag(error) from None
 
 
 @dataclass(frozen=True)

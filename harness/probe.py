@@ -24,7 +24,18 @@ from harness.providers.base import Provider
 from harness.providers.failures import SetupError
 from harness.providers.prices import Prices
 from harness.providers.question import Question
-from harness.records import EpisodeKey, InputError, Probe, ProbeAnswer, Record, Rules, Spend, load, probe_hash
+from harness.records import (
+    EpisodeKey,
+    InputError,
+    Probe,
+    ProbeAnswer,
+    Record,
+    Rules,
+    Spend,
+    load,
+    probe_hash,
+    probed,
+)
 from harness.runs import ANSWERS, JOURNAL, PROBE
 from harness.suites import Suite
 from harness.sweep import check_payable
@@ -82,8 +93,7 @@ class Prober:
     ) -> None:
         """`files` closes what this opens."""
         self.entrant, self.provider, self.pairs = entrant, provider_of(entrant), pairs
-        settings = {name: value for name, value in entrant.info.settings.items() if name != "answer"}
-        player = entrant.info.but(settings=settings, prompt=PROMPT)
+        player = probed(entrant.info, PROMPT)
         self.probe = Probe(
             hash=probe_hash(suite.graph.hash, player, seed),
             label=entrant.label,

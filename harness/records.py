@@ -21,6 +21,10 @@ class InputError(Exception):
     """A mistake that the user can fix. The message names the cause and the fix."""
 
 
+class DamagedRecordError(InputError):
+    """Stored JSON that does not have its shape."""
+
+
 def require(extra: str, *modules: str) -> None:
     """Refuse, with the command that installs it, if an optional dependency is missing."""
     for module in modules:
@@ -242,9 +246,13 @@ class Probe(Record):
     date: str
 
     def is_of(self, player: PlayerInfo) -> bool:
-        """The same model with the same settings. How it is asked for a link does not matter here."""
-        settings = {key: value for key, value in player.settings.items() if key != "answer"}
-        return player.but(settings=settings, prompt=self.player.prompt) == self.player
+        return probed(player, self.player.prompt) == self.player
+
+
+def probed(player: PlayerInfo, prompt: str | None) -> PlayerInfo:
+    """The same model with the same settings. How it is asked for a link does not matter to a probe."""
+    settings = {key: value for key, value in player.settings.items() if key != "answer"}
+    return player.but(settings=settings, prompt=prompt)
 
 
 class JournalEntry(Record):
@@ -325,7 +333,7 @@ def parse(shape: type[Shape], data: bytes | str, place: object) -> Shape:
     except ValidationError as error:
         if any(problem["loc"] == ("version",) for problem in error.errors()):
             raise InputError(f"{place} has a newer format. Upgrade wikirace-harness to open it.") from None
-        raise InputError(f"{place} is damaged ({explain(error)}). Restore it from a copy.") from None
+        raise DamagedRecordError(f"{place} is damaged ({explain(error)}). Restore it from a copy.") from None
 
 
 def load(shape: type[Shape], path: Path) -> Shape:
@@ -338,3 +346,14 @@ def explain(error: ValidationError) -> str:
     field = ".".join(str(part) for part in problem["loc"])
     message = problem["msg"].removeprefix("Value error, ")
     return f"{field}: {message}" if field else message
+
+
+def bad_flag(error: ValidationError) -> InputError:
+    """For a record whose fields are a command's flags."""
+    name, _, problem = explain(error).partition(": ")
+    other = ", or all" if name == "max_links" else ""
+    return InputError(f"Bad {flag_of(name)}: {problem}{other}.")
+
+
+def flag_of(field: str) -> str:
+    return "--" + field.partition(".")[0].replace("_", "-")

@@ -67,6 +67,7 @@ class Hosted(Provider):
         return reply.but(constraint="json_schema" if schema else "none")
 
     async def post(self, request: JSON) -> JSON:
+        # A whole URL spares the SDK from joining one, which it must do where the base has a query.
         url, content = f"{self.base_url}{self.path}", json.dumps(request).encode()
         response = await self.client.post(
             self.path if "?" in url else url,

@@ -49,12 +49,12 @@ class Prices:
             return None
         written = min(usage.cache_write or 0, usage.input - cached)
         tokens = (usage.input - cached - written, cached, written, usage.output)
-        try:
-            if usage.input > SMALL:
-                return list_price(provider.price_list, provider.model, *tokens)
-            fee, rates = _small_rates(provider.price_list, provider.model, minute=int(time.time() // 60))
-        except LookupError:
+        small = _small_rates(provider.price_list, provider.model, minute=int(time.time() // 60))
+        if small is None:
             return None
+        if usage.input > SMALL:
+            return list_price(provider.price_list, provider.model, *tokens)
+        fee, rates = small
         return round(fee + sum(map(operator.mul, rates, tokens)), 12)
 
 
@@ -71,11 +71,14 @@ def list_price(price_list: str, model: str, fresh: int, cached: int, written: in
 
 
 @lru_cache(maxsize=32)
-def _small_rates(price_list: str, model: str, minute: int) -> tuple[float, list[float]]:
+def _small_rates(price_list: str, model: str, minute: int) -> tuple[float, list[float]] | None:
     """A call's fee, and the price of a token of each kind. Some change with the time of day.
 
-    Asking the list about each call would be a tenth of its CPU.
+    None for a model that is not listed. Asking the list about each call would be a tenth of its CPU.
     """
-    fee = list_price(price_list, model, 0, 0, 0, 0)
+    try:
+        fee = list_price(price_list, model, 0, 0, 0, 0)
+    except LookupError:
+        return None
     only = ([SMALL * (place == kind) for place in range(4)] for kind in range(4))
     return fee, [(list_price(price_list, model, *tokens) - fee) / SMALL for tokens in only]

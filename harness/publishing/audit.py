@@ -15,6 +15,7 @@ from harness.leaderboard.shapes import PublishedEpisode, PublishedProbe
 from harness.pairs import sample_pairs
 from harness.publishing.replay import check_answer, check_task, replay, with_distances
 from harness.records import (
+    DamagedRecordError,
     Episode,
     EpisodeKey,
     InputError,
@@ -87,9 +88,7 @@ class Audit:
             yield
         except Mismatch as mismatch:
             self.problems.append(f"{place}: {mismatch}.")
-        except InputError as error:
-            if " is damaged (" not in str(error) or str(error).startswith("The graph in"):
-                raise
+        except DamagedRecordError as error:
             self.problems.append(str(error))
 
     def note(self, text: str) -> None:

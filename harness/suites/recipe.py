@@ -8,7 +8,7 @@ from typing import Any, Self
 from pydantic import Field, ValidationError
 
 from harness.graph.trim import Keep
-from harness.records import InputError, Record, explain
+from harness.records import InputError, Record, bad_flag, flag_of
 from harness.suites.sample import BANDS, Band
 from harness.suites.suite import split_name_problem
 from harness.suites.table import MAX_ROWS
@@ -39,11 +39,10 @@ class Recipe(Record):
         try:
             recipe = cls(**{name: value for name, value in flags.items() if value is not None})
         except ValidationError as error:
-            name, _, problem = explain(error).partition(": ")
-            raise InputError(f"Bad {_flag(name)}: {problem}.") from None
+            raise bad_flag(error) from None
         for name in SAMPLING:
             if recipe.tasks and getattr(recipe, name):
-                raise InputError(f"{_flag(name)} is for sampled tasks. Give it or --tasks, not both.")
+                raise InputError(f"{flag_of(name)} is for sampled tasks. Give it or --tasks, not both.")
         return recipe
 
     @property
@@ -74,7 +73,3 @@ def bands_of(splits: Sequence[str]) -> dict[str, Band]:
                 f"Bad --split {text!r}. Give distances from 1 to {MAX_DISTANCE:,}, the nearer first."
             )
     return bands
-
-
-def _flag(name: str) -> str:
-    return "--" + name.partition(".")[0].replace("_", "-")
