@@ -16,6 +16,7 @@ import pytest
 from tests.conftest import ROOT
 
 PACKAGED = ("harness", "providers", "leaderboard", "tasks")
+FRAMEWORKS = {"trl", "openenv", "inspect"}
 SYMLINK = "120000"  # git's mode for one, also where the checkout has a plain file instead
 
 pytestmark = pytest.mark.skipif(not (ROOT / ".git").exists(), reason="needs a git checkout")
@@ -57,11 +58,11 @@ def use(requirement):
     assert Path("site/index.html").exists()
 
 
-def test_all_is_every_other_extra():
+def test_all_is_every_extra_but_the_frameworks():
     """pip only warns of an extra that does not exist, and its tests are then skipped."""
     extras = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["optional-dependencies"]
     [named] = extras.pop("all")
-    assert set(named.removesuffix("]").partition("[")[2].split(",")) == set(extras)
+    assert set(named.removesuffix("]").partition("[")[2].split(",")) == set(extras) - FRAMEWORKS
 
 
 def test_the_wheel_holds_every_file_and_runs():
