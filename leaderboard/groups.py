@@ -149,8 +149,10 @@ def column_of(board: Board, has_namesake: bool = False) -> str:
     """Every view names a split by this, so none can show other tasks as the suite's own."""
     mark = f"edition {board.edition}" if board.edition else board.protocol[:6]
     marks = [mark] if has_namesake or board.edition == 1 else []
+    if board.limit or not board.own_tasks:
+        first = f"first {board.limit:,} of " if board.limit else ""
+        marks.append(f"{first}{board.tasks.rows:,} task{'s' * (board.tasks.rows != 1)}")
     if not board.own_tasks:
-        marks.append(f"{board.tasks.rows:,} task{'s' * (board.tasks.rows != 1)}")
         marks.append("origin unchecked" if board.own_tasks is None else "not the suite's")
     return visible(f"{board.split} ({', '.join(marks)})" if marks else board.split)
 

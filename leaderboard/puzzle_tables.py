@@ -29,7 +29,8 @@ class PuzzleTable(NamedTuple):
     @property
     def title(self) -> str:
         board = self.board
-        return visible(f"{board.suite}: {board.size:,} puzzles") + f", seed {board.seed}" * bool(board.seed)
+        puzzles = "the first " * bool(board.limit) + f"{board.size:,} puzzles"
+        return visible(f"{board.suite}: {puzzles}") + f", seed {board.seed}" * bool(board.seed)
 
     @property
     def terms(self) -> str:

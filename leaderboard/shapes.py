@@ -53,6 +53,16 @@ class PublishedPuzzle(PuzzleAnswer):
     run: str = Field(description="The run's hash.")
 
 
+class About(Record):
+    """What a leaderboard's maintainer says of a player. It is their word: nothing checks it."""
+
+    name: str | None = Field(None, max_length=200, description="To show beside the label.")
+    organisation: str | None = Field(None, max_length=200)
+    release_date: str | None = Field(None, pattern=r"^[0-9]{4}(-[0-9]{2}){0,2}$")
+    link: str | None = Field(None, max_length=2000, pattern=r"^https?://[^\s<>\x00-\x1f]+$")
+    note: str | None = Field(None, max_length=2000)
+
+
 class Entry(Extent):
     """One split of one run: where a row's games come from."""
 
@@ -73,6 +83,7 @@ class Row(Record):
     """A player on a board, with its seeds and trials pooled. None is unknown, or undefined."""
 
     model: str
+    about: About | None = None
     rank: int | None = Field(description="1 + the rows that are significantly better. None if partial.")
     partial: bool = Field(description="Games are pending, or only the first tasks were asked for.")
     episodes: int
@@ -119,6 +130,9 @@ class Board(Record):
     graph: str
     rules: Rules
     tasks: DataFile
+    limit: int | None = Field(
+        None, ge=1, description="The rows count only the first `limit` tasks. None if they count all."
+    )
     own_tasks: bool | None = Field(
         None,
         description="Whether the tasks are the suite's own for this split. None if the suite was not at hand.",
@@ -136,6 +150,7 @@ class PublishedProbe(Record):
 
 class PuzzleRow(Record):
     model: str
+    about: About | None = None
     rank: int = Field(description="1 + the rows that solved significantly more.")
     score: PuzzleScore
     spend: Spend
@@ -151,7 +166,8 @@ class PuzzleBoard(Record):
     graph: str
     rules: Rules
     seed: int
-    size: int
+    size: int = Field(description="The puzzles that the rows count.")
+    limit: int | None = Field(None, ge=1, description="Set, to `size`, if a run has more puzzles than count.")
     built_in: bool = Field(description="Whether the suite is a built-in one.")
     rows: tuple[PuzzleRow, ...] = Field(min_length=1, fail_fast=True)
 
@@ -160,6 +176,9 @@ class Leaderboard(Record):
     """The contents of leaderboard.json."""
 
     version: Format = FORMAT
+    limit: int | None = Field(
+        None, ge=1, description="The maintainer's --limit. Each board says whether it leaves anything out."
+    )
     boards: tuple[Board, ...] = Field(fail_fast=True, description="Empty if there are only puzzles.")
     probes: tuple[PublishedProbe, ...] = Field((), fail_fast=True)
     puzzles: tuple[PuzzleBoard, ...] = Field((), fail_fast=True)
@@ -170,6 +189,8 @@ class Leaderboard(Record):
             raise ValueError("boards or puzzles must have at least 1 item")
         if self.puzzles and self.version == 1:
             raise ValueError("format 1 has no puzzles")
+        if self.limit and self.version == 1:
+            raise ValueError("format 1 has no limit")
         return self
 
 
