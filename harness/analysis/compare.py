@@ -1,7 +1,6 @@
 """What `harness compare` finds: two sides, the games that they share, and what to bear in mind."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from typing import Literal
 
 from pydantic import Field
@@ -40,12 +39,12 @@ class Comparison(Differences):
 def compare(
     name_a: str, name_b: str, suite: str | None = None, hints: Hints = NO_HINTS
 ) -> Comparison | PuzzleComparison:
-    if are_puzzles(name_a, name_b):
-        return compare_puzzles(name_a, name_b)
     if name_a == name_b == HUMANS:
         raise InputError(f"Both sides are {HUMANS}. Make one a run or a file of games.")
     given = Sides([name_a, name_b], suite, hints)
-    found = {name: _one_side(given, name) for name in (name_a, name_b) if name != HUMANS}
+    if are_puzzles(given):
+        return compare_puzzles(given, name_a, name_b)
+    found = {name: given.one_side(name) for name in (name_a, name_b) if name != HUMANS}
     if len(found) < len({name_a, name_b}):
         [other] = found.values()
         found[HUMANS] = given.humans(other.pairs | set(other.pending))
@@ -89,15 +88,6 @@ def compare(
         people=given.people.census if HUMANS in found else None,
         notes=tuple(dict.fromkeys(notes)),
     )
-
-
-def _one_side(given: Sides, name: str) -> Side:
-    sides = given.sides(name)
-    if len(sides) > 1:
-        raise InputError(
-            f"{name} holds {len(sides)} players. Name one, such as {given.runs[name][0].folder}."
-        )
-    return replace(sides[0], place=name)
 
 
 def _graph_notes(given: Sides, a: Side, b: Side, named: bool) -> Iterator[str]:

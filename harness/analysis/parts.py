@@ -3,16 +3,12 @@
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import cached_property
 from pathlib import Path
 from typing import Any, Generic, NamedTuple, TypeVar
 
 from harness.analysis.statistics import Pair
-from harness.errors import InputError
-from harness.leaderboard.boards import listings_of
-from harness.leaderboard.folder import Datum, Mismatch, board_file, read_board, read_data
 from harness.leaderboard.names import flat_settings
-from harness.leaderboard.shapes import DataFile, PublishedEpisode, PublishedPuzzle
 from harness.leaderboard.tally import Tally
 from harness.records import (
     Episode,
@@ -23,10 +19,10 @@ from harness.records import (
     Puzzles,
     Run,
     SplitPlan,
-    Task,
     digest,
 )
-from harness.store.reader import GAMES, LAYOUTS, PROBES, PUZZLES, StoredRun
+from harness.store.reader import StoredRun
+from harness.store.sources import open_source
 
 Answer = TypeVar("Answer", ProbeAnswer, PuzzleAnswer)
 
@@ -102,55 +98,17 @@ class Found(NamedTuple):
     probes: list[Answered[ProbeAnswer]]
 
 
-def find(paths: Iterable[Path]) -> Found:
-    found = Found([], [], [])
-    for path in paths:
-        if any(layout.find(path) for layout in LAYOUTS):
-            found.games.extend(parts_of(GAMES.find(path)))
-            found.puzzles.extend(Answered(each.run, list(each.records())) for each in PUZZLES.find(path))
-            found.probes.extend(Answered(each.run, list(each.records())) for each in PROBES.find(path))
-        elif file := board_file(path):
-            _add_board(found, file)
-        else:
-            raise InputError(
-                f"There is no run or leaderboard in {path}. "
-                "Give a folder that `harness run` or `harness leaderboard` wrote, such as runs/."
-            )
-    return Found(_once(found.games), _once(found.puzzles), _once(found.probes))
+def find(names: Iterable[str | Path]) -> Found:
+    sources = [open_source(name) for name in names]
+    return Found(
+        parts_of(stored for source in sources for stored in source.games),
+        _once(Answered(each.run, list(each.records())) for source in sources for each in source.puzzles),
+        _once(Answered(each.run, list(each.records())) for source in sources for each in source.probes),
+    )
 
 
 def parts_of(runs: Iterable[StoredRun]) -> list[Part]:
     return _once(Part(stored.run, split, stored.records) for stored in runs for split in stored.run.splits)
-
-
-def _add_board(found: Found, file: Path) -> None:
-    leaderboard, folder = read_board(file), file.parent
-    for listing in listings_of(leaderboard):
-        entry, tasks = listing.entry, tuple(_published(Task, folder, listing.tasks))
-        plan = SplitPlan(**_shared(entry, SplitPlan), protocol=listing.protocol, tasks=tasks)
-        run = Run(
-            **_shared(entry, Run),
-            graph=listing.graph,
-            player=listing.player,
-            rules=listing.rules,
-            splits={entry.split: plan},
-        )
-        found.games.append(Part(run, entry.split, partial(_published, PublishedEpisode, folder, entry.games)))
-    for row in (row for board in leaderboard.puzzles for row in board.rows):
-        found.puzzles.append(Answered(row.run, list(_published(PublishedPuzzle, folder, row.answers))))
-    for probe in leaderboard.probes:
-        found.probes.append(Answered(probe.probe, list(_published(ProbeAnswer, folder, probe.answers))))
-
-
-def _shared(record: Iterable[tuple[str, Any]], shape: type[Run | SplitPlan]) -> dict[str, Any]:
-    return {name: value for name, value in record if name in shape.model_fields}
-
-
-def _published(shape: type[Datum], folder: Path, data: DataFile) -> Iterator[Datum]:
-    try:
-        yield from read_data(shape, folder, data)
-    except Mismatch as mismatch:
-        raise InputError(f"In {folder}, {mismatch}. Restore the leaderboard's data/ folder.") from None
 
 
 def _once(parts: Iterable[Kind]) -> list[Kind]:

@@ -1,19 +1,17 @@
 """Two players on the same puzzles."""
 
 from collections.abc import Callable, Sequence
-from pathlib import Path
 from statistics import fmean
 from typing import Any
 
 from pydantic import Field
 
-from harness.analysis.sides import with_places
+from harness.analysis.sides import Sides, with_places
 from harness.analysis.statistics import difference_interval, mean_interval, sign_flip_p
 from harness.errors import InputError
 from harness.leaderboard.puzzles import PuzzleScore, at_first_try, puzzle_score
 from harness.leaderboard.statistics import Interval
 from harness.records import PuzzleAnswer, Puzzles, Record
-from harness.store.reader import GAMES, PUZZLES
 
 Pairs = Sequence[tuple[PuzzleAnswer, PuzzleAnswer]]
 
@@ -45,14 +43,15 @@ class PuzzleComparison(PuzzleDifferences):
     notes: tuple[str, ...]
 
 
-def are_puzzles(name_a: str, name_b: str) -> bool:
-    """A folder that holds games too stands for its puzzles only beside one that holds nothing else."""
-    paths = [Path(name).expanduser() for name in (name_a, name_b)]
-    return any(PUZZLES.find(path) and not GAMES.find(path) for path in paths)
+def are_puzzles(given: Sides) -> bool:
+    """A source that holds games too stands for its puzzles only beside one that holds nothing else."""
+    return any(source.puzzles and not source.games for source in given.sources.values())
 
 
-def compare_puzzles(name_a: str, name_b: str) -> PuzzleComparison:
-    (run_a, answers_a, pending_a), (run_b, answers_b, pending_b) = map(_side, (name_a, name_b))
+def compare_puzzles(given: Sides, name_a: str, name_b: str) -> PuzzleComparison:
+    (run_a, answers_a, pending_a), (run_b, answers_b, pending_b) = (
+        _side(given, name) for name in (name_a, name_b)
+    )
     label_a, label_b = with_places([run_a.label, run_b.label], [name_a, name_b])
     pairs = [(answers_a[key], answers_b[key]) for key in sorted(answers_a.keys() & answers_b.keys())]
     if not pairs:
@@ -76,20 +75,18 @@ def compare_puzzles(name_a: str, name_b: str) -> PuzzleComparison:
     )
 
 
-def _side(name: str) -> tuple[Puzzles, dict[tuple[str, str, str], PuzzleAnswer], int]:
+def _side(given: Sides, name: str) -> tuple[Puzzles, dict[tuple[str, str, str], PuzzleAnswer], int]:
     """The run, its answers by puzzle, and how many are pending. The seeds of one player pool."""
-    found = PUZZLES.find(Path(name).expanduser())
-    if not found:
+    source = given.sources.get(name)
+    if not (source and (found := given.on_suite(source.puzzles))):
         raise InputError(
             f"{name} holds no puzzles, but the other side holds only puzzles. "
             "Compare puzzles with puzzles, or games with games."
         )
-    run = found[0].run
-    if any((s.run.player, s.run.graph, s.run.rules) != (run.player, run.graph, run.rules) for s in found):
-        raise InputError(f"{name} holds the puzzles of several players. Name one, such as {found[0].folder}.")
+    source.need_one_player(found)
     answers = [(stored.run, list(stored.records())) for stored in found]
     by_puzzle = {(a.id, a.source, a.target): a for _, records in answers for a in records}
-    return run, by_puzzle, sum(each.size - len(records) for each, records in answers)
+    return found[0].run, by_puzzle, sum(each.size - len(records) for each, records in answers)
 
 
 def _differences(pairs: Pairs) -> PuzzleDifferences:

@@ -1,11 +1,9 @@
-"""The players that an analysis is about: runs, files of games, and people."""
+"""The players that an analysis is about: runs, leaderboards, files of games, and people."""
 
-import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from pathlib import Path
 from typing import Literal
 
 from harness.analysis.people import People
@@ -14,8 +12,9 @@ from harness.errors import InputError
 from harness.game.recorded import OPEN_RULES, Replayer
 from harness.ingest.game_file import read_games
 from harness.ingest.hints import NO_HINTS, Hints
-from harness.records import Episode, Rules, Run, digest
-from harness.store.reader import GAMES, StoredRun, find_runs
+from harness.records import Episode, Rules, Run
+from harness.store.reader import GAMES, H, R, Stored, StoredRun
+from harness.store.sources import is_source, open_source, path_and_label, player_key
 from harness.suites import Suite, catalog
 
 HUMANS, THEIR_SUITE = "humans", "wikispeedia"
@@ -61,7 +60,16 @@ class Sides:
     def __init__(self, names: Sequence[str], suite: str | None, hints: Hints = NO_HINTS) -> None:
         self._asked_suite = None if suite is None else catalog.open_suite(suite)
         self._names, self._hints = names, hints
-        self.runs = {name: find_runs([_path(name)]) for name in names if _names_runs(name)}
+        self.sources = {name: open_source(name) for name in names if name != HUMANS and is_source(name)}
+        for name in names:
+            if name != HUMANS and not path_and_label(name)[0].exists():
+                raise InputError(
+                    f"There is no {name}. Give a run's folder, a leaderboard, a file of games, or the word {HUMANS}."
+                )
+
+    @cached_property
+    def runs(self) -> dict[str, list[StoredRun]]:
+        return {name: source.need_games() for name, source in self.sources.items()}
 
     @cached_property
     def suite(self) -> Suite | None:
@@ -82,11 +90,23 @@ class Sides:
     def humans(self, pairs: set[Pair] | None) -> Side:
         return Side(HUMANS, "people", self.people.episodes(pairs))
 
+    def one_side(self, name: str) -> Side:
+        if name not in self.runs:
+            return self.sides(name)[0]
+        runs = self.on_suite(self.runs[name])
+        self.sources[name].need_one_player(runs)
+        return replace(_side_of(runs), place=name)
+
+    def on_suite(self, runs: list[Stored[H, R]]) -> list[Stored[H, R]]:
+        """Among runs on several graphs, --suite picks one."""
+        graph = self._asked_suite and self._asked_suite.info.graph
+        return [stored for stored in runs if stored.run.graph == graph] or runs
+
     def sides(self, name: str) -> list[Side]:
-        """Of a file, or of a folder, which may hold several players."""
+        """Of a file, or of a source, which may hold several players."""
         if name in self.runs:
             return pool(self.runs[name])
-        (path, player), suite = _file_and_player(name), self._suite_for(name)
+        (path, player), suite = path_and_label(name), self._suite_for(name)
         replayer = Replayer(suite.graph, suite.splits())
         episodes, notes = read_games(path, suite.name, replayer, self._hints, player)
         return [Side(player or path.stem, "file", episodes, notes=notes, place=name)]
@@ -97,34 +117,11 @@ class Sides:
         return self.suite
 
 
-def _path(name: str) -> Path:
-    path = Path(name).expanduser()
-    if not path.exists():
-        raise InputError(f"There is no {name}. Give a run's folder, a file of games, or the word {HUMANS}.")
-    return path
-
-
-def _file_and_player(name: str) -> tuple[Path, str | None]:
-    """From FILE or FILE:PLAYER. Either may hold colons of its own."""
-    for colon in reversed(list(re.finditer(":", name))):
-        path = Path(name[: colon.start()]).expanduser()
-        if not Path(name).expanduser().exists() and path.is_file():
-            return path, name[colon.end() :]
-    return _path(name), None
-
-
-def _names_runs(name: str) -> bool:
-    if name == HUMANS or _file_and_player(name)[1] is not None:
-        return False
-    path = _path(name)
-    return path.is_dir() or bool(GAMES.find(path))
-
-
 def pool(runs: Iterable[StoredRun]) -> list[Side]:
     """A side for each player and set of rules: seeds pool, as on the leaderboard. A copy counts once."""
     groups = defaultdict(list)
     for stored in runs:
-        groups[digest(stored.run.model_dump(include={"graph", "rules", "player"}))].append(stored)
+        groups[player_key(stored.run)].append(stored)
     return [_side_of(group) for group in groups.values()]
 
 
@@ -147,7 +144,7 @@ def _side_of(runs: Sequence[StoredRun]) -> Side:
             done[seed, splits[episode.split].protocol, episode.task_id, episode.trial] = _bare(episode)
     episodes = [done[key] for key in sorted(done.keys() & asked, key=lambda key: (key[2], key))]
     pending = Counter(pair for key, pair in asked.items() if key not in done)
-    return Side(runs[0].run.label, "run", episodes, runs[0].run, pending, place=runs[0].folder.name)
+    return Side(runs[0].label, "run", episodes, runs[0].run, pending, place=runs[0].folder.name)
 
 
 def _bare(episode: Episode) -> Episode:

@@ -32,8 +32,8 @@ TYPES = {
 
 
 def load(path: str | Path, *more: str | Path) -> "Tables":
-    """Open runs, folders of runs or leaderboards. It needs no graph and no model."""
-    return Tables(find(Path(each).expanduser() for each in (path, *more)))
+    """Open runs, folders of runs, leaderboards or PATH:LABEL. It needs no graph and no model."""
+    return Tables(find([path, *more]))
 
 
 def compare(

@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 app = new_app()
 
 PUZZLE_MEASURES = ("solved", "first_try", "probability")
-SIDE = "A run's folder, a file of games, FILE:PLAYER, or the word humans."
+SIDE = "A run, a file of games, PATH:LABEL for a player in a folder, leaderboard or file, or humans."
 GraphSuite = Annotated[
     str | None,
     Option(metavar="NAME|DIR", help="Whose graph the games were played on. A run knows its own."),

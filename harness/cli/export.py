@@ -9,7 +9,9 @@ from harness.cli.shell import new_app
 from harness.cli.terminal import console, plain
 from harness.errors import InputError
 from harness.files import replacing_file
-from harness.store.reader import FILE_NAMES, find_runs
+from harness.leaderboard.folder import JSON, VIEWS
+from harness.store.reader import FILE_NAMES
+from harness.store.sources import games_in
 from harness.suites import catalog, open_suite
 from harness.training.export import examples
 
@@ -19,8 +21,11 @@ app = new_app()
 @app.command()
 def export(
     runs: Annotated[
-        list[Path],
-        Argument(metavar="RUNS...", help="Runs, or folders of runs. For shortest paths, run `oracle` first."),
+        list[str],
+        Argument(
+            metavar="RUNS...",
+            help="Runs, leaderboards, or PATH:LABEL. For shortest paths, run `oracle` first.",
+        ),
     ],
     out: Annotated[Path, Option(metavar="FILE", help="The JSON Lines file to write.")],
     suite: Annotated[
@@ -30,10 +35,10 @@ def export(
     won_only: Annotated[bool, Option("--won-only", help="Leave out lost games.")] = False,
 ) -> None:
     """Write games as chat examples for training, one for each step. `datasets` loads the file."""
-    found = find_runs(runs)
-    if out.is_dir() or out.name in FILE_NAMES:
+    found = games_in(runs)
+    if out.is_dir() or out.name in (*FILE_NAMES, JSON, *VIEWS):
         raise InputError(
-            f"{out} is a folder, or a run's own file. Give --out a new name, such as chat.jsonl."
+            f"{out} is a folder, or a file of a run or a leaderboard. Give --out a new name, such as chat.jsonl."
         )
 
     count = 0

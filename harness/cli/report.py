@@ -17,7 +17,9 @@ app = new_app()
 def report(
     runs: Annotated[
         list[str],
-        Argument(metavar="RUNS...", help="Runs, folders of runs, files of games, or the word humans."),
+        Argument(
+            metavar="RUNS...", help="Runs, leaderboards, files of games, PATH:LABEL, or the word humans."
+        ),
     ],
     out: Annotated[
         Path, Option(metavar="DIR", help="Gets index.html, figures/ (SVG, PDF, CSV) and tables/ (LaTeX).")

@@ -53,6 +53,10 @@ class Stored(Generic[H, R]):
         return load(self.layout.header, self.folder / self.layout.header_file)
 
     @property
+    def label(self) -> str:
+        return self.run.label
+
+    @property
     def records_path(self) -> Path:
         return self.folder / self.layout.records_file
 
