@@ -475,11 +475,14 @@ class JournalEntry(Record):
     """One event in the life of a call. A `sent` with no `reply` or `unbilled` after it is a lost call."""
 
     version: Format = Field(1, description="Format 1 did not write it.")
-    event: Literal["sent", "reply", "unbilled", "void"]
+    event: Literal["sent", "reply", "unbilled", "void", "failed", "stopped"]
     key: Key
     question: str = Field("", description="The digest of the question that is answered, or voided.")
     reply: Reply | None = None
     batch_call: str = Field("", description="The call's name in its batch. Such a reply has no `sent`.")
+    error: Text = Field(
+        "", description="Why a call failed, or the run stopped. Empty where it went on again."
+    )
 
 
 class BatchCall(Record):

@@ -7,7 +7,6 @@ import time
 from collections import Counter
 from contextlib import suppress
 from dataclasses import replace
-from functools import partial
 
 from harness.calls.asking import judged, with_instruction
 from harness.calls.guard import Guard
@@ -160,8 +159,15 @@ class Caller:
         raise Pending
 
     async def _retrying(self, key: Key, question: Question, retries: int) -> Reply:
+        async def attempt() -> Reply:
+            try:
+                return await self._attempt(key, question)
+            except ProviderError as error:
+                self._ledger.failed(key, str(error))
+                raise
+
         try:
-            return await with_retries(partial(self._attempt, key, question), retries, self._guard.sleep)
+            return await with_retries(attempt, retries, self._guard.sleep)
         except FatalError as error:
             self._guard.halt(error)
             raise Pending from None

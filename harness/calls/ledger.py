@@ -5,8 +5,9 @@ So a player with a memory of its own resumes too, without knowing it.
 """
 
 from collections import defaultdict
-from collections.abc import Callable, Container, Iterable, Sequence
+from collections.abc import Callable, Container, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +16,7 @@ from harness.store.lines import LineLog, read_lines
 
 STUCK = 3  # calls in a row without a reply
 HALF_PRICE = ("batch", "flex")
+RUN: Key = ("", "run", 0)  # for an event that belongs to no item
 
 
 @dataclass
@@ -25,6 +27,7 @@ class _Account:
     answers: dict[str, Reply] = field(default_factory=dict)  # by the digest of the question
     lost_calls: int = 0
     unanswered: int = 0  # calls since the last usable reply
+    error: str = ""  # of the last of those that failed
 
     def doubtful(self) -> dict[str, Reply]:
         """The last replies that named no option, and the free text that led up to them."""
@@ -55,6 +58,8 @@ class Ledger:
         self.waiting = self.reserved = 0
         """Calls in a submitted batch, and calls that are about to be."""
         self.is_collecting = False
+        self.stop = ""
+        """Why the last command left items pending. Empty while one plays, or if it was killed."""
         self._batch_usd = self._dearest_in_batch = 0.0  # The priced replies, as if all had come in a batch.
 
     def add_earlier(self, replies: Sequence[Reply], lost_calls: int) -> None:
@@ -130,6 +135,21 @@ class Ledger:
         account = self._accounts.get(key) or _Account()
         return account.replies, account.lost_calls
 
+    def answers_of(self, key: Key) -> Mapping[str, Reply]:
+        """The replies that an unfinished item would resume with, in order and by their questions."""
+        return self._accounts.get(key, _Account()).answers
+
+    def error_of(self, key: Key) -> str:
+        """An unfinished item's last error, unless a reply has come since."""
+        return self._accounts.get(key, _Account()).error
+
+    def failed(self, key: Key, error: str) -> None:
+        self._write(event="failed", key=key, error=error)
+
+    def stopped(self, reason: str) -> None:
+        if reason != self.stop:
+            self._write(event="stopped", key=RUN, error=reason)
+
     def sending(self, key: Key) -> None:
         self._write(event="sent", key=key)
 
@@ -165,7 +185,8 @@ class Ledger:
         """Drop the calls of finished items."""
         entries = read_lines(JournalEntry, self._log.path)
         kept = (e.but(version=FORMAT) for e in entries if e.key in self._accounts or e.key == also_keep)
-        self._log.rewrite(kept, terse=True)
+        stop = JournalEntry(version=FORMAT, event="stopped", key=RUN, error=self.stop)
+        self._log.rewrite(chain(kept, [stop] if self.stop else []), terse=True)
 
     def close(self) -> None:
         self._log.close()
@@ -175,7 +196,13 @@ class Ledger:
         self._apply(entry)
 
     def _apply(self, entry: JournalEntry) -> None:
+        if entry.event == "stopped":
+            self.stop = entry.error
+            return
         account = self._accounts[entry.key]
+        if entry.event == "failed":
+            account.error = entry.error
+            return
         if entry.event == "void":  # Format 1 named no question, and meant them all.
             account.answers = {
                 q: reply for q, reply in account.answers.items() if entry.question not in ("", q)
@@ -191,7 +218,7 @@ class Ledger:
             self._count(entry.reply)
             account.replies.append(entry.reply)
             if entry.question:
-                account.unanswered, account.answers[entry.question] = 0, entry.reply
+                account.unanswered, account.error, account.answers[entry.question] = 0, "", entry.reply
 
     def _count(self, reply: Reply) -> None:
         self.replies += 1

@@ -26,6 +26,7 @@ from harness.providers.failures import FatalError, describe
 from harness.providers.hosted import Hosted
 from harness.providers.local.provider import Local
 from harness.providers.prices import Prices
+from harness.providers.secrets import safe_message, secrets_of
 from harness.records import Finished, Key, Reply
 from harness.store.reader import BATCHES, JOURNAL
 from harness.store.writer import Writer
@@ -36,6 +37,7 @@ log = logging.getLogger(__name__)
 MOST_IN_A_ROUND = 50_000  # items
 ROUND_BYTES = 2 << 30  # An item may hold a byte for each page: its distance to the target.
 
+ENDED = "The command has ended. The same command goes on from here."
 LONGEST_STREAM = 3600.0  # seconds, for a plug-in whose timeout is only for silence
 
 
@@ -128,6 +130,7 @@ class Runner:
         return transport
 
     async def run(self, pacer: Pacer) -> None:
+        self._ledger.stopped("")
         # These losses were never confirmed, or they would be in a record.
         self._ledger.void(least_failures=self.work.re_asks + 1)
         with suppress(Pending), closing(self._caller) if self._caller else nullcontext():
@@ -211,6 +214,10 @@ class Runner:
             self._writer.undo(is_empty=not self.has_begun)
 
     def close(self, compact: bool) -> None:
+        if self.pending:
+            reason, provider = str(self.guard.stop or ENDED), self.player.provider
+            with suppress(OSError):  # The disk may be full, and a command that was undone leaves no trace.
+                self._ledger.stopped(safe_message(reason, secrets_of(provider) if provider else None))
         if self._writer.flush() and compact:
             # The last item's calls stay, in case its line is ever torn. A full disk only delays this.
             with suppress(OSError):
