@@ -290,6 +290,12 @@ class Extent(Record):
             (n for limit, n in [(self.limit, self.trials), *self.more_trials] if place < limit), default=0
         )
 
+    def first(self, tasks: int) -> Self:
+        """Without the games of any later task."""
+        asked = [(self.limit, self.trials), *self.more_trials]
+        (limit, trials), *more = {min(limit, tasks): trials for limit, trials in asked}.items()
+        return self.but(limit=limit, trials=trials, more_trials=tuple(more))
+
     def widened(self, other: "Extent") -> Self:
         """To hold the games of both."""
         asked = [pair for each in (self, other) for pair in [(each.limit, each.trials), *each.more_trials]]

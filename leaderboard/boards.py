@@ -1,16 +1,28 @@
 """From games to rows, ranks and boards. Publishing and verifying both come through here."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
+from pathlib import Path
 
+from harness.leaderboard.folder import read_data
 from harness.leaderboard.knowledge import Knowledge
 from harness.leaderboard.puzzle_boards import ScoredPuzzles, puzzle_boards, rates_of
-from harness.leaderboard.shapes import Board, DataFile, Entry, Leaderboard, PublishedProbe, PuzzleBoard, Row
+from harness.leaderboard.shapes import (
+    About,
+    Board,
+    DataFile,
+    Entry,
+    Leaderboard,
+    PublishedProbe,
+    PuzzleBoard,
+    PuzzleRow,
+    Row,
+)
 from harness.leaderboard.statistics import evened, mean_rate, ranks, success_interval
 from harness.leaderboard.tally import Tally, ratio
-from harness.records import Episode, PlayerInfo, Rules, digest
+from harness.records import Episode, PlayerInfo, Rules, Task, digest
 
 SPLIT_ORDER = {"easy": 0, "medium": 1, "hard": 2}
 
@@ -25,21 +37,67 @@ class Listing:
     tasks: DataFile
     player: PlayerInfo
     entry: Entry
+    limit: int | None = None
+    """Of its board."""
+
+    @property
+    def asked(self) -> Entry:
+        """For the tasks that count."""
+        return self.entry.first(self.limit or self.entry.limit)
 
     @property
     def pending(self) -> int:
-        return self.entry.size - self.entry.games.rows
+        return self.asked.size - ((self.entry.counted or 0) if self.limit else self.entry.games.rows)
 
     @property
     def partial(self) -> bool:
-        return self.pending > 0 or self.entry.limit < self.tasks.rows
+        return self.pending > 0 or self.entry.limit < (self.limit or self.tasks.rows)
+
+    def counts(self, folder: Path) -> Callable[[Episode], bool]:
+        """Tells whether a game is on one of the tasks that count."""
+        if self.limit is None:
+            return lambda _: True
+        first = {task.id for task in list(read_data(Task, folder, self.tasks))[: self.limit]}
+        return lambda episode: episode.task_id in first
+
+
+def limit_on(tasks: int, limit: int | None) -> int | None:
+    """A leaderboard's limit, if it leaves out any of so many tasks."""
+    return limit if limit and limit < tasks else None
 
 
 def listings_of(leaderboard: Leaderboard) -> Iterator[Listing]:
     for board in leaderboard.boards:
+        limit = limit_on(board.tasks.rows, leaderboard.limit)
         for row in board.rows:
             for entry in row.runs:
-                yield Listing(board.protocol, board.graph, board.rules, board.tasks, row.player, entry)
+                yield Listing(board.protocol, board.graph, board.rules, board.tasks, row.player, entry, limit)
+
+
+def rows_of(leaderboard: Leaderboard) -> Iterator[Row | PuzzleRow]:
+    yield from (row for board in leaderboard.boards for row in board.rows)
+    yield from (row for board in leaderboard.puzzles for row in board.rows)
+
+
+def about_players(leaderboard: Leaderboard) -> dict[str, About]:
+    """By the player's id."""
+    return {player_id(row.player): row.about for row in rows_of(leaderboard) if row.about}
+
+
+def described(leaderboard: Leaderboard, about: Mapping[str, About]) -> Leaderboard:
+    """With the maintainer's word on every row of a player. One that says nothing is none."""
+    said = {key: each for key, each in about.items() if each != About()}
+
+    def with_about(board: Board | PuzzleBoard) -> Board | PuzzleBoard:
+        return board.but(rows=tuple(row.but(about=said.get(player_id(row.player))) for row in board.rows))
+
+    boards, puzzles = map(with_about, leaderboard.boards), map(with_about, leaderboard.puzzles)
+    return leaderboard.but(boards=tuple(boards), puzzles=tuple(puzzles))
+
+
+def with_id(label: str, key: str) -> str:
+    """How players of one label are told apart."""
+    return f"{label} ({key[:6]})"
 
 
 def player_id(player: PlayerInfo) -> str:
@@ -52,7 +110,7 @@ def build(
     probes: Iterable[PublishedProbe] = (),
     puzzles: Sequence[ScoredPuzzles] = (),
 ) -> Leaderboard:
-    """The order of the arguments leaves no trace. `games` is called once for each listing."""
+    """The order of the arguments leaves no trace. `games` gives those of a listing that count, once."""
     listings = sorted(listings, key=lambda listing: (listing.entry.seed, listing.entry.hash))
     probes = sorted(probes, key=lambda p: (-p.probe.size, p.probe.seed, p.probe.hash))
     labels = _labels(
@@ -78,7 +136,7 @@ def _labels(players: Sequence[tuple[str, PlayerInfo]]) -> dict[str, str]:
     for label, player in sorted(players, key=lambda pair: (len(pair[0]), pair[0])):
         labels.setdefault(player_id(player), label)
     uses = Counter(labels.values())
-    return {key: label if uses[label] == 1 else f"{label} ({key[:6]})" for key, label in labels.items()}
+    return {key: label if uses[label] == 1 else with_id(label, key) for key, label in labels.items()}
 
 
 def _board(
@@ -115,6 +173,7 @@ def _board(
         graph=first.graph,
         rules=first.rules,
         tasks=first.tasks,
+        limit=first.limit,
         rows=tuple(rows),
     )
 
@@ -125,7 +184,7 @@ def _row(label: str, pool: Sequence[Listing], tally: Tally, knowledge: Knowledge
     bounds, interval = (tally.successes / asked, (tally.successes + pending) / asked), tally.success_interval
     spl = tally.spl
     # More trials give a task no more weight.
-    if not pending and any(listing.entry.more_trials for listing in pool):
+    if not pending and any(listing.asked.more_trials for listing in pool):
         spl = tally.spl_by_task
         bounds, interval = (rate := mean_rate(tally.by_task), rate), success_interval(evened(tally.by_task))
     return Row(

@@ -15,7 +15,7 @@ from typing import TypeVar
 from filelock import FileLock, Timeout
 
 from harness.errors import DamagedRecordError, InputError
-from harness.files import LONGEST_RECORD, Shape, parse
+from harness.files import LONGEST_RECORD, Shape, move, parse
 from harness.leaderboard.shapes import DataFile, Leaderboard, PublishedPuzzle
 from harness.records import Episode, ProbeAnswer, PuzzleAnswer, Task
 
@@ -26,6 +26,7 @@ MARKDOWN, INDEX, CARD = "leaderboard.md", "index.html", "README.md"
 MARK = "Written by wikirace-harness"  # in the files whose names anyone may have used
 VIEWS = (INDEX, MARKDOWN, *FLAT, CARD)
 STAGING = ".publishing"
+READY = f"{STAGING}/ready"  # what is left of a finished draft, while its files are moved into place
 # Raise it in each release that changes any view, the site's script included: verify checks only this layout.
 LAYOUT = 2
 FIRST_LAYOUT = {1: 0, 2: 2}  # that was written with each format; 0 is a file without a number
@@ -135,9 +136,11 @@ def drafting(out: Path) -> Iterator[Path]:
         raise InputError(f"Another process is publishing to {out}. Wait for it.") from None
     try:
         with lock:
-            for part in ("draft", "old"):
+            if (out / READY / JSON).is_file():
+                _bring_in(out / READY, out)
+            for part in ("draft", "old", "ready"):
                 shutil.rmtree(staging / part, ignore_errors=True)
-                (staging / part).mkdir()
+            (staging / "draft").mkdir()
             yield staging / "draft"
     finally:
         shutil.rmtree(staging, ignore_errors=True)
@@ -146,26 +149,33 @@ def drafting(out: Path) -> Iterator[Path]:
 
 
 def install(draft: Path, out: Path) -> list[str]:
-    """No rename can change several files, so leaderboard.json's own decides which board `out` holds.
+    """No rename can change several files, so they are replaced one by one, and leaderboard.json last.
 
-    The old views leave just before it and the new come just after: a kill leaves no view of another board.
+    A kill leaves each view whole, and of the old board or of the new. `views_ahead` tells which, and the next
+    publisher moves in the rest.
     """
-    names, old = files_in(draft), draft.with_name("old")
+    names, old, ready = files_in(draft), draft.with_name("old"), out / READY
     views = [name for name in VIEWS if name != CARD or not is_foreign(out / CARD)]
     for name in names:
         if name not in (JSON, *VIEWS):
             (out / name).parent.mkdir(exist_ok=True)
             (draft / name).replace(out / name)
+    old.mkdir()
+    for name in views:
+        if (out / name).is_file():
+            shutil.copy2(out / name, old / name)
     try:
-        for name in reversed(views):
-            if (out / name).is_file():
-                (out / name).replace(old / name)
-        (draft / JSON).replace(out / JSON)
+        for name in set(views).difference(names):
+            (out / name).unlink(missing_ok=True)
+        draft.replace(ready)
+        _bring_in(ready, out)
     finally:
-        fitting = old if (draft / JSON).exists() else draft
-        for name in views:
-            if (fitting / name).exists():
-                (fitting / name).replace(out / name)
+        if (draft / JSON).exists() or (ready / JSON).exists():
+            for name in views:
+                if (old / name).exists():
+                    (old / name).replace(out / name)
+                elif (out / name).is_file():
+                    (out / name).unlink()
     there = {
         path.relative_to(out).as_posix() for part in ("data", "replays") for path in (out / part).glob("*")
     }
@@ -173,3 +183,15 @@ def install(draft: Path, out: Path) -> list[str]:
         if NAMED_BY_CONTENTS.fullmatch(name):
             (out / name).unlink()
     return names
+
+
+def _bring_in(ready: Path, out: Path) -> None:
+    for name in (*VIEWS, JSON):
+        if (ready / name).exists() and (name != CARD or not is_foreign(out / CARD)):
+            move(ready / name, out / name)
+
+
+def views_ahead(folder: Path) -> list[str]:
+    """Where a publisher was killed: the views that are already those of the leaderboard.json in `READY`."""
+    ready = folder / READY
+    return [name for name in VIEWS if not (ready / name).exists()] if (ready / JSON).is_file() else []

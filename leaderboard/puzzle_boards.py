@@ -29,7 +29,11 @@ def puzzle_listings_of(leaderboard: Leaderboard) -> Iterator[PuzzleListing]:
     return (PuzzleListing(row.run, row.answers) for board in leaderboard.puzzles for row in board.rows)
 
 
-def scored(listing: PuzzleListing, answers: Sequence[PuzzleAnswer], built_in: bool) -> ScoredPuzzles:
+def scored(
+    listing: PuzzleListing, answers: Sequence[PuzzleAnswer], built_in: bool, limit: int | None = None
+) -> ScoredPuzzles:
+    if limit and limit < len(answers):
+        answers = sorted(answers, key=lambda answer: (len(answer.id), answer.id))[:limit]  # Ids are numbered.
     solved = {answer.id: (int(answer.solved), 1) for answer in answers}
     score = puzzle_score(answers, listing.run.player)
     return ScoredPuzzles(*listing, built_in, score, Spend.sum(answers), solved)
@@ -44,7 +48,7 @@ def puzzle_boards(
     alike = defaultdict(list)
     for each in runs:
         run = each.run
-        alike[-run.size, run.seed, run.suite, run.graph, digest(run.rules.hashed())].append(each)
+        alike[-len(each.solved), run.seed, run.suite, run.graph, digest(run.rules.hashed())].append(each)
     boards = []
     for _, pool in sorted(alike.items()):
         rows = [
@@ -61,7 +65,9 @@ def puzzle_boards(
         ]
         rows.sort(key=lambda row: (-row.score.solved, -row.score.first_try, row.model))
         shared = {name: value for name, value in pool[0].run if name in PuzzleBoard.model_fields}
-        boards.append(PuzzleBoard(**shared, built_in=pool[0].built_in, rows=tuple(rows)))
+        size = shared["size"] = len(pool[0].solved)
+        limit = size if any(each.run.size > size for each in pool) else None
+        boards.append(PuzzleBoard(**shared, limit=limit, built_in=pool[0].built_in, rows=tuple(rows)))
     return tuple(boards)
 
 

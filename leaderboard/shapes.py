@@ -58,7 +58,9 @@ class About(Record):
 
     name: str | None = Field(None, max_length=200, description="To show beside the label.")
     organisation: str | None = Field(None, max_length=200)
-    release_date: str | None = Field(None, pattern=r"^[0-9]{4}(-[0-9]{2}){0,2}$")
+    release_date: str | None = Field(
+        None, pattern=r"^[0-9]{4}(-(0[1-9]|1[0-2])(-(0[1-9]|[12][0-9]|3[01]))?)?$"
+    )
     link: str | None = Field(None, max_length=2000, pattern=r"^https?://[^\s<>\x00-\x1f]+$")
     note: str | None = Field(None, max_length=2000)
 
@@ -77,6 +79,9 @@ class Entry(Extent):
     versions: dict[str, str]
     date: str
     games: DataFile
+    counted: int | None = Field(
+        None, ge=0, description="Those of its games that the board's limit leaves in."
+    )
 
 
 class Row(Record):
@@ -157,6 +162,10 @@ class PuzzleRow(Record):
     knowledge: Knowledge | None = Field(description="From this player's largest probe of this graph.")
     run: Puzzles
     answers: DataFile
+
+    @property
+    def player(self) -> PlayerInfo:
+        return self.run.player
 
 
 class PuzzleBoard(Record):

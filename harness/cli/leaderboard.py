@@ -1,13 +1,14 @@
 """harness leaderboard"""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 from typer import Argument, Option
 
 from harness.cli.shell import INCOMPLETE, new_app, say
 from harness.cli.terminal import console, plain, table
 from harness.cli.verify import Suites
+from harness.errors import InputError
 from harness.leaderboard import hub, tables
 from harness.leaderboard.folder import INDEX, Mismatch
 from harness.leaderboard.groups import groups
@@ -19,30 +20,48 @@ app = new_app()
 
 @app.command()
 def leaderboard(
-    runs: Annotated[
-        list[Path],
-        Argument(
-            metavar="RUNS...", help="Runs, puzzles, probes, folders of them, or published leaderboards."
-        ),
-    ],
     out: Annotated[Path, Option(metavar="DIR", help="Gets the JSON and the site. Its runs are kept.")],
+    runs: Annotated[
+        list[Path] | None,
+        Argument(
+            metavar="[RUNS]...", help="Runs, puzzles, probes, folders of them, or published leaderboards."
+        ),
+    ] = None,
     suite: Suites = None,
     partial: Annotated[bool, Option("--partial", help="Show incomplete runs too, unranked.")] = False,
+    remove: Annotated[
+        list[str] | None, Option(metavar="LABEL", help="Drop this player's rows and games. May be repeated.")
+    ] = None,
+    replace: Annotated[
+        bool, Option("--replace", help="Let RUNS take the place of their players' earlier runs.")
+    ] = False,
+    limit: Annotated[
+        str | None, Option(metavar="N|all", help="Rank on the first N tasks of each split, or N puzzles.")
+    ] = None,
+    about: Annotated[
+        Path | None,
+        Option(metavar="FILE", help="TOML with players' name, organisation, release_date, link and note."),
+    ] = None,
     push_to_hub: Annotated[
         str | None, Option(metavar="REPO", help="Upload the folder as a Hugging Face dataset.")
     ] = None,
 ) -> int:
     """Publish runs as leaderboard.json, CSV, Markdown and a static site that replays every game."""
+    from harness.publishing.about import read_about
     from harness.publishing.publish import publish
+    from harness.publishing.upkeep import Upkeep
 
+    upkeep = Upkeep(remove or (), replace, _limit(limit), read_about(about) if about else {})
     if push_to_hub is not None:
         hub.check(push_to_hub)
     try:
-        published = publish(runs, out, suite or [], partial)
+        published = publish(runs or [], out, suite or [], partial, upkeep)
     except Mismatch as mismatch:
         say(f"Error: {mismatch}. Nothing was published. `harness verify` lists every fault.", "red")
         return INCOMPLETE
 
+    for label in upkeep.remove:
+        say(f"Removed {label}.", "dim")
     terminal = console()
     for group in groups(published.leaderboard):
         terminal.print(plain(f"\n{group.title}", "bold"))
@@ -64,3 +83,13 @@ def leaderboard(
             say(f"Error: {error}", "red")
             return INCOMPLETE
     return 0
+
+
+def _limit(text: str | None) -> int | Literal["all"] | None:
+    if text is None:
+        return None
+    if text.lower() == "all":
+        return "all"
+    if not (text.isdecimal() and len(text) < 19 and int(text)):
+        raise InputError(f"Bad --limit: {text!r}. Give a number of tasks from 1, or all.")
+    return int(text)

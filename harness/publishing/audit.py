@@ -168,7 +168,10 @@ class Audit:
     def listed_games(
         self, listing: Listing, folder: Path, version: int = FORMAT
     ) -> Iterator[tuple[Episode, list[Position]]]:
-        """As `games`, for those of a leaderboard, which holds what was asked for and nothing else."""
+        """As `games`, for those of a leaderboard, which holds what was asked for and nothing else.
+
+        All are checked, but only those within its limit come out.
+        """
         entry, place = listing.entry, folder / listing.entry.games.path
         with self.at(f"{entry.label}, {entry.split}"):
             if not entry.games.rows:
@@ -201,11 +204,17 @@ class Audit:
                                 raise Mismatch(f"it is a game of another run, of {episode.model}")
                         yield episode
                 except Mismatch:
-                    if seen and not listing.pending:
+                    if seen and entry.games.rows >= entry.size:
                         self.missing(run, seen, place)
                     raise
 
-            yield from self.games(run, episodes(), place, published=True)
+            counts, counted, before = listing.counts(folder), 0, len(self.problems)
+            for episode, positions in self.games(run, episodes(), place, published=True):
+                if counts(episode):
+                    counted += 1
+                    yield episode, positions
+            if entry.counted != (right := listing.limit and counted) and len(self.problems) == before:
+                raise Mismatch(f"counted is {entry.counted}, but should be {right}")
             self.compare_tasks(run)
 
     def missing(self, run: Run, seen: set[Key], place: object, fix: str = "") -> None:

@@ -3,74 +3,115 @@
 import logging
 import tempfile
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import BinaryIO
 
 from harness.errors import InputError
-from harness.leaderboard.boards import Listing, listings_of
-from harness.leaderboard.folder import JSON, Datum, Mismatch, board_file, read_board, read_data, write_data
+from harness.leaderboard.boards import Listing, limit_on, listings_of, player_id
+from harness.leaderboard.folder import Datum, Mismatch, read_data, write_data
 from harness.leaderboard.knowledge import knowledge
 from harness.leaderboard.puzzle_boards import PuzzleListing, puzzle_listings_of
-from harness.leaderboard.shapes import DataFile, Entry, PublishedEpisode, PublishedProbe, PublishedPuzzle
+from harness.leaderboard.shapes import (
+    About,
+    DataFile,
+    Entry,
+    Leaderboard,
+    PublishedEpisode,
+    PublishedProbe,
+    PublishedPuzzle,
+)
 from harness.publishing.audit import check_header, check_identity, check_label
+from harness.publishing.copies import Choice, Copy, of_games, of_probe, of_puzzles
 from harness.publishing.graphs import Graphs
+from harness.publishing.inputs import Inputs
 from harness.publishing.privacy import public_answer, public_run, public_steps
-from harness.records import FORMAT, Key, Probe, ProbeAnswer, PuzzleAnswer, Puzzles, Task
-from harness.store.reader import GAMES, PROBES, PUZZLES, Stored, StoredRun, find_runs
+from harness.publishing.upkeep import Upkeep
+from harness.records import (
+    FORMAT,
+    Header,
+    Key,
+    Probe,
+    ProbeAnswer,
+    PuzzleAnswer,
+    Puzzles,
+    Record,
+    Run,
+    SplitPlan,
+    Task,
+)
+from harness.store.reader import Stored, StoredRun
 
 log = logging.getLogger(__name__)
 
 
 @dataclass
-class Gathering:
+class Gathered:
+    """What a draft's data files hold, and what its maintainer has said."""
+
+    listings: list[Listing]
+    puzzles: list[PuzzleListing]
+    probes: list[PublishedProbe]
+    limit: int | None
+    about: dict[str, About]
+    """By the player's id."""
+    stated: dict[tuple[str, str, str], bool]
+    """What older leaderboards say of `own_tasks`, by protocol, suite and split."""
+
+
+def gather(inputs: Inputs, draft: Path, graphs: Graphs, partial: bool, upkeep: Upkeep) -> Gathered:
+    limit, about = inputs.limit(upkeep), inputs.about(upkeep)
+    copier = _Copier(draft, graphs, partial, limit, inputs.removed(upkeep))
+    for source, stored in inputs.runs:
+        with _naming(stored.folder):
+            copier.add_run(stored, source)
+    for source, puzzles in inputs.puzzles:
+        with _naming(puzzles.folder):
+            copier.add_puzzles(puzzles, source)
+    for source, probe in inputs.probes:
+        copier.add_probe(probe, source)
+    for source, folder, leaderboard in inputs.boards:
+        copier.add_board(leaderboard, folder, source)
+
+    choice = Choice(upkeep.replace)
+    chosen = choice.among(copier.games), choice.among(copier.puzzles), choice.among(copier.probes)
+    about = {new: about[old] for old, new in choice.successors.items() if old in about} | about
+    boards = (board for _, _, leaderboard in inputs.boards for board in leaderboard.boards)
+    stated = {(b.protocol, b.suite, b.split): b.own_tasks for b in boards if b.own_tasks is not None}
+    gathered = Gathered(*chosen, limit, about, stated)
+    if not (gathered.listings or gathered.puzzles):
+        if upkeep.remove:
+            raise InputError("--remove would leave no row. To have no leaderboard, delete its folder.")
+        fix = "Play some games first." if partial else "Finish a run, or show it unranked with --partial."
+        raise InputError(f"There is no complete run to publish. {fix}")
+    _drop_unlisted(draft, gathered)
+    return gathered
+
+
+@dataclass
+class _Copier:
     draft: Path
     graphs: Graphs
     partial: bool
-    listings: dict[tuple[str, str], Listing] = field(default_factory=dict)
-    probes: dict[str, PublishedProbe] = field(default_factory=dict)
-    puzzles: dict[str, PuzzleListing] = field(default_factory=dict)
-    stated: dict[tuple[str, str, str], bool] = field(default_factory=dict)
-    """What older leaderboards say of `own_tasks`, by protocol, suite and split."""
+    limit: int | None
+    removed: set[str]
+    """Their files are never opened, so that a damaged row can be removed too."""
+    games: list[Copy[Listing]] = field(default_factory=list)
+    puzzles: list[Copy[PuzzleListing]] = field(default_factory=list)
+    probes: list[Copy[PublishedProbe]] = field(default_factory=list)
 
-    def add(self, paths: Sequence[Path], out: Path) -> None:
-        """What `out` already shows stays, since its run folders may be gone."""
-        boards = {file.resolve() for path in paths if (file := board_file(path))}
-        others = [path for path in paths if board_file(path) or PROBES.find(path) or PUZZLES.find(path)]
-        for stored in find_runs(path for path in paths if GAMES.find(path) or path not in others):
-            with _naming(stored.folder):
-                self._add_run(stored)
-        for puzzles in PUZZLES.find_all(paths):
-            with _naming(puzzles.folder):
-                self._add_puzzles(puzzles)
-        for probe in PROBES.find_all(paths):
-            self.graphs.find(probe.run.graph, probe.run.suite_folder)
-            self._add_probe(probe.run, list(probe.records()))
-        for file in sorted(boards):
-            self._add_board(file)
-        if (out / JSON).is_file() and (out / JSON).resolve() not in boards:
-            before = self._runs()
-            self._add_board(out / JSON)
-            if kept := self._runs() - before:
-                log.info(
-                    "Kept the runs that %s already had (%d). To drop any, use a new --out.", out, len(kept)
-                )
-        if not self._runs():
-            fix = (
-                "Play some games first."
-                if self.partial
-                else "Finish a run, or show it unranked with --partial."
-            )
-            raise InputError(f"There is no complete run to publish. {fix}")
+    def _takes(self, run: Header) -> bool:
+        if player_id(public_run(run).player) in self.removed:
+            return False
+        self.graphs.find(run.graph, run.suite_folder)  # while its folder is still known
+        return True
 
-    def _runs(self) -> set[str]:
-        return {run for run, _ in self.listings} | self.puzzles.keys()
-
-    def _add_run(self, stored: StoredRun) -> None:
+    def add_run(self, stored: StoredRun, source: int) -> None:
+        if not self._takes(stored.run):
+            return
         check_identity(stored.run)
-        self.graphs.find(stored.run.graph, stored.run.suite_folder)  # while its folder is still known
         run = public_run(stored.run)
         # Games end in any order, and may not fit in memory.
         with tempfile.TemporaryFile(dir=self.draft) as spool:
@@ -84,105 +125,117 @@ class Gathering:
 
             left_out = defaultdict(list)
             for split, plan in run.splits.items():
-                if plan.limit == len(plan.tasks) and len(plan.asked(places, split)) < plan.size:
-                    plan = plan.but(more_trials=())  # An unfinished closer look holds no ranking back.
-                found = [places[key] for key in plan.asked(places, split)]
-                whole = plan.but(limit=len(plan.tasks)).size
-                if not found or (len(found) < whole and not self.partial):
-                    fix = " Add --partial to show it unranked." if found else ""
-                    left_out[fix].append(f"{split} ({len(found):,} of {whole:,} games)")
-                    continue
-                entry = Entry(
-                    **{name: value for name, value in run if name in Entry.model_fields},
-                    split=split,
-                    limit=plan.limit,
-                    trials=plan.trials,
-                    more_trials=plan.more_trials,
-                    games=write_data(self.draft, f"games-{split}-{run.label}", _lines(spool, found)),
-                )
-                lines = (task.model_dump_json().encode() for task in plan.tasks)
-                tasks = write_data(self.draft, "tasks", lines)
-                self._offer(Listing(plan.protocol, run.graph, run.rules, tasks, run.player, entry))
-        for fix, splits in left_out.items():
-            log.warning("Left out of %s, as incomplete: %s.%s", run.label, ", ".join(splits), fix)
+                ranked = limit_on(len(plan.tasks), self.limit) or len(plan.tasks)
+                first = plan.first(ranked)
+                if first.limit == ranked and len(first.asked(places, split)) < first.size:
+                    # An unfinished closer look holds no ranking back.
+                    plan, first = plan.but(more_trials=()), first.but(more_trials=())
+                counted, whole = len(first.asked(places, split)), first.but(limit=ranked).size
+                if counted == whole or (counted and self.partial):
+                    lines = _lines(spool, [places[key] for key in plan.asked(places, split)])
+                    self.games.append(of_games(self._listing(run, split, plan, lines, counted), source))
+                else:
+                    left_out[_why_left_out(first, counted)].append(
+                        f"{split} ({counted:,} of {whole:,} games)"
+                    )
+        for why, splits in left_out.items():
+            log.warning("Left out of %s: %s. %s", run.label, ", ".join(splits), why)
 
-    def _offer(self, listing: Listing, published: bool = False) -> None:
-        """Of two copies of a run, the fuller one counts, then the earlier, then a folder before a leaderboard."""
-        key = (listing.entry.hash, listing.protocol)
-        rival = self.listings.setdefault(key, listing)
-        if rival.entry.games != listing.entry.games and _fullness(rival) == _fullness(listing):
-            entry = listing.entry
-            log.warning(
-                "%s, %s: two copies of this run differ, and the earlier counts. To pool repeats, vary --seed.",
-                entry.label,
-                entry.split,
-            )
-        earlier = listing.entry.date < rival.entry.date if published else _age(listing) < _age(rival)
-        if _fullness(listing) > _fullness(rival) or (_fullness(listing) == _fullness(rival) and earlier):
-            self.listings[key] = listing
+    def _listing(
+        self, run: Run, split: str, plan: SplitPlan, lines: Iterable[bytes], counted: int
+    ) -> Listing:
+        limit = limit_on(len(plan.tasks), self.limit)
+        entry = Entry(
+            **{name: value for name, value in run if name in Entry.model_fields},
+            split=split,
+            limit=plan.limit,
+            trials=plan.trials,
+            more_trials=plan.more_trials,
+            games=write_data(self.draft, f"games-{split}-{run.label}", lines),
+            counted=limit and counted,
+        )
+        tasks = self._write("tasks", plan.tasks)
+        return Listing(plan.protocol, run.graph, run.rules, tasks, run.player, entry, limit)
 
-    def _add_probe(self, probe: Probe, answers: Sequence[ProbeAnswer]) -> None:
-        check_label(probe)
-        probe = public_run(probe)
+    def add_probe(self, stored: Stored[Probe, ProbeAnswer], source: int) -> None:
+        if not self._takes(stored.run):
+            return
+        check_label(stored.run)
+        probe, answers = public_run(stored.run), sorted(stored.records(), key=lambda answer: answer.id)
         if len(answers) < probe.size or not answers:
             log.warning("Left out the probe of %s: %d of %d answers.", probe.label, len(answers), probe.size)
             return
-        answers = [public_answer(a) for a in sorted(answers, key=lambda a: a.id)]
-        file = write_data(self.draft, f"probe-{probe.label}", (a.model_dump_json().encode() for a in answers))
-        self._offer_probe(PublishedProbe(probe=probe, knowledge=knowledge(answers), answers=file))
+        answers = [public_answer(answer) for answer in answers]
+        file = self._write(f"probe-{probe.label}", answers)
+        published = PublishedProbe(probe=probe, knowledge=knowledge(answers), answers=file)
+        self.probes.append(of_probe(published, source))
 
-    def _offer_probe(self, probe: PublishedProbe) -> None:
-        rival = self.probes.setdefault(probe.probe.hash, probe)
-        self.probes[probe.probe.hash] = max(rival, probe, key=lambda p: (p.probe.size, p.answers.sha256))
-
-    def _add_puzzles(self, stored: Stored[Puzzles, PuzzleAnswer]) -> None:
+    def add_puzzles(self, stored: Stored[Puzzles, PuzzleAnswer], source: int) -> None:
+        if not self._takes(stored.run):
+            return
         check_header(stored.run)
-        self.graphs.find(stored.run.graph, stored.run.suite_folder)
         run, answers = public_run(stored.run), sorted(stored.records(), key=lambda answer: answer.id)
         if len(answers) < run.size:
             log.warning("Left out the puzzles of %s: %d of %d answers.", run.label, len(answers), run.size)
             return
         named = (PublishedPuzzle(**dict(public_steps(a)), model=run.label, run=run.hash) for a in answers)
-        file = write_data(self.draft, f"puzzles-{run.label}", (a.model_dump_json().encode() for a in named))
-        self._offer_puzzles(PuzzleListing(run, file))
-
-    def _offer_puzzles(self, listing: PuzzleListing) -> None:
-        """Of two copies of a run, the larger one counts, then the earlier."""
-        rival = self.puzzles.setdefault(listing.run.hash, listing)
-        self.puzzles[listing.run.hash] = min(
-            rival, listing, key=lambda p: (-p.run.size, p.run.date, p.answers.sha256, p.run.model_dump_json())
+        self.puzzles.append(
+            of_puzzles(PuzzleListing(run, self._write(f"puzzles-{run.label}", named)), source)
         )
 
-    def _add_board(self, file: Path) -> None:
-        leaderboard = read_board(file)
-        self.stated |= {
-            (b.protocol, b.suite, b.split): b.own_tasks for b in leaderboard.boards if b.own_tasks is not None
-        }
+    def add_board(self, leaderboard: Leaderboard, folder: Path, source: int) -> None:
         for listing in listings_of(leaderboard):
-            tasks = self._renewed(Task, file.parent, listing.tasks)
-            games = self._renewed(PublishedEpisode, file.parent, listing.entry.games)
-            self._offer(replace(listing, tasks=tasks, entry=listing.entry.but(games=games)), published=True)
+            if player_id(listing.player) not in self.removed:
+                self.games.append(of_games(self._renewed_games(listing, folder), source))
         for probe in leaderboard.probes:
-            answers = self._renewed(ProbeAnswer, file.parent, probe.answers)
-            self._offer_probe(probe.but(probe=probe.probe.but(version=FORMAT), answers=answers))
+            if player_id(probe.probe.player) not in self.removed:
+                answers = self._renewed(ProbeAnswer, folder, probe.answers)
+                renewed = probe.but(probe=probe.probe.but(version=FORMAT), answers=answers)
+                self.probes.append(of_probe(renewed, source))
         for run, data in puzzle_listings_of(leaderboard):
-            self._offer_puzzles(PuzzleListing(run, self._renewed(PublishedPuzzle, file.parent, data)))
+            if player_id(run.player) not in self.removed:
+                answers = self._renewed(PublishedPuzzle, folder, data)
+                self.puzzles.append(of_puzzles(PuzzleListing(run, answers), source))
+
+    def _renewed_games(self, listing: Listing, folder: Path) -> Listing:
+        tasks, entry = self._renewed(Task, folder, listing.tasks), listing.entry
+        games, counted = self._renewed(PublishedEpisode, folder, entry.games), None
+        listing = replace(listing, tasks=tasks, limit=limit_on(tasks.rows, self.limit))
+        if listing.limit and games.rows == entry.size:
+            counted = entry.first(listing.limit).size
+        elif listing.limit:
+            counts = listing.counts(self.draft)
+            counted = sum(map(counts, read_data(PublishedEpisode, self.draft, games)))
+        return replace(listing, entry=entry.but(games=games, counted=counted))
 
     def _renewed(self, shape: type[Datum], folder: Path, data: DataFile) -> DataFile:
         """A copy in today's format, so that all the files of a kind have the same columns and load as one table."""
         if not (folder / data.path).is_file():
-            raise InputError(f"{folder / data.path} is missing. Restore the leaderboard's data/ folder.")
+            raise InputError(
+                f"{folder / data.path} is missing. Restore the leaderboard's data/ folder, or --remove the row."
+            )
         changes = {"version": FORMAT} if "version" in shape.model_fields else {}
-        lines = (row.but(**changes).model_dump_json().encode() for row in read_data(shape, folder, data))
-        return write_data(self.draft, data.path.removeprefix("data/").rpartition("-")[0], lines)
+        rows = (row.but(**changes) for row in read_data(shape, folder, data))
+        return self._write(data.path.removeprefix("data/").rpartition("-")[0], rows)
 
-    def drop_unlisted(self) -> None:
-        files = [file for each in self.listings.values() for file in (each.tasks, each.entry.games)]
-        files += [probe.answers for probe in self.probes.values()]
-        files += [puzzles.answers for puzzles in self.puzzles.values()]
-        listed = {self.draft / file.path for file in files}
-        for path in set(self.draft.glob("data/*")) - listed:
-            path.unlink()
+    def _write(self, name: str, rows: Iterable[Record]) -> DataFile:
+        return write_data(self.draft, name, (row.model_dump_json().encode() for row in rows))
+
+
+def _why_left_out(plan: SplitPlan, games: int) -> str:
+    if games == plan.size > 0:
+        return (
+            f"It was run with --limit {plan.limit}. To rank every row on those tasks, add --limit {plan.limit} "
+            "here too. To show it unranked, add --partial."
+        )
+    return "It is incomplete: resume the run" + ", or add --partial to show it unranked" * (games > 0) + "."
+
+
+def _drop_unlisted(draft: Path, gathered: Gathered) -> None:
+    files = [file for each in gathered.listings for file in (each.tasks, each.entry.games)]
+    files += [probe.answers for probe in gathered.probes] + [each.answers for each in gathered.puzzles]
+    for path in set(draft.glob("data/*")) - {draft / file.path for file in files}:
+        path.unlink()
 
 
 @contextmanager
@@ -197,12 +250,3 @@ def _lines(spool: BinaryIO, places: Sequence[int]) -> Iterator[bytes]:
     for place in places:
         spool.seek(place)
         yield spool.readline()[:-1]
-
-
-def _fullness(listing: Listing) -> tuple[bool, int]:
-    return (not listing.partial, listing.entry.games.rows)
-
-
-def _age(listing: Listing) -> tuple[str, str]:
-    """Neither the order of the arguments nor the score chooses between two copies."""
-    return (listing.entry.date, listing.entry.model_dump_json())

@@ -49,7 +49,9 @@ def check_puzzles(
     audit.compare_suite(run, "puzzles")
 
 
-def listed_puzzles(audit: Audit, listing: PuzzleListing, folder: Path) -> ScoredPuzzles | None:
+def listed_puzzles(
+    audit: Audit, listing: PuzzleListing, folder: Path, limit: int | None
+) -> ScoredPuzzles | None:
     """Those of a leaderboard, checked and scored. None if anything is wrong with them."""
     run, place, before = listing.run, folder / listing.answers.path, len(audit.problems)
     with audit.at(place):
@@ -58,7 +60,7 @@ def listed_puzzles(audit: Audit, listing: PuzzleListing, folder: Path) -> Scored
             if (answer.model, answer.run) != (run.label, run.hash):
                 raise Mismatch(f"{answer.id} is a puzzle of another run, of {answer.model}")
         check_puzzles(audit, run, answers, place, published=True)
-    return scored(listing, answers, _is_built_in(run)) if len(audit.problems) == before else None
+    return scored(listing, answers, _is_built_in(run), limit) if len(audit.problems) == before else None
 
 
 def _is_built_in(run: Puzzles) -> bool:

@@ -7,8 +7,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from harness.leaderboard.boards import Listing, build, listings_of, player_id
-from harness.leaderboard.folder import Mismatch, board_file, read_board
+from harness.leaderboard.boards import Listing, about_players, build, described, listings_of, player_id
+from harness.leaderboard.folder import JSON, READY, VIEWS, Mismatch, board_file, read_board, views_ahead
 from harness.leaderboard.puzzle_boards import puzzle_listings_of
 from harness.leaderboard.replays import Replays
 from harness.leaderboard.shapes import Board, Leaderboard
@@ -37,8 +37,13 @@ def verify(path: Path, suites: Sequence[str] = ()) -> Audit:
 def _verify(audit: Audit, path: Path) -> None:
     board, probes, puzzles = board_file(path), PROBES.find(path), PUZZLES.find(path)
     if board is not None:
+        folder, ahead = board.parent, views_ahead(board.parent)
+        if ahead:
+            with audit.at(folder / READY / JSON):
+                _verify_board(audit, folder / READY / JSON, folder, ahead)
+            audit.counts.clear()
         with audit.at(board):
-            _verify_board(audit, board)
+            _verify_board(audit, board, folder, [name for name in VIEWS if name not in ahead])
     if not (board or probes or puzzles) or GAMES.find(path):
         for stored in find_runs([path]):
             with audit.at(stored.folder / GAMES.header_file):
@@ -72,8 +77,8 @@ def _verify_run(audit: Audit, stored: StoredRun) -> None:
     audit.counts.update(runs=1)
 
 
-def _verify_board(audit: Audit, file: Path) -> None:
-    stored, folder = read_board(file), file.parent
+def _verify_board(audit: Audit, file: Path, folder: Path, views: Sequence[str]) -> None:
+    stored = read_board(file)
     listings = list(listings_of(stored))
     for key, count in Counter((each.entry.hash, each.protocol) for each in listings).items():
         if count > 1:
@@ -91,17 +96,18 @@ def _verify_board(audit: Audit, file: Path) -> None:
 
     unread, replays = list(listings), Replays()
     probes = [audit.listed_probe(probe, folder) for probe in stored.probes]
-    puzzles = [found for each in asked if (found := listed_puzzles(audit, each, folder))]
+    puzzles = [found for each in asked if (found := listed_puzzles(audit, each, folder, stored.limit))]
     audit.counts.update(runs=len({listing.entry.hash for listing in listings}) + len(asked))
     try:
         if len(puzzles) < len(asked):
             raise _Unsound
-        expected = build(listings, games, probes, puzzles).but(version=stored.version)
+        expected = build(listings, games, probes, puzzles).but(version=stored.version, limit=stored.limit)
     except _Unsound:  # figures from bad games would only bury the cause
         for listing in unread:
             deque(audit.listed_games(listing, folder, stored.version), 0)
         return
     stated = {board.protocol: board.own_tasks for board in stored.boards}
+    expected = described(expected, about_players(stored))
     expected = expected.but(
         boards=tuple(_with_origin(audit, b, folder, stated[b.protocol]) for b in expected.boards)
     )
@@ -109,7 +115,8 @@ def _verify_board(audit: Audit, file: Path) -> None:
         audit, stored, _as_stated(expected, stored) if stored.version < FORMAT else expected, file
     )
     if not audit.problems:
-        check_views(audit, folder, stored, replays)  # as stored, since the last digit of a figure may differ
+        # As stored, since the last digit of a figure may differ.
+        check_views(audit, folder, views, stored, replays)
 
 
 class _Unsound(Exception):

@@ -7,7 +7,7 @@ import math
 import os
 import re
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import zip_longest
 from pathlib import Path
 from xml.etree import ElementTree
@@ -43,14 +43,17 @@ SHAPES = {"svg", "g", "defs", "clipPath", "rect", "circle", "path", "use", "text
 TICK = re.compile(r"[-−–$\d.,%]*")
 
 
-def check_views(audit: Audit, folder: Path, leaderboard: Leaderboard, replays: Replays) -> None:
+def check_views(
+    audit: Audit, folder: Path, names: Sequence[str], leaderboard: Leaderboard, replays: Replays
+) -> None:
     """Those that are there: leaderboard.json and data/ are a whole leaderboard without them."""
     if (folder / STAGING).exists():
         audit.note(
-            f"Publishing was stopped, and views may be missing. Run `harness leaderboard {folder} --out {folder}`."
+            f"Publishing was stopped, and some views may show the next board. "
+            f"To finish it, run `harness leaderboard --out {folder}`."
         )
     written, is_current = {}, leaderboard.version == FORMAT
-    for name in (MARKDOWN, INDEX, CARD, *FLAT):
+    for name in names:
         if not (file := folder / name).is_file():
             continue
         with audit.at(file):
@@ -153,7 +156,9 @@ def _check_replays(audit: Audit, folder: Path, leaderboard: Leaderboard, replays
         entry = listing.entry
         if replays.lists[entry.games.path] not in page:  # Its publisher may not have had the graph.
             with replays.of(entry) as add:
-                for episode in read_data(PublishedEpisode, folder, entry.games):
+                for episode in filter(
+                    listing.counts(folder), read_data(PublishedEpisode, folder, entry.games)
+                ):
                     add(episode, ())
             if replays.lists[entry.games.path] not in page:
                 continue  # The page itself is then found wrong.

@@ -203,18 +203,29 @@ def board_in(folder):
     return {name: text for name, text in contents(folder).items() if name in (*VIEWS, "leaderboard.json")}
 
 
-def test_a_kill_at_any_rename_leaves_one_board_that_verifies(cli, renames):
+def test_a_kill_at_any_rename_leaves_every_view_and_a_board_that_verifies(cli, renames):
     moments = []
     renames(lambda: moments.append(shutil.copytree("site", f"killed-{len(moments)}")))
-    assert len(moments) > 2 * len(VIEWS)
+    old, new = board_in("old"), board_in("new")
+    assert any(board_in(folder) not in (old, new) for folder in moments)
     for folder in moments:
-        assert any(board_in(folder).items() <= board_in(whole).items() for whole in ("old", "new"))
+        assert board_in(folder).keys() == new.keys()
+        assert board_in(folder).items() <= old.items() | new.items()
         assert cli("verify --suite ring", folder).status == 0
-    cli("leaderboard --suite ring --out", moments[-3], moments[-3])
+    cli("leaderboard --suite ring --out", moments[-3])
     assert contents(moments[-3]) == contents("new")
 
 
-@pytest.mark.parametrize("from_end", [8, 6])
+@pytest.mark.parametrize("view", ["leaderboard.md", "README.md"])
+def test_a_view_is_checked_after_a_kill_too(cli, renames, view):
+    moments = []
+    renames(lambda: moments.append(shutil.copytree("site", f"killed-{len(moments)}")))
+    with Path(moments[-3], view).open("a") as file:
+        file.write("random is best\n")
+    assert view in cli("verify --suite ring", moments[-3]).out
+
+
+@pytest.mark.parametrize("from_end", [7, 4, 1])
 def test_a_failed_rename_puts_the_old_views_back(renames, from_end):
     calls = count(1)
     renames(lambda: next(calls) and None)

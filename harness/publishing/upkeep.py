@@ -1,0 +1,79 @@
+"""What a maintainer asks for, beyond adding runs, and which player a label means."""
+
+import difflib
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Literal
+
+from harness.errors import InputError
+from harness.leaderboard.boards import player_id, rows_of, with_id
+from harness.leaderboard.groups import visible
+from harness.leaderboard.shapes import About, Leaderboard
+from harness.records import PlayerInfo, Probe
+
+MOST_NAMED = 8  # labels in a message
+
+
+@dataclass(frozen=True)
+class Upkeep:
+    remove: Sequence[str] = ()
+    replace: bool = False
+    limit: int | Literal["all"] | None = None
+    """None keeps the leaderboard's own."""
+    about: Mapping[str, About] = field(default_factory=dict)
+    """By label."""
+
+
+class Labels:
+    """A label means the row that the kept leaderboard shows under it, or else the one player that has it."""
+
+    def __init__(
+        self, kept: Leaderboard | None, players: Iterable[tuple[str, PlayerInfo]], probes: Sequence[Probe]
+    ) -> None:
+        self._probes = probes
+        self._players: dict[str, PlayerInfo] = {}
+        self._ids: dict[str, set[str]] = defaultdict(set)
+        for label, player in players:
+            self._add(label, player)
+        for probe in [probe for probe in probes if probe.label not in self._ids]:
+            self._add(probe.label, probe.player)
+        for row in rows_of(kept) if kept else ():
+            self._ids[row.model] = {player_id(row.player)}
+
+    def _add(self, label: str, player: PlayerInfo) -> None:
+        self._players[key := player_id(player)] = player
+        self._ids[label].add(key)
+
+    def player(self, label: str, flag: str) -> str:
+        """Its id. The label may be written as it is, or as the tables show it."""
+        found = {
+            key: with_id(name, key)
+            for name, keys in self._ids.items()
+            for key in keys
+            if visible(label) in (visible(name), visible(with_id(name, key)))
+        }
+        if len(found) > 1:
+            raise InputError(
+                f"{flag}: {len(found)} players are called {label!r}. Name one: {_some(found.values())}."
+            )
+        if not found:
+            close = difflib.get_close_matches(label, self._ids, 1)
+            fix = f"Did you mean {close[0]!r}?" if close else f"The labels are {_some(self._ids)}."
+            raise InputError(f"{flag}: no player is called {label!r}. {fix}")
+        return next(iter(found))
+
+    def with_probes(self, removed: set[str]) -> set[str]:
+        """A probe leaves with the last player that it is a probe of."""
+        found = set(removed)
+        for probe in self._probes:
+            users = {key for key, player in self._players.items() if probe.is_of(player)}
+            if users and users <= removed:
+                found.add(player_id(probe.player))
+        return found
+
+
+def _some(labels: Iterable[str]) -> str:
+    labels = sorted(labels)
+    rest = len(labels) - MOST_NAMED
+    return ", ".join(map(repr, labels[:MOST_NAMED])) + f" and {rest:,} more" * (rest > 0)
