@@ -62,7 +62,7 @@ def _flat(board: Board, row: Row) -> dict[str, object]:
             flat |= {f"lost_{way}": value.get(way, 0) for way in get_args(Outcome) if way != "reached"}
         elif name == "usage":
             flat |= {f"{part}_tokens": count for part, count in value}
-        elif name not in ("served", "spl", "knowledge", "puzzles", "player", "runs"):
+        elif name not in ("served", "about", "spl", "knowledge", "puzzles", "player", "runs"):
             flat[name] = value
     return flat | {
         "knowledge_f1": row.knowledge and row.knowledge.f1,
