@@ -8,7 +8,7 @@ from contextlib import suppress
 COMMANDS = {
     "run": "Have models play, and score them.",
     "puzzles": "Ask for single moves, which tell models apart in fewer calls.",
-    "show": "Print one game, step by step.",
+    "show": "List games, or print one step by step.",
     "leaderboard": "Publish runs as JSON and a static site.",
     "verify": "Replay a run or a leaderboard, and recompute every number.",
     "compare": "Test the difference between two players, or against people.",

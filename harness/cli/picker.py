@@ -1,13 +1,16 @@
 """A list in the terminal that narrows as one types."""
 
+import math
 import unicodedata
 from collections.abc import Sequence
 
 from prompt_toolkit import Application
+from prompt_toolkit.application import get_app
 from prompt_toolkit.buffer import Buffer
 from prompt_toolkit.formatted_text import StyleAndTextTuples
 from prompt_toolkit.key_binding import KeyBindings, KeyPressEvent
 from prompt_toolkit.layout import BufferControl, FormattedTextControl, HSplit, Layout, VSplit, Window
+from rich.cells import chop_cells
 
 from harness.cli.terminal import plain
 from harness.game.session import Action, PeekAt
@@ -37,6 +40,8 @@ class Picker:
     def __init__(self, turn: Turn) -> None:
         self._turn = turn
         self._found, self._place = list(turn.links), 0
+        self._part = 0  # of peeks that are too long for the screen
+        self._above = HSplit([])
         self._typed = Buffer(multiline=False, on_text_changed=self._filter)
 
     async def pick(self) -> str | None:
@@ -45,12 +50,20 @@ class Picker:
             [Window(FormattedTextControl("> "), width=2), Window(BufferControl(self._typed), height=1)]
         )
         heading = Window(FormattedTextControl(self._heading), wrap_lines=True, dont_extend_height=True)
-        links = Window(FormattedTextControl(self._list), height=min(ROWS, len(self._turn.links)) + 2)
+        links = Window(FormattedTextControl(self._list), height=lambda: self._rows + 2)
         extras = Window(FormattedTextControl(self._extras), wrap_lines=True, dont_extend_height=True)
+        self._above = HSplit([heading, entry, links, extras])
+        peeks = Window(FormattedTextControl(self._peeks), dont_extend_height=True)
         application: Application[str | None] = Application(
-            Layout(HSplit([heading, entry, links, extras])), key_bindings=self._keys(), erase_when_done=True
+            Layout(HSplit([self._above, peeks])), key_bindings=self._keys(), erase_when_done=True
         )
         return await application.run_async()
+
+    @property
+    def _rows(self) -> int:
+        """Of the list, which makes room for peeks."""
+        most = get_app().output.get_size().rows // 4 if self._turn.seen.peeked else ROWS
+        return min(max(most, 1), ROWS, len(self._turn.links))
 
     def _filter(self, typed: Buffer) -> None:
         self._found, self._place = matching(self._turn.links, typed.text), 0
@@ -66,30 +79,45 @@ class Picker:
         ]
 
     def _list(self) -> StyleAndTextTuples:
-        first = max(0, self._place - ROWS + 1)
+        first = max(0, self._place - self._rows + 1)
         rows: StyleAndTextTuples = [
             ("reverse" if place == self._place else "", f"  {plain(title)} \n")
-            for place, title in enumerate(self._found[first : first + ROWS], first)
+            for place, title in enumerate(self._found[first : first + self._rows], first)
         ]
         return [*rows, ("italic", f"{len(self._found)} of {len(self._turn.links)} links\n{KEYS}")]
 
     def _extras(self) -> StyleAndTextTuples:
-        """The keys that the rules add, and what this step's peeks showed, the latest first."""
+        """The keys that the rules add."""
         seen = self._turn.seen
         keys = [] if seen.back_to is None else [f"Ctrl-B goes back to {plain(seen.back_to)}."]
         if seen.peeks_left and seen.links:
             keys.append(f"Tab peeks ({seen.peeks_left} left).")
-        rows: StyleAndTextTuples = [("italic", " ".join(keys))]
-        for peeked in reversed(seen.peeked):
-            links = plain(" | ".join(peeked.links) or named.NO_LINKS)
-            rows += [("bold", f"\n{plain(peeked.page)} would offer: "), ("", links.plain)]
-        return rows
+        return [("italic", " ".join(keys))]
+
+    def _peeks(self) -> StyleAndTextTuples:
+        """What this step's peeks showed, the latest first. A model sees it all, so a person gets it in parts."""
+        height, width = get_app().output.get_size()
+        lines: StyleAndTextTuples = []
+        for peeked in reversed(self._turn.seen.peeked):
+            links = " | ".join(peeked.links) or named.NO_LINKS
+            for style, text in (("bold", f"{peeked.page} would offer:"), ("", links)):
+                lines += [(style, f"\n{line}") for line in chop_cells(plain(text).plain, width - 1)]
+        room = max(1, height - self._above.preferred_height(width, height).preferred - 1)
+        parts = math.ceil(len(lines) / room)
+        if parts < 2:
+            return lines
+        part = self._part % parts
+        sign = f"Part {part + 1} of {parts}. Ctrl-N shows the next."
+        return [("reverse", sign), *lines[part * room : (part + 1) * room]]
 
     def _keys(self) -> KeyBindings:
         keys = KeyBindings()
 
         def move(by: int) -> None:
             self._place = max(0, min(len(self._found) - 1, self._place + by))
+
+        def turn_over(event: KeyPressEvent) -> None:
+            self._part += 1
 
         def follow(event: KeyPressEvent) -> None:
             if self._found:
@@ -108,6 +136,7 @@ class Picker:
             keys.add(key)(lambda _, by=by: move(by))
         keys.add("enter")(follow)
         keys.add("tab")(peek)
+        keys.add("c-n")(turn_over)
         keys.add("c-b")(lambda event: answer(event, "back"))
         keys.add("c-g")(lambda event: event.app.exit(result=None))
         for key in ("c-c", "c-d"):

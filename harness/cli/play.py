@@ -13,7 +13,7 @@ from typer import Context, Option
 from harness.cli import flags
 from harness.cli.person import person
 from harness.cli.shell import INCOMPLETE, new_app, say
-from harness.cli.show import print_episode
+from harness.cli.steps import print_episode
 from harness.cli.terminal import console, table
 from harness.engine.command import Command
 from harness.engine.specs import RunSpec, Settings, part_of
@@ -80,7 +80,7 @@ def _debrief(episode: Episode, run: Run, out: Path) -> None:
     screen = console()
     screen.print()
     silent = episode.but(steps=tuple(step.but(replies=(), calls=()) for step in episode.steps))
-    print_episode(screen, run.label, silent)
+    print_episode(screen, run, silent)
     others: defaultdict[str, list[Episode]] = defaultdict(list)
     for other, game in _episodes_like(episode, run, out):
         others[other.label + ("" if other.rules == run.rules else " (other rules)")].append(game)

@@ -1,105 +1,120 @@
 """harness show"""
 
-from collections.abc import Sequence
-from itertools import zip_longest
-from pathlib import Path
-from typing import Annotated, Any, TypeVar
+import json
+from collections.abc import Callable, Iterator, Sequence
+from typing import Annotated, Any, TypeVar, get_args
 
-from rich.console import Console
 from typer import Argument, Option
 
-from harness.calls.conversation import turn_of
-from harness.calls.transcript import Transcript
 from harness.cli import flags
-from harness.cli.shell import new_app, say
-from harness.cli.terminal import console, dollars, plain
+from harness.cli.shell import INCOMPLETE, new_app, say
+from harness.cli.steps import print_episode, print_puzzle
+from harness.cli.terminal import console, dollars, plain, table
 from harness.errors import InputError
-from harness.providers.question import Message
-from harness.records import Episode, PuzzleAnswer, Puzzles, Step
-from harness.store.reader import GAMES, PUZZLES, Stored, find_runs
+from harness.records import Episode, Key, Outcome, PuzzleAnswer, Puzzles
+from harness.store.reader import Stored, StoredRun
+from harness.store.sources import Listed, Source, open_source
+from harness.work.pending import PendingGame, PendingGames, ledger_of
 
 app = new_app()
 
-SHOWN_SCORES = 3
-
 Found = TypeVar("Found", bound=Stored[Any, Any])
 
-ENDINGS = {
-    "reached": "Reached the target",
-    "step_limit": "Ran out of steps",
-    "loop": "Stopped in a loop",
-    "dead_end": "Hit a dead end",
-    "no_answer": "Gave no valid answer",
-    "gave_up": "Gave up",
-    "blocked": "Was blocked by the vendor's filter",
-    "context_full": "Filled the model's context",
+KINDS: dict[str, Callable[[Episode], bool]] = {
+    "won": lambda game: game.won,
+    "lost": lambda game: not (game.won or isinstance(game, PendingGame)),
+    "looped": lambda game: game.revisits > 0,
+    "pending": lambda game: isinstance(game, PendingGame),
 }
+COLOURS = {"reached": "green", "pending": "yellow"}
+FACTS = (
+    "split",
+    "task_id",
+    "trial",
+    "source",
+    "target",
+    "outcome",
+    "moves",
+    "shortest",
+    "revisits",
+    "cost_usd",
+)
 
 
 @app.command()
 def show(
-    run: Annotated[Path, Argument(metavar="RUN", help="A run, or a folder of runs for its latest.")] = Path(
-        "runs"
-    ),
+    run: Annotated[
+        str, Argument(metavar="RUN", help="A run, a folder of runs, a leaderboard, or PATH:LABEL.")
+    ] = "runs",
     task: Annotated[
         str | None,
-        Argument(metavar="TASK", help="A task's id, such as hard-007 or puzzle-0007. The first by default."),
+        Argument(
+            metavar="TASK",
+            help="A task's id, such as hard-007 or puzzle-0007. For a list, any part of an id or a title.",
+        ),
     ] = None,
-    trial: Annotated[int, Option(metavar="N", help="Which trial, from 0.")] = 0,
+    as_list: Annotated[bool, Option("--list", help="List the games, of every run.")] = False,
+    only: Annotated[
+        str | None, Option(metavar="KIND", help=f"List only these: {', '.join(KINDS)}, or an outcome.")
+    ] = None,
+    trial: Annotated[int | None, Option(metavar="N", help="Which trial, from 0.")] = None,
+    seed: Annotated[int | None, Option(metavar="N", help="Which of a player's seeds.")] = None,
     links: Annotated[bool, Option("--links", help="List the links on offer too.")] = False,
     prompts: Annotated[bool, Option("--prompts", help="Print what the player sent too.")] = False,
     as_json: flags.Json = False,
-) -> None:
-    """Print one game or puzzle, step by step, with the distance to the target and the model's replies."""
-    if (puzzles := PUZZLES.find(run)) and ((task or "").startswith("puzzle-") or not GAMES.find(run)):
-        _show_puzzle(_latest(puzzles, run), task, links, prompts, as_json)
-        return
-    stored = _latest(find_runs([run]), run)
-    wanted = (e for e in stored.records() if e.trial == trial and task in (None, e.task_id))
-    episode = min(wanted, key=lambda episode: episode.task_id, default=None)
-    if episode is None:
-        some = ", ".join(sorted({episode.task_id for episode in stored.records()})[:3])
-        fix = f"Try a task such as {some}." if some else "Run it first."
-        raise InputError(f"{stored.folder} has no finished game {task or 'at all'} (trial {trial}). {fix}")
+) -> int:
+    """Print one game or puzzle step by step, with the distances and the model's replies. Or list the games."""
+    source = open_source(run)
+    if as_list or only is not None:
+        if links or prompts:
+            raise InputError("--links and --prompts are for one game. Drop them, or drop --list and --only.")
+        _list(_of_seed(source.need_games(), seed), task or "", only, trial, as_json)
+        return 0
+    if source.puzzles and ((task or "").startswith("puzzle-") or not source.games):
+        stored = _one_run(source, _of_seed(source.puzzles, seed))[0]
+        answer = _puzzle(stored, task)
+        if as_json:
+            print(answer.model_dump_json(indent=2))
+        else:
+            print_puzzle(console(), stored.run, answer, links, prompts)
+        return 0
+    parts = _one_run(source, _of_seed(source.need_games(), seed))
+    game, stop = _game(parts, task, trial or 0)
     if as_json:
-        print(episode.model_dump_json(indent=2))
+        print(game.model_dump_json(indent=2))
     else:
-        print_episode(console(), f"{stored.run.label} on {stored.run.suite}", episode, links, prompts)
+        print_episode(console(), parts[0].run, game, links, prompts)
+    if stop:
+        say(f"The run has stopped. {stop}", "yellow")
+    return INCOMPLETE if isinstance(game, PendingGame) else 0
 
 
-def _show_puzzle(
-    stored: Stored[Puzzles, PuzzleAnswer], name: str | None, links: bool, prompts: bool, as_json: bool
-) -> None:
-    answer = min((a for a in stored.records() if name in (None, a.id)), key=lambda a: a.id, default=None)
-    if answer is None:
-        first = min((answer.id for answer in stored.records()), default=None)
-        fix = f"Try one such as {first}." if first else "Run it first."
-        raise InputError(f"{stored.folder} has no finished puzzle {name or 'at all'}. {fix}")
-    if as_json:
-        print(answer.model_dump_json(indent=2))
-        return
-    out, calls, run = console(), _Calls(links, prompts), stored.run
-    out.print(plain(f"{run.label} on {run.suite}, {answer.id}: {answer.source} -> {answer.target}", "bold"))
-    out.print("\n try  distance  page", style="dim")
-    out.print(plain(f"{'':4}  {answer.distance:>8}  {answer.source}"))
-    for number, (step, link) in enumerate(zip(answer.steps, answer.tries, strict=False), 1):
-        distance = "-" if link is None or step.distance is None else step.distance
-        out.print(plain(f"{number:>4}  {distance:>8}  {link or '(no answer)'}"))
-        calls.print(out, step)
-    ending = f"Solved at try {len(answer.tries)}" if answer.solved else "Not solved"
-    out.print(f"\n{ending}.", style="green" if answer.solved else "red")
-    out.print(plain(f"The links that lead closer: {', '.join(answer.right_links)}"))
+def _of_seed(runs: Sequence[Found], seed: int | None) -> list[Found]:
+    if found := [stored for stored in runs if seed in (None, stored.run.seed)]:
+        return found
+    raise InputError(f"No run here has the seed {seed}. Give --seed one of these: {_seeds(runs)}.")
 
 
-def _latest(found: Sequence[Found], folder: Path) -> Found:
+def _seeds(runs: Sequence[Stored[Any, Any]]) -> str:
+    return ", ".join(map(str, sorted({stored.run.seed for stored in runs})))
+
+
+def _one_run(source: Source, found: Sequence[Found]) -> list[Found]:
+    """Of a folder, the latest. A leaderboard has none, and keeps a run as a part for each split."""
+    if isinstance(found[0], Listed):
+        source.need_one_player(found)
+        seed = min(stored.run.seed for stored in found)
+        if len(parts := _of_seed(found, seed)) < len(found):
+            say(f"This is seed {seed}. --seed takes any of {_seeds(found)}.", "dim")
+        return parts
     latest = max(found, key=_last_played)
     if others := [stored.folder for stored in found if stored is not latest]:
         say(
-            f"This is {latest.folder}, the run that was played last. {folder} holds {len(others):,} more. "
+            f"This is {latest.folder}, the run that was played last. {source.path} holds {len(others):,} more. "
             f"To see another, give its folder, such as {others[0]}.",
             "dim",
         )
-    return latest
+    return [latest]
 
 
 def _last_played(stored: Stored[Any, Any]) -> int:
@@ -107,93 +122,100 @@ def _last_played(stored: Stored[Any, Any]) -> int:
     return path.stat().st_mtime_ns if path.exists() and path.stat().st_size else 0
 
 
-def print_episode(
-    out: Console, heading: str, episode: Episode, links: bool = False, prompts: bool = False
-) -> None:
-    out.print(plain(f"{heading}, {episode.task_id}: {episode.source} -> {episode.target}", "bold"))
-    out.print("\nstep  distance  page", style="dim")
-    out.print(plain(f"{0:>4}  {episode.shortest:>8}  {episode.source}"))
-    before: int | None = episode.shortest
-    calls = _Calls(links, prompts)
-    for number, step in enumerate(episode.steps, 1):
-        _print_step(out, episode, number, step, before)
-        calls.print(out, step)
-        before = step.distance
+def _puzzle(stored: Stored[Puzzles, PuzzleAnswer], name: str | None) -> PuzzleAnswer:
+    answer = min((a for a in stored.records() if name in (None, a.id)), key=lambda a: a.id, default=None)
+    if answer is None:
+        first = min((answer.id for answer in stored.records()), default=None)
+        fix = f"Try one such as {first}." if first else "Run it first."
+        raise InputError(f"{stored.folder} has no finished puzzle {name or 'at all'}. {fix}")
+    return answer
 
-    out.print(
-        f"\n{ENDINGS[episode.outcome]} after {episode.moves} steps.", style="green" if episode.won else "red"
+
+def _game(parts: Sequence[StoredRun], task: str | None, trial: int) -> tuple[Episode, str]:
+    """A finished one if there is any. With a pending one comes the reason for which its run stopped."""
+    finished: set[Key] = set()
+
+    def wanted() -> Iterator[Episode]:
+        for game in (game for stored in parts for game in stored.records()):
+            finished.add(game.key)
+            if game.trial == trial and task in (None, game.task_id):
+                yield game
+
+    if game := min(wanted(), key=lambda game: game.task_id, default=None):
+        return game, ""
+    for stored in parts:
+        pending = PendingGames(stored.run, ledger := ledger_of(stored, finished))
+        for key in pending.keys(finished):
+            if key[2] == trial and task in (None, key[1]):
+                return pending.game(key), ledger.stop
+    plans = [plan for stored in parts for plan in stored.run.splits.values()]
+    some = ", ".join(sorted({task.id for plan in plans for task in plan.tasks[: plan.limit]})[:3])
+    raise InputError(
+        f"{parts[0].folder} has no game {task or 'at all'} (trial {trial}). Try a task such as {some}, or --list."
     )
-    out.print(plain(f"A shortest path takes {episode.shortest}: {' -> '.join(episode.shortest_path)}"))
-    if episode.revisits:
-        out.print(f"{episode.revisits} revisits, the first at step {episode.first_loop_step}.")
-    if episode.usage.total:
-        out.print(
-            f"{episode.usage.input:,} tokens in, {episode.usage.output:,} out, cost {dollars(episode.cost_usd)}."
-        )
 
 
-class _Calls:
-    """Prints what was offered, sent and said. Give it every step of a game or puzzle, in order."""
-
-    def __init__(self, links: bool, prompts: bool) -> None:
-        self._links, self._prompts, self._transcript = links, prompts, Transcript()
-        self._last_turn: Message | None = None
-
-    def print(self, out: Console, step: Step) -> None:
-        if self._links and step.offered:
-            listed = ", ".join(f"{place}. {title}" for place, title in enumerate(step.offered, 1))
-            out.print(plain(f"{'':16}links: {listed}", "dim"))
-        for peek in step.peeks:
-            listed = f": {' | '.join(peek.offered)}" if self._links and peek.offered else ""
-            count = f"{peek.offered_count} link{'s' * (peek.offered_count != 1)}"
-            out.print(plain(f"{'':16}peeked at {peek.page}, with {count}{listed}", "cyan"))
-        for reply, call in zip_longest(step.replies, step.calls[: len(step.replies)]):
-            texts = []
-            if self._prompts and call and call.sent:
-                messages = self._transcript.unpack(call, reply, step.offered)
-                fresh = messages[min(call.kept, len(messages) - 1) :]
-                texts = [
-                    (f"{each.role} ({call.purpose})", each.content)
-                    for each in fresh
-                    if each != self._last_turn
-                ]
-                self._last_turn = turn_of(reply)  # A conversation sends it back, and it is printed already.
-            elif self._prompts:
-                texts = [("prompt", "(not kept)")]
-            status = "" if reply.status == "ok" else f" ({reply.status.replace('_', ' ')})"
-            for name, text in (
-                *texts,
-                ("thinking", reply.reasoning),
-                (f"reply{status}", reply.said or "(empty)"),
-                ("log-probability", _best_scores(reply.scores, step)),
-            ):
-                if text:
-                    out.print(plain(f"{'':16}{name}: {text.strip()}".replace("\n", "\n" + " " * 18), "dim"))
+def _list(runs: Sequence[StoredRun], text: str, only: str | None, trial: int | None, as_json: bool) -> None:
+    if only not in (None, *KINDS, *get_args(Outcome)):
+        raise InputError(f"--only can't be {only!r}. Use {', '.join([*KINDS, *get_args(Outcome)])}.")
+    is_of_kind = KINDS.get(only or "", lambda game: only in (None, game.outcome))
+    rows = [
+        {"model": stored.label, "seed": stored.run.seed, "run": stored.run.hash}
+        | {name: getattr(game, name) for name in FACTS}
+        | {"error": game.error if isinstance(game, PendingGame) else ""}
+        for stored in runs
+        for game in _games(stored, text.casefold(), trial, only in (None, "looped", "pending"))
+        if is_of_kind(game)
+    ]
+    splits = list(dict.fromkeys(split for stored in runs for split in stored.run.splits))
+    rows.sort(key=lambda r: (splits.index(r["split"]), r["task_id"], r["model"], r["seed"], r["trial"]))
+    if as_json:
+        print(json.dumps({"games": rows}, indent=2))
+    elif rows:
+        _print_list(rows)
+    say(f"{len(rows):,} game{'s' * (len(rows) != 1)}.", "dim")
 
 
-def _best_scores(scores: Sequence[float], step: Step) -> str:
-    """A step keeps no titles of a long list, so those links go by their place."""
-    names = [*(step.offered or (f"link {n + 1}" for n in range(step.offered_count))), "going back"]
-    if len(scores) > len(names) or len(scores) < step.offered_count:  # A player scored options of its own.
-        names = [f"option {n + 1}" for n in range(len(scores))]
-    places = sorted(range(len(scores)), key=lambda place: -scores[place])[:SHOWN_SCORES]
-    return ", ".join(f"{names[place]} {scores[place]:.2f}" for place in places)
+def _games(stored: StoredRun, text: str, trial: int | None, pending_too: bool) -> Iterator[Episode]:
+    """Those of this trial that have `text` in their id or a title."""
+
+    def is_wanted(key: Key, source: str, target: str) -> bool:
+        return trial in (None, key[2]) and any(text in part.casefold() for part in (key[1], source, target))
+
+    finished: set[Key] = set()
+    for game in stored.records():
+        finished.add(game.key)
+        if is_wanted(game.key, game.source, game.target):
+            yield game
+    if pending_too and len(finished) < sum(plan.size for plan in stored.run.splits.values()):
+        pending = PendingGames(stored.run, ledger_of(stored, finished))
+        for key in pending.keys(finished):
+            if is_wanted(key, (task := pending.tasks[key[:2]]).source, task.target):
+                yield pending.game(key)
 
 
-def _print_step(out: Console, episode: Episode, number: int, step: Step, before: int | None) -> None:
-    if number > episode.moves:
-        out.print(f"{number:>4}  {'':>8}  (no move)")
-        return
-    page = episode.path[number]
-    closer = step.distance is not None and (before is None or step.distance < before)
-    style = "green" if closer else "" if step.distance == before else "red"
-    line = plain(f"{number:>4}  ") + plain(f"{'-' if step.distance is None else step.distance:>8}", style)
-    how = (
-        "back"
-        if step.kind == "back"
-        else f"link {step.choice} of {step.offered_count}"
-        if step.choice
-        else "same page"
-    )
-    line += plain(f"  {page}") + plain(f"  ({how})", "dim")
-    out.print(line + plain("  loop", "yellow") if page in episode.path[:number] else line)
+def _print_list(rows: Sequence[dict[str, Any]]) -> None:
+    """A column that says the same in every row is left out."""
+
+    def varies(name: str) -> bool:
+        return len({row[name] for row in rows}) > 1
+
+    has_twins = len({row["run"] for row in rows}) > len({(row["model"], row["seed"]) for row in rows})
+    columns: dict[str, tuple[bool, Callable[[dict[str, Any]], object]]] = {
+        "task": (True, lambda row: row["task_id"]),
+        "model": (varies("model"), lambda row: row["model"]),
+        "run": (has_twins, lambda row: row["run"][:8]),
+        "seed": (varies("seed"), lambda row: row["seed"]),
+        "trial": (varies("trial"), lambda row: row["trial"]),
+        "pair": (True, lambda row: f"{row['source']} -> {row['target']}"),
+        "outcome": (True, lambda row: plain(row["outcome"], COLOURS.get(row["outcome"], "red"))),
+        "steps": (True, lambda row: row["moves"]),
+        "shortest": (True, lambda row: row["shortest"]),
+        "revisits": (True, lambda row: row["revisits"]),
+        "cost": (any(row["cost_usd"] for row in rows), lambda row: dollars(row["cost_usd"])),
+        "last error": (any(row["error"] for row in rows), lambda row: row["error"]),
+    }
+    shown = {name: cell for name, (is_shown, cell) in columns.items() if is_shown}
+    left = [place for place, name in enumerate(shown) if name in ("model", "pair", "last error")]
+    cells = ([cell(row) for cell in shown.values()] for row in rows)
+    console().print(table(list(shown), cells, left), soft_wrap=False)

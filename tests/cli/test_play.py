@@ -18,12 +18,12 @@ LINKS = {
 }
 
 
-def terminal(flags=""):
+def terminal(flags="", size=(40, 120)):
     if os.name != "posix":
         pytest.skip("needs a pseudo-terminal")
     command = " ".join([*HARNESS, "play --suite s --name ada", flags])
     environment = os.environ | {"TERM": "xterm", "PROMPT_TOOLKIT_NO_CPR": "1", "NO_COLOR": "1"}
-    return pexpect.spawn(command, env=environment, encoding="utf-8", timeout=120, dimensions=(40, 120))
+    return pexpect.spawn(command, env=environment, encoding="utf-8", timeout=120, dimensions=size)
 
 
 def ends_with(game, status):
@@ -91,7 +91,7 @@ def test_a_person_peeks_and_goes_back(cli):
     game = terminal("--back --peeks 1")
     game.expect(r"Tab peeks \(1 left\)")
     game.send("sao\t")
-    game.expect(r"would offer: .*Start \| Goal")
+    game.expect(r"(?s)would offer:.*Start \| Goal")
     game.send("odz\r")
     game.expect("Ctrl-B goes back to Start")
     game.sendintr()
@@ -108,3 +108,17 @@ def test_a_person_peeks_and_goes_back(cli):
     ends_with(game, 0)
     assert episodes("runs")[0].path == ("Start", "Łódź", "Start", "São Paulo", "Goal")
     assert cli("verify runs").status == 0
+
+
+def test_a_peek_that_is_too_long_for_the_screen_comes_in_parts():
+    many = [f"Page number {n:03}" for n in range(70)]
+    make_suite("s", {"Start": ["Hub"], "Hub": [*many, "Zanzibar"]}, [("Start", "Zanzibar")])
+    game = terminal("--peeks 1 --max-links all --link-order alphabetical", size=(24, 80))
+    game.expect("Tab peeks")
+    game.send("\t")
+    game.expect("Part 1 of 2. Ctrl-N shows the next.")
+    game.expect("Page number 040")
+    game.sendcontrol("n")
+    game.expect("069")
+    game.sendintr()
+    ends_with(game, 1)
