@@ -20,7 +20,8 @@ from harness.leaderboard.shapes import (
     PuzzleRow,
     Row,
 )
-from harness.leaderboard.statistics import evened, mean_rate, ranks, success_interval
+from harness.leaderboard.standings import Scored, standings
+from harness.leaderboard.statistics import evened, mean_rate, success_interval
 from harness.leaderboard.tally import Tally, ratio
 from harness.records import Episode, PlayerInfo, Rules, Task, digest
 
@@ -159,11 +160,11 @@ def _board(
                 tally.add(episode)
         row = _row(labels[key], pool, tally, _knowledge(probes, first.graph, pool[0].player))
         rows.append(row.but(puzzles=rates_of(row.player, first.graph, first.rules, puzzles)))
-        scores.append(tally.by_task)
+        scores.append(Scored(row.model, row.player, tally.by_task))
 
-    full = [place for place, row in enumerate(rows) if not row.partial]
-    for place, rank in zip(full, ranks([scores[place] for place in full]), strict=True):
-        rows[place] = rows[place].but(rank=rank)
+    full = [number for number, row in enumerate(rows) if not row.partial]
+    for number, standing in zip(full, standings([scores[number] for number in full]), strict=True):
+        rows[number] = rows[number].but(**standing._asdict())
     rows.sort(key=lambda row: (row.partial, -row.success_bounds[0], -(row.closer_rate or 0), row.model))
     suite, split = min((listing.entry.suite, listing.entry.split) for listing in listings)
     return Board(

@@ -4,17 +4,15 @@ import json
 import math
 import re
 from collections import Counter, defaultdict
-from collections.abc import Callable
 from dataclasses import dataclass
 from importlib.resources import files
 from typing import Any
 from urllib.parse import urlencode
 
 from harness.leaderboard.boards import player_id
-from harness.leaderboard.shapes import Board, Leaderboard, Row
+from harness.leaderboard.shapes import Board, Leaderboard, PuzzleRow, Row
 from harness.leaderboard.statistics import Interval
-from harness.leaderboard.tally import ratio
-from harness.records import PlayerInfo, Rules, digest, total
+from harness.records import PlayerInfo, Rules, digest
 
 BENCHMARK = "llm-wikirace"
 NOT_BUILT_IN = "This suite is not built in."
@@ -28,7 +26,7 @@ def visible(text: str) -> str:
 
 @dataclass(frozen=True)
 class Line:
-    """A player's rows, by column. Its own figures are over all of them."""
+    """A player's rows, by column."""
 
     group: str
     rows: dict[str, Row]
@@ -53,29 +51,6 @@ class Line:
     def tags(self) -> list[str]:
         return tags_of(self.first.player)
 
-    @property
-    def tokens_per_step(self) -> float | None:
-        return self._per(lambda row: row.usage.total, lambda row: row.steps)
-
-    @property
-    def cost_per_game(self) -> float | None:
-        return self._per(lambda row: row.cost_usd, lambda row: row.episodes)
-
-    @property
-    def loop_rate(self) -> float | None:
-        return self._per(lambda row: (row.loop_rate or 0) * row.episodes, lambda row: row.episodes)
-
-    @property
-    def spl(self) -> float | None:
-        return self._per(lambda row: row.spl and row.spl * row.episodes, lambda row: row.episodes)
-
-    @property
-    def blocked(self) -> int:
-        return sum(row.losses.get("blocked", 0) for row in self.rows.values())
-
-    def _per(self, part: Callable[[Row], float | None], whole: Callable[[Row], int]) -> float | None:
-        return ratio(total(map(part, self.rows.values())), sum(map(whole, self.rows.values())))
-
 
 @dataclass(frozen=True)
 class Group:
@@ -91,7 +66,7 @@ class Group:
 
     @property
     def any_blocked(self) -> bool:
-        return any(line.blocked for line in self.lines)
+        return any("blocked" in row.losses for board in self.boards.values() for row in board.rows)
 
     @property
     def remark(self) -> str:
@@ -104,17 +79,25 @@ class Group:
 
 def in_words(rules: Rules) -> str:
     parts = [
-        f"at most {rules.max_steps} steps",
-        "every link on offer" if rules.max_links is None else f"at most {rules.max_links} links on offer",
-        rules.max_visits and f"a page is hidden after {rules.max_visits} visits",
+        f"at most {counted(rules.max_steps, 'step')}",
+        "every link on offer"
+        if rules.max_links is None
+        else f"at most {counted(rules.max_links, 'link')} on offer",
+        rules.max_visits and f"a page is hidden after {counted(rules.max_visits, 'visit')}",
         rules.stop_on_loop and "a third visit to a page ends the game",
         rules.link_order != "benchmark" and f"links in {rules.link_order} order",
         rules.back and "going back is a move",
-        rules.peeks and f"{rules.peeks} peek{'s' * (rules.peeks > 1)} a game",
-        rules.text and f"the first {rules.text:,} characters of a page (text {rules.text_hash!s:.8})",
-        rules.re_asks != Rules().re_asks and f"{rules.re_asks} re-asks",
+        rules.peeks and f"{counted(rules.peeks, 'peek')} a game",
+        rules.text
+        and f"the first {counted(rules.text, 'character')} of a page (text {rules.text_hash!s:.8})",
+        rules.re_asks != Rules().re_asks and counted(rules.re_asks, "re-ask"),
     ]
     return ", ".join(part for part in parts if part)
+
+
+def name_of(row: Row | PuzzleRow) -> str:
+    """The maintainer's name for the player, or else its label."""
+    return visible((row.about and row.about.name) or row.model)
 
 
 def tags_of(player: PlayerInfo) -> list[str]:
@@ -140,7 +123,10 @@ def _group(key: str, boards: list[Board], has_namesake: bool) -> Group:
     lines = sorted((Line(key, rows) for rows in players.values()), key=_standing)
     title = boards[0].suite
     if has_namesake:
-        changed = [f"{name}={value}" for name, value in boards[0].rules if value != getattr(Rules(), name)]
+        rules = dict(boards[0].rules) | {
+            "text_hash": boards[0].rules.text_hash and boards[0].rules.text_hash[:8]
+        }
+        changed = [f"{name}={value}" for name, value in rules.items() if value != getattr(Rules(), name)]
         title += f" ({', '.join([*changed, f'graph {boards[0].graph[:6]}'])})"
     return Group(key, visible(title), columns, lines)
 
@@ -151,7 +137,7 @@ def column_of(board: Board, has_namesake: bool = False) -> str:
     marks = [mark] if has_namesake or board.edition == 1 else []
     if board.limit or not board.own_tasks:
         first = f"first {board.limit:,} of " if board.limit else ""
-        marks.append(f"{first}{board.tasks.rows:,} task{'s' * (board.tasks.rows != 1)}")
+        marks.append(first + counted(board.tasks.rows, "task"))
     if not board.own_tasks:
         marks.append("origin unchecked" if board.own_tasks is None else "not the suite's")
     return visible(f"{board.split} ({', '.join(marks)})" if marks else board.split)
@@ -159,7 +145,7 @@ def column_of(board: Board, has_namesake: bool = False) -> str:
 
 def _standing(line: Line) -> tuple[bool, float, float, str]:
     success = math.fsum(row.success_bounds[0] for row in line.rows.values())
-    return (line.first.partial, -success, -(line.spl or 0), line.label)
+    return (line.first.partial, -success, -math.fsum(row.spl or 0 for row in line.rows.values()), line.label)
 
 
 def reference(leaderboard: Leaderboard) -> dict[str, Any] | None:
@@ -177,6 +163,10 @@ def number(value: float | None, digits: int = 0, missing: str = "-") -> str:
     return missing if value is None else f"{value:,.{digits}f}"
 
 
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
 def span(interval: Interval) -> str:
     return "–".join(percent(end).removesuffix("%") for end in interval)
 
@@ -186,15 +176,15 @@ def success(row: Row) -> tuple[str, str]:
     ends = span(row.success_interval or row.success_bounds)
     if row.pending:
         return f"{ends}%", f"{row.pending:,} pending"
-    return percent(row.success_rate), f"{ends}, {row.episodes:,} games" if row.partial else ends
+    return percent(row.success_rate), f"{ends}, {counted(row.episodes, 'game')}" if row.partial else ends
 
 
 def tokens(count: float | None) -> str:
-    return "unknown" if count is None else f"{count:,.0f}" if count else "–"
+    return "unknown" if count is None else f"{count:,.0f}"
 
 
 def money(cost: float | None) -> str:
     """Two significant digits at least: a game may cost a hundredth of a cent."""
     if not cost:
-        return "unknown" if cost is None else "–"
+        return "unknown" if cost is None else "free"
     return f"${cost:,.{max(2, 1 - math.floor(math.log10(cost)))}f}"

@@ -1,14 +1,17 @@
-"""index.html: the tables and figures, with the style, the script and what the script needs, in one file."""
+"""index.html: the tables, with the style, the script and what the script needs, in one file."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping, Sequence
 from importlib.resources import files
 from typing import Any
 
-from harness.leaderboard import groups
-from harness.leaderboard.figures import Figure, figures
+from harness.leaderboard import groups, wording
 from harness.leaderboard.folder import STAMP
 from harness.leaderboard.puzzle_tables import DIAGNOSIS, PUZZLE_LEGEND, puzzle_tables
-from harness.leaderboard.shapes import Leaderboard
+from harness.leaderboard.shapes import Leaderboard, Row
+
+# The scripts share one scope, and run in this order.
+CONTROLS = ("basics.js", "address.js", "loading.js", "controls.js", "lists.js", "plots.js")
+VIEWS = ("home.js", "model.js", "game.js", "task.js", "versus.js", "router.js")
 
 
 def site_file(name: str) -> str:
@@ -21,7 +24,8 @@ def fill(template: str, **values: object) -> str:
 
     jinja = Environment(autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True)
     spellings = (groups.percent, groups.number, groups.span, groups.success, groups.tokens, groups.money)
-    jinja.filters |= {f.__name__: f for f in (*spellings, groups.visible, groups.tags_of)}
+    words = (groups.counted, groups.visible, groups.tags_of, groups.name_of)
+    jinja.filters |= {f.__name__: f for f in (*spellings, *words)}
     return jinja.from_string(template).render(values)
 
 
@@ -29,9 +33,12 @@ def index(
     leaderboard: Leaderboard,
     lists: Mapping[str, str],
     credits: Mapping[str, str],
-    draw: Callable[[Figure], str],
+    scripts: Sequence[str] = (),
 ) -> str:
-    """`lists` names the piece that lists each file of games, and `credits` the source of each graph."""
+    """`lists` names the piece that lists each file of games, and `credits` the source of each graph.
+
+    `scripts` are more files of site/. They run after the site's own, and before the first view is shown.
+    """
     shown = groups.groups(leaderboard)
     entries = [entry for board in leaderboard.boards for row in board.rows for entry in row.runs]
     puzzles = [row.run for board in leaderboard.puzzles for row in board.rows]
@@ -39,10 +46,10 @@ def index(
         site_file("index.html"),
         mark=STAMP,
         style=site_file("style.css") + site_file("site.css"),
-        script="\n".join(map(site_file, ("basics.js", "model.js", "game.js", "router.js"))),
+        script="\n".join(map(site_file, [*CONTROLS, *VIEWS, *scripts])),
         groups=shown,
-        figures=figures,
-        draw=draw,
+        leaderboard=leaderboard,
+        wording=wording,
         games=sum(entry.games.rows for entry in entries),
         puzzles=sum(run.size for run in puzzles),
         puzzle_tables=puzzle_tables(leaderboard),
@@ -51,22 +58,31 @@ def index(
         date=max([entry.date for entry in entries] + [run.date for run in puzzles]),
         reference=groups.reference(leaderboard),
         credits=sorted(set(credits.values())),
-        data={"lists": lists, "groups": {group.id: _data(group) for group in shown}},
+        data={"groups": [_group_data(group, lists) for group in shown]},
     )
 
 
-def _data(group: groups.Group) -> dict[str, Any]:
-    lines = {
-        line.id: {
+def _group_data(group: groups.Group, lists: Mapping[str, str]) -> dict[str, Any]:
+    splits = [{"column": column, "tasks": board.tasks.sha256} for column, board in group.boards.items()]
+    lines = [
+        {
+            "board": group.id,
+            "id": line.id,
             "label": line.label,
+            "name": groups.name_of(line.first),
             "tags": line.tags,
+            "partial": line.first.partial,
             "player": line.first.player.model_dump(),
             "rows": [
-                {"column": column, "protocol": group.boards[column].protocol, "shown": groups.success(row)}
-                | row.model_dump(exclude={"player": True, "runs": {"__all__": {"check"}}})
+                _row_data(row, lists) | {"column": column, "protocol": group.boards[column].protocol}
                 for column, row in line.rows.items()
             ],
         }
         for line in group.lines
-    }
-    return {"title": group.title, "lines": lines}
+    ]
+    return {"id": group.id, "title": group.title, "rules": group.rules, "splits": splits, "lines": lines}
+
+
+def _row_data(row: Row, lists: Mapping[str, str]) -> dict[str, Any]:
+    runs = [run.model_dump(exclude={"check", "games"}) | {"list": lists[run.games.path]} for run in row.runs]
+    return row.model_dump(exclude={"player", "runs"}) | {"shown": groups.success(row), "runs": runs}

@@ -7,7 +7,8 @@ from typing import NamedTuple
 from harness.leaderboard.knowledge import Knowledge
 from harness.leaderboard.puzzles import PuzzleRates, PuzzleScore, puzzle_score
 from harness.leaderboard.shapes import DataFile, Leaderboard, PuzzleBoard, PuzzleRow
-from harness.leaderboard.statistics import TaskScores, ranks
+from harness.leaderboard.standings import Scored, standings
+from harness.leaderboard.statistics import TaskScores
 from harness.records import PlayerInfo, PuzzleAnswer, Puzzles, Rules, Spend, digest
 
 
@@ -51,17 +52,19 @@ def puzzle_boards(
         alike[-len(each.solved), run.seed, run.suite, run.graph, digest(run.rules.hashed())].append(each)
     boards = []
     for _, pool in sorted(alike.items()):
+        scores = [Scored(label_of(each.run.player), each.run.player, each.solved) for each in pool]
         rows = [
             PuzzleRow(
                 model=label_of(each.run.player),
-                rank=rank,
+                rank=standing.rank,
+                place=standing.place,
                 score=each.score,
                 spend=each.spend,
                 knowledge=knowledge_of(each.run.graph, each.run.player),
                 run=each.run,
                 answers=each.answers,
             )
-            for each, rank in zip(pool, ranks([each.solved for each in pool]), strict=True)
+            for each, standing in zip(pool, standings(scores), strict=True)
         ]
         rows.sort(key=lambda row: (-row.score.solved, -row.score.first_try, row.model))
         shared = {name: value for name, value in pool[0].run if name in PuzzleBoard.model_fields}

@@ -4,9 +4,10 @@ import json
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from harness.leaderboard.groups import NOT_BUILT_IN, in_words, money, percent, span, tags_of, visible
+from harness.leaderboard.groups import NOT_BUILT_IN, counted, in_words, money, percent, span, tags_of, visible
 from harness.leaderboard.puzzles import PuzzleRates
 from harness.leaderboard.shapes import Leaderboard, PuzzleBoard, PuzzleRow
+from harness.leaderboard.wording import about_record, place_of, titled
 
 PUZZLE_LEGEND = (
     "A puzzle is one move, the same for every player. Solved is within three tries. The first try is also shown "
@@ -29,7 +30,7 @@ class PuzzleTable(NamedTuple):
     @property
     def title(self) -> str:
         board = self.board
-        puzzles = "the first " * bool(board.limit) + f"{board.size:,} puzzles"
+        puzzles = "the first " * bool(board.limit) + counted(board.size, "puzzle")
         return visible(f"{board.suite}: {puzzles}") + f", seed {board.seed}" * bool(board.seed)
 
     @property
@@ -43,14 +44,17 @@ class PuzzleTable(NamedTuple):
         """Those after the model and its share solved. One that no row has a value for is left out."""
         rows = [dict(_cells(row)) for row in self.board.rows]
         columns = {name: [row[name] for row in rows] for name in rows[0]}
-        return {name: cells for name, cells in columns.items() if any(c.text != "–" for c in cells)}
+        return {
+            name: cells for name, cells in columns.items() if any(c.text not in ("–", "free") for c in cells)
+        }
 
     def cells(self) -> tuple[list[str], list[list[str]]]:
         """The headers and rows, as plain text."""
         columns, rows = self.columns, []
         for place, row in enumerate(self.board.rows):
-            name = visible(row.model) + "".join(f" ({tag})" for tag in tags_of(row.run.player))
-            solved = f"#{row.rank} {percent(row.score.solved)} ({span(row.score.solved_interval)})"
+            name = titled(row, tags_of(row.run.player))
+            solved = f"{percent(row.score.solved)} ({span(row.score.solved_interval)})"
+            solved = f"{place_of(row.place, row.run.player)} {solved}".strip()
             rows.append([name, solved, *(cells[place].text for cells in columns.values())])
         return ["model", "solved", *columns], rows
 
@@ -99,4 +103,7 @@ def _flat(board: PuzzleBoard, row: PuzzleRow) -> dict[str, object]:
         "seed": board.seed,
         "date": row.run.date,
         "built_in": board.built_in,
+        "place": row.place,
+        "limit": board.limit,
+        **about_record(row.about),
     }

@@ -65,6 +65,15 @@ class About(Record):
     note: str | None = Field(None, max_length=2000)
 
 
+class Lead(Record):
+    """How far the best row that has a place is ahead of the next."""
+
+    over: str = Field(description="The next row's model.")
+    difference: float = Field(description="In the success rate.")
+    p: float = Field(description="Of the paired test, for these two alone.")
+    adjusted_p: float = Field(description="After Holm's correction over all pairs of rows that have a place.")
+
+
 class Entry(Extent):
     """One split of one run: where a row's games come from."""
 
@@ -90,6 +99,8 @@ class Row(Record):
     model: str
     about: About | None = None
     rank: int | None = Field(description="1 + the rows that are significantly better. None if partial.")
+    place: int | None = Field(None, description="The rank among the rows that don't see the graph.")
+    lead: Lead | None = Field(None, description="Only the leading row has one.")
     partial: bool = Field(description="Games are pending, or only the first tasks were asked for.")
     episodes: int
     pending: int
@@ -157,6 +168,7 @@ class PuzzleRow(Record):
     model: str
     about: About | None = None
     rank: int = Field(description="1 + the rows that solved significantly more.")
+    place: int | None = Field(None, description="The rank among the rows that don't see the graph.")
     score: PuzzleScore
     spend: Spend
     knowledge: Knowledge | None = Field(description="From this player's largest probe of this graph.")

@@ -7,6 +7,7 @@ from itertools import combinations
 
 TaskScores = dict[str, tuple[int, int]]  # by task id: wins, games
 Interval = tuple[float, float]
+Tests = dict[tuple[int, int], tuple[float, float]]  # by two players' numbers: the first's lead, and its p
 
 ALPHA = 0.05
 LEVELS = 1000  # of a task's difference, in the paired test
@@ -79,12 +80,18 @@ def holm(p_values: Sequence[float]) -> list[float]:
     return adjusted
 
 
+def paired_tests(players: Sequence[TaskScores]) -> Tests:
+    return {(a, b): paired_test(players[a], players[b]) for a, b in combinations(range(len(players)), 2)}
+
+
 def ranks(players: Sequence[TaskScores]) -> list[int]:
     """1 + the number of players that are significantly better, with Holm's correction over all pairs."""
-    pairs = list(combinations(range(len(players)), 2))
-    tests = [paired_test(players[a], players[b]) for a, b in pairs]
-    found = [1] * len(players)
-    for (a, b), (lead, _), p in zip(pairs, tests, holm([p for _, p in tests]), strict=True):
+    return ranks_from(paired_tests(players), len(players))
+
+
+def ranks_from(tests: Tests, players: int) -> list[int]:
+    found = [1] * players
+    for ((a, b), (lead, _)), p in zip(tests.items(), holm([p for _, p in tests.values()]), strict=True):
         if p < ALPHA:
             found[b if lead > 0 else a] += 1
     return found

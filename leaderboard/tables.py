@@ -6,7 +6,9 @@ import re
 from collections.abc import Iterable, Sequence
 from csv import writer
 from typing import get_args
+from urllib.parse import quote
 
+from harness.leaderboard import wording
 from harness.leaderboard.folder import CSV, JSON_LINES, PUZZLES_CSV, PUZZLES_JSON_LINES, STAMP
 from harness.leaderboard.groups import (
     Group,
@@ -16,15 +18,17 @@ from harness.leaderboard.groups import (
     percent,
     reference,
     success,
+    tags_of,
     tokens,
     visible,
 )
 from harness.leaderboard.puzzle_tables import DIAGNOSIS, PUZZLE_LEGEND, puzzle_records, puzzle_tables
-from harness.leaderboard.shapes import Board, Leaderboard, Row
+from harness.leaderboard.shapes import About, Board, Lead, Leaderboard, Row
 from harness.records import Outcome
 
-LEGEND = "Each split: rank, success rate and its 95% interval. Rows that a paired test can't separate share a rank."
-SPL = "The spl is success weighted by path length: shortest / steps for a win, else 0."
+LEGEND = f"Under a split's name are the place, the share of games won and its 95% interval. {wording.PLACES}"
+# Fields of a row that `_flat` spells out at the end, so that the first columns keep their positions.
+LATER_COLUMNS = ("served", "about", "place", "lead", "spl", "knowledge", "puzzles", "player", "runs")
 FORMULA = re.compile(r"\s*[=+\-@]")
 PUNCTUATION = re.compile(r"[\\`*_{}\[\]<>|~&$!@]|:(?=//|\w+:)|(?<=www)\.")
 
@@ -62,7 +66,7 @@ def _flat(board: Board, row: Row) -> dict[str, object]:
             flat |= {f"lost_{way}": value.get(way, 0) for way in get_args(Outcome) if way != "reached"}
         elif name == "usage":
             flat |= {f"{part}_tokens": count for part, count in value}
-        elif name not in ("served", "about", "spl", "knowledge", "puzzles", "player", "runs"):
+        elif name not in LATER_COLUMNS:
             flat[name] = value
     return flat | {
         "knowledge_f1": row.knowledge and row.knowledge.f1,
@@ -81,6 +85,10 @@ def _flat(board: Board, row: Row) -> dict[str, object]:
         "puzzles_first_try": row.puzzles and row.puzzles.first_try,
         "puzzles_solved": row.puzzles and row.puzzles.solved,
         "puzzles_repeat_rate": row.puzzles and row.puzzles.repeat_rate,
+        "place": row.place,
+        **{f"lead_{name}": row.lead and getattr(row.lead, name) for name in Lead.model_fields},
+        "limit": board.limit,
+        **wording.about_record(row.about),
     }
 
 
@@ -90,54 +98,48 @@ def _inert(value: object) -> object:
     return "'" * bool(FORMULA.match(value)) + visible(value)
 
 
-def cells(group: Group) -> tuple[list[str], list[list[str]]]:
-    """The headers and rows of a group's table, as plain text."""
-    rows = []
-    for line in group.lines:
-        tags = line.tags + ["partial"] * line.first.partial
-        rows.append(
-            [
-                f"{line.label} ({', '.join(tags)})" if tags else line.label,
-                *(_score(line.rows.get(column)) for column in group.boards),
-                *[f"{line.blocked:,}"] * group.any_blocked,
-                number(line.spl, 2, "–"),
-                percent(line.loop_rate, 0),
-                tokens(line.tokens_per_step),
-                money(line.cost_per_game),
-            ]
-        )
-    return [
-        "model",
-        *group.boards,
-        *["blocked"] * group.any_blocked,
-        "spl",
-        "loops",
-        "tokens /step",
-        "cost /game",
-    ], rows
+def cells(group: Group, column: str) -> tuple[list[str], list[list[str]]]:
+    """The headers and rows of one split's table, as plain text."""
+    rows = [
+        [
+            wording.titled(row, tags_of(row.player) + ["partial"] * row.partial),
+            _score(row),
+            *[f"{row.losses.get('blocked', 0):,}"] * group.any_blocked,
+            number(row.spl, 2, "–"),
+            percent(row.loop_rate, 0),
+            tokens(row.tokens_per_step),
+            money(row.cost_per_game_usd),
+        ]
+        for row in group.boards[column].rows
+    ]
+    blocked = ["blocked"] * group.any_blocked
+    return ["model", column, *blocked, "spl", "loops", "tokens /step", "cost /game"], rows
 
 
-def _score(row: Row | None) -> str:
-    if row is None:
-        return "–"
+def _score(row: Row) -> str:
     rate, detail = success(row)
-    return f"{rate} ({detail})" if row.rank is None else f"#{row.rank} {rate} ({detail})"
+    return f"{wording.place_of(row.place, row.player)} {rate} ({detail})".strip()
 
 
 def markdown(leaderboard: Leaderboard) -> str:
-    parts = [f"<!-- {STAMP} -->", "# WikiRace leaderboard"]
+    parts = [f"<!-- {STAMP} -->", "# WikiRace leaderboard", wording.introduction(leaderboard)]
     if leaderboard.boards:
-        parts.append(f"{LEGEND} {SPL}")
+        parts.append(f"{LEGEND} {wording.SPL} {wording.LOOPS}")
     for group in groups(leaderboard):
-        parts += [
-            f"## {escape(group.title)}",
-            f"Rules: {group.rules}. {group.remark}".rstrip(),
-            _table(*cells(group)),
-        ]
+        parts += [f"## {escape(group.title)}", f"Rules: {group.rules}. {group.remark}".rstrip()]
+        for column, board in group.boards.items():
+            parts += [
+                f"### {escape(column)}",
+                escape(wording.who_leads(board)),
+                _table(*cells(group, column)),
+            ]
     for table in puzzle_tables(leaderboard):
         parts += [f"## {escape(table.title)}", table.terms, _table(*table.cells())]
     if leaderboard.puzzles:
         parts.append(f"{PUZZLE_LEGEND} {DIAGNOSIS}")
+    if abouts := wording.abouts(leaderboard):
+        lines = "\n".join(_about(label, about) for label, about in sorted(abouts.items()))
+        parts += ["## About the players", wording.MAINTAINERS_WORD, lines]
     if published := reference(leaderboard):
         splits = ("easy", "medium", "hard")
         rows = [
@@ -150,6 +152,12 @@ def markdown(leaderboard: Leaderboard) -> str:
             _table(["model", *splits, "tokens /step"], rows),
         ]
     return "\n\n".join(parts) + "\n"
+
+
+def _about(label: str, about: About) -> str:
+    words = escape(" · ".join(filter(None, [about.name, wording.about_in_words(about)])))
+    link = about.link and f"[link]({quote(about.link, safe=':/?#&=%+,;@', errors='replace')})"
+    return f"- About {escape(label)}: {' · '.join(filter(None, [words, link]))}"
 
 
 def _table(headers: Sequence[str], rows: Iterable[Sequence[str]]) -> str:

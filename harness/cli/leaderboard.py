@@ -9,7 +9,7 @@ from harness.cli.shell import INCOMPLETE, new_app, say
 from harness.cli.terminal import console, plain, table
 from harness.cli.verify import Suites
 from harness.errors import InputError
-from harness.leaderboard import hub, tables
+from harness.leaderboard import hub, tables, wording
 from harness.leaderboard.folder import INDEX, Mismatch
 from harness.leaderboard.groups import groups
 from harness.leaderboard.puzzle_tables import PUZZLE_LEGEND, puzzle_tables
@@ -64,8 +64,10 @@ def leaderboard(
         say(f"Removed {label}.", "dim")
     terminal = console()
     for group in groups(published.leaderboard):
-        terminal.print(plain(f"\n{group.title}", "bold"))
-        terminal.print(table(*tables.cells(group)), soft_wrap=False)
+        for column, board in group.boards.items():
+            terminal.print(plain(f"\n{group.title}, {column}", "bold"))
+            terminal.print(plain(wording.who_leads(board)))
+            terminal.print(table(*tables.cells(group, column)), soft_wrap=False)
     if published.leaderboard.boards:
         terminal.print(f"\n{tables.LEGEND}", style="dim")
     for puzzles in puzzle_tables(published.leaderboard):

@@ -6,16 +6,13 @@ import json
 import math
 import os
 import re
-from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import zip_longest
 from pathlib import Path
-from xml.etree import ElementTree
 
 from harness.files import read_text
 from harness.leaderboard import tables
 from harness.leaderboard.boards import listings_of
-from harness.leaderboard.figures import Figure
 from harness.leaderboard.folder import (
     CARD,
     FIRST_LAYOUT,
@@ -37,10 +34,6 @@ from harness.records import FORMAT
 
 LARGEST_VIEW = 256 << 20  # bytes
 STAMPED = re.compile(rf"<!-- {MARK}(?:, layout (\d{{1,9}}))? -->")
-PLOT = re.compile(r"(?<=</figcaption>)<svg .*?(?:</svg>|\Z)", re.DOTALL)
-NO_PLOT = "<svg ></svg>"
-SHAPES = {"svg", "g", "defs", "clipPath", "rect", "circle", "path", "use", "text", "tspan", "a", "title"}
-TICK = re.compile(r"[-−–$\d.,%]*")
 
 
 def check_views(
@@ -79,19 +72,10 @@ def check_views(
     if INDEX in written:
         _check_replays(audit, folder, leaderboard, replays, written[INDEX])
 
-    figures: list[Figure] = []
-
-    def undrawn(figure: Figure) -> str:
-        figures.append(figure)
-        return NO_PLOT
-
-    right = make_views(leaderboard, replays.lists, undrawn) if written else {}
+    right = make_views(leaderboard, replays.lists) if written else {}
     for name, text in sorted(written.items()):
         with audit.at(folder / name):
-            _check_text(PLOT.sub(NO_PLOT, text) if name == INDEX else text, right[name])
-            if name == INDEX:
-                for plot, figure in zip(PLOT.finditer(text), figures, strict=True):
-                    _check_plot(plot[0], figure)
+            _check_text(text, right[name])
 
 
 def _is_earlier(text: str, version: int) -> bool:
@@ -166,31 +150,3 @@ def _check_replays(audit: Audit, folder: Path, leaderboard: Leaderboard, replays
         for piece in replays.pieces[entry.games.path]:
             with audit.at(f"{entry.label}, {entry.split}"):
                 check_piece(folder, piece)
-
-
-def _check_plot(svg: str, figure: Figure) -> None:
-    """Its words and its dots' values, and that it is only a drawing. Where things stand depends on matplotlib."""
-    svg = re.sub(r"<!-- [^<>]* -->", "", svg)
-    try:
-        root = ElementTree.fromstring(svg if len(svg) < LARGEST_VIEW >> 4 else "")
-    except ElementTree.ParseError:
-        raise Mismatch(f"the plot {figure.title!r} is damaged") from None
-    if (
-        re.search(r"<[!?]", svg)
-        or set(root.attrib) != {"viewBox", "role", "aria-label"}
-        or not all(map(_is_inert, root.iter()))
-    ):
-        raise Mismatch(f"the plot {figure.title!r} holds more than a drawing")
-    dots = [(dot.get("href"), dot.findtext("title")) for dot in root.iter("a")]
-    if Counter(dots) != Counter(figure.links.values()):
-        raise Mismatch(f"the dots of the plot {figure.title!r} are not those of the rows")
-    words = {" ".join(each.split()) for each in figure.words}
-    for text in (" ".join("".join(each.itertext()).split()) for each in root.iter("text")):
-        if text not in words and not TICK.fullmatch(text):
-            raise Mismatch(f"the plot {figure.title!r} says {short(text)}")
-
-
-def _is_inert(element: ElementTree.Element) -> bool:
-    has_script = any(name.lower().startswith("on") for name in element.attrib)
-    leads_away = any("href" in name.lower() and not to.startswith("#") for name, to in element.items())
-    return element.tag in SHAPES and not has_script and not leads_away

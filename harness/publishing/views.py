@@ -1,10 +1,9 @@
 """The files that people read. Publishing writes them, and `verify` makes them again."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 
 from harness.leaderboard import hub, pages, tables
 from harness.leaderboard.boards import listings_of
-from harness.leaderboard.figures import Figure
 from harness.leaderboard.folder import CARD, INDEX, MARKDOWN
 from harness.leaderboard.replays import Offer, Replays
 from harness.leaderboard.shapes import Entry, Leaderboard
@@ -13,15 +12,13 @@ from harness.records import Episode, Step
 from harness.suites import catalog
 
 
-def make_views(
-    leaderboard: Leaderboard, lists: Mapping[str, str], draw: Callable[[Figure], str] = Figure.svg
-) -> dict[str, str]:
+def make_views(leaderboard: Leaderboard, lists: Mapping[str, str]) -> dict[str, str]:
     credits = _credits(leaderboard)
     return {
         **tables.flat_files(leaderboard),
         MARKDOWN: tables.markdown(leaderboard),
         CARD: hub.card(leaderboard, credits),
-        INDEX: pages.index(leaderboard, lists, credits, draw),
+        INDEX: pages.index(leaderboard, lists, credits),
     }
 
 

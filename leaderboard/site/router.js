@@ -1,58 +1,77 @@
-// Shows the view that the address names.
+// Shows the view that the address names, and keeps the reader's scroll position and focus.
 
-const home = document.getElementById("home");
+// The first view that suits a place builds it, as a title, its parts, and maybe what to do once they are shown.
+const VIEWS = [
+  { suits: (place) => place.view === "versus", build: versusView },
+  { suits: (place) => place.view === "tasks", build: tasksView },
+  { suits: (place) => place.model && place.task, build: gameView },
+  { suits: (place) => place.task, build: taskView },
+  { suits: (place) => place.model, build: modelView },
+];
+const PATIENCE = 200; // milliseconds before a slow view says that it is loading
+
 const view = document.getElementById("view");
+const loading = document.getElementById("loading");
 const SITE = document.title;
 let visits = 0;
 
-function setUpHome() {
-  for (const table of home.querySelectorAll("table")) {
-    sortable(table, (column, direction) => {
-      const value = (row) => {
-        const text = row.cells[column].dataset.value;
-        return column === 0 ? text : text === "" ? null : Number(text);
-      };
-      table.tBodies[0].append(...[...table.tBodies[0].rows].sort(ordering(value, direction)));
-    });
-  }
-  for (const plots of home.querySelectorAll(".plots")) {
-    const tabs = plots.querySelector(".tabs");
-    const splits = [...tabs.children].map((button) => button.value);
-    const choose = (split) => {
-      press(tabs, split);
-      for (const figures of plots.querySelectorAll(".figures")) figures.hidden = figures.dataset.split !== split;
-    };
-    for (const button of tabs.children) button.onclick = () => (remember({ [plots.id]: button.value }), choose(button.value));
-    choose(splits.find((split) => split === here()[plots.id]) ?? splits[0]);
-  }
+function failure(error) {
+  const title = error instanceof NotFound ? "Not found" : "Could not load";
+  const again = !(error instanceof NotFound) && make("button.more", { id: "again", onclick: () => show() }, "Try again");
+  return { title, parts: [crumbs(), make("h1", title), make("p.lede", error.message), again] };
 }
 
+/** Null for the first page. */
 async function build(place) {
   try {
-    const group = DATA.groups[place.board];
-    const line = group?.lines?.[place.model];
-    if (!line?.rows) throw new Error("This leaderboard has no such model.");
-    return await (place.task == null ? modelView : gameView)(place, group, line);
+    return (await VIEWS.find(({ suits }) => suits(place))?.build(place)) ?? null;
   } catch (error) {
-    return { title: "Not found", parts: [crumbs(), make("h1", "Not found"), make("p.lede", error.message)] };
+    return failure(error);
   }
 }
 
-async function show() {
-  const [place, visit] = [here(), ++visits];
-  const built = place.model == null ? null : await build(place);
-  if (visit !== visits) return; // the reader has moved on while this one loaded
-  if (!built) setUpHome();
-  view.replaceChildren(...(built?.parts ?? []));
+const linksIn = (main) => [...main.querySelectorAll("a[href]")];
+
+/** On the link by which the reader left this view, else on the control that they just used, else on the heading. */
+function placeFocus(main, usedId) {
+  const current = main.querySelector("[aria-current] a");
+  const used = usedId && main.querySelector(`#${CSS.escape(usedId)}`);
+  const heading = main.querySelector("h1");
+  heading.tabIndex = -1;
+  (linksIn(main)[history.state?.link] || current || used || heading).focus({ preventScroll: true });
+  if (!history.state) current?.scrollIntoView({ block: "center" });
+}
+
+/** With `inPlace`, the same view is built again, and the page does not move. */
+async function show({ inPlace = false } = {}) {
+  const visit = ++visits;
+  const timer = setTimeout(() => visit === visits && !inPlace && (loading.textContent = "Loading the games…"), PATIENCE);
+  const built = await build(here());
+  clearTimeout(timer);
+  if (visit !== visits) return; // The reader has moved on while this one loaded.
+
+  const [usedId, top] = [document.activeElement.id, inPlace ? scrollY : (history.state?.top ?? 0)];
+  const main = built ? view : home;
+  loading.textContent = "";
+  view.replaceChildren(...[built?.parts].flat(Infinity).filter(Boolean));
   [home.hidden, view.hidden] = [Boolean(built), !built];
+  if (!built) setUpHome();
   document.title = built ? `${built.title} · ${SITE}` : SITE;
-  scrollTo(0, history.state?.top ?? 0);
+  watchTables(main);
+  scrollTo(0, top);
+  if (inPlace) return document.getElementById(usedId)?.focus({ preventScroll: true });
+  if (built || visit > 1) placeFocus(main, usedId);
   built?.arrive?.();
 }
 
 // Views are built after the browser would restore the scroll position, so it is kept here.
+function leave(event) {
+  const [a, main] = [event.target.closest("a"), event.target.closest("main")];
+  if (a && main) history.replaceState({ top: scrollY, link: linksIn(main).indexOf(a) }, "");
+}
+
 history.scrollRestoration = "manual";
-addEventListener("click", (event) => event.target.closest("a") && history.replaceState({ top: scrollY }, ""), true);
-addEventListener("hashchange", show);
-home.hidden = here().model != null;
-show();
+addEventListener("click", leave, true);
+addEventListener("hashchange", () => show());
+addEventListener("DOMContentLoaded", () => show());
+home.hidden = VIEWS.some(({ suits }) => suits(here()));

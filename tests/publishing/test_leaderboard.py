@@ -10,8 +10,6 @@ from markdown_it import MarkdownIt
 from scipy.stats import binomtest
 
 from harness.files import load
-from harness.leaderboard import pages
-from harness.leaderboard.figures import Point, pareto
 from harness.leaderboard.groups import visible
 from harness.leaderboard.shapes import Leaderboard, schema
 from harness.publishing.privacy import public_run, public_text
@@ -33,12 +31,6 @@ from tests.support.boards import (  # noqa: F401
 from tests.support.making import episodes, make_suite
 
 pytestmark = pytest.mark.usefixtures("copies")
-
-
-@pytest.fixture(autouse=True)
-def no_figures(played, monkeypatch):  # noqa: F811
-    """They take most of the time, and test_site.py looks at them."""
-    monkeypatch.setattr(pages, "figures", lambda *_: [])
 
 
 def data(site):
@@ -277,12 +269,3 @@ def test_the_benchmarks_results_are_the_papers():
     results = json.loads((ROOT / "leaderboard/reference.json").read_text())["results"]
     line = "| {model} | {easy:.1%} | {medium:.1%} | {hard:.1%} | {tokens_per_step} |"
     assert len({line.format(**row) for row in results} & set(paper.read_text("utf-8").splitlines())) == 26
-
-
-def test_the_pareto_front():
-    rows = {row.model: row for row in load(Leaderboard, Path("site/leaderboard.json")).boards[0].rows}
-    points = [
-        Point(x, y, rows["random"], None) for x, y in [(4, 0.9), (3, 0.5), (2, 0.5), (1, 0.1), (1, 0.2)]
-    ]
-    front = pareto([*points, Point(1, 1.0, rows["oracle"], None)])
-    assert [point[:2] for point in front] == [(1, 0.2), (2, 0.5), (4, 0.9)]

@@ -61,13 +61,12 @@ def open_game(page, model, task):
 def test_the_table_sorts_and_its_order_has_a_link(page):
     rates = {visible(name): row["success_rate"] for name, row in rows_of().items()}
     assert len(page.loaded) == 1  # no game is loaded until it is asked for
-    heading = page.locator(".standings").get_by_role("button", name="easy")
-    heading.click()
+    heading = page.locator(".standings").get_by_role("button", name="games won")
     assert [rates[name] for name in names(page)] == sorted(rates.values(), reverse=True)
     heading.click()
     assert [rates[name] for name in names(page)] == sorted(rates.values())
     page.get_by_role("button", name="Tokens").click()
-    assert names(page)[0] == "gpt-5-mini" and set(names(page)[2:]) == {"oracle", "random"}
+    assert set(names(page)[:2]) == {"oracle", "random"} and names(page)[2] == "gpt-5-mini"
     page.get_by_role("button", name="Model").click()
     page.reload()
     assert names(page) == sorted(rates)
@@ -77,9 +76,11 @@ def test_the_table_sorts_and_its_order_has_a_link(page):
 def test_the_figures_name_their_points_and_lead_to_them(page):
     against = ("tokens", "loops", "cost")  # only one model has a price
     titles = [*(f"Success against {name}" for name in against), "The planning gap"]
-    assert page.locator("figure h3").all_text_contents() == titles
-    assert any("<b>$x^$" in text for text in page.locator("figure text").all_text_contents())
-    page.locator("figure", has_text="planning gap").locator("a use").click()
+    assert page.locator("figure h3").all_text_contents() == [f"{title} easy" for title in titles]
+    expect(page.locator("figure text", has_text="<b>$x^$").first).to_be_visible()
+    gap = page.locator("figure", has_text="planning gap")
+    gap.locator("circle").hover()
+    gap.get_by_role("link").click()
     expect(page.locator("#view h1")).to_have_text("gpt-5-mini")
 
 
@@ -158,6 +159,7 @@ def test_a_dead_link_says_so(page):
 def test_each_view_fits_a_phone_and_follows_the_dark_theme(page):
     page.set_viewport_size({"width": 360, "height": 700})
     fill = "getComputedStyle(document.querySelector('figure text')).fill"
+    expect(page.locator("figure text").first).to_be_visible()
     light = page.evaluate(fill)
     page.emulate_media(color_scheme="dark")
     assert page.evaluate(fill) != light

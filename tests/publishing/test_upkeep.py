@@ -6,7 +6,6 @@ from pathlib import Path
 
 import pytest
 
-from harness.leaderboard import pages
 from harness.leaderboard.boards import rows_of as every_row
 from harness.leaderboard.folder import read_board
 from harness.leaderboard.groups import visible
@@ -36,10 +35,7 @@ link = "https://example.org/dice"
 note = "Rolls."
 """
 
-
-@pytest.fixture(autouse=True)
-def no_figures(copies, monkeypatch):  # noqa: F811
-    monkeypatch.setattr(pages, "figures", lambda *_: [])
+pytestmark = pytest.mark.usefixtures("copies")
 
 
 @pytest.fixture

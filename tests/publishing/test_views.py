@@ -24,11 +24,6 @@ pytestmark = pytest.mark.usefixtures("copies")
 VERIFY = "verify site --suite ring"
 
 
-@pytest.fixture
-def no_figures(played, monkeypatch):  # noqa: F811
-    monkeypatch.setattr(pages, "figures", lambda *_: [])
-
-
 def edit(name, old, new):
     file = Path("site", name)
     text, changes = re.subn(old, new, file.read_text("utf-8"), count=1)
@@ -52,10 +47,7 @@ def edit(name, old, new):
         ("index.html", '"successes": 12', '"successes": 11', '"successes": 11'),
         ("index.html", "Out of steps", "Won", "Won"),
         ("index.html", "</style>", ".tag{display:none}</style>", "display:none"),
-        ("index.html", "<title>oracle: 100%", "<title>oracle: 10%", "the dots of the plot"),
-        ("index.html", ">random</text>", ">gpt-9</text>", "says 'gpt-9'"),
-        ("index.html", "</svg></figure>", "<script>1</script></svg></figure>", "more than a drawing"),
-        ("index.html", "<path ", '<path onload="1" ', "more than a drawing"),
+        ("index.html", "ahead of", "behind", "behind"),
         ("index.html", f"<!-- {STAMP} -->", "", "no stamp"),
         ("index.html", r"layout \d+", "layout 1", "the stamp of layout 1"),
         ("leaderboard.md", r"layout \d+", "layout 99", "the stamp of layout 99"),
@@ -84,8 +76,7 @@ def test_an_earlier_layout_is_noted_and_its_csv_is_still_checked(cli):
     assert "model is 'gpt-9'" in cli(command).out
 
 
-def test_other_line_ends_and_another_matplotlib_are_no_fault(cli):
-    edit("index.html", r'<path d="M \d+', '<path d="M 1')
+def test_other_line_ends_are_no_fault(cli):
     for file in filter(
         Path.exists, [*(Path("site", name) for name in VIEWS), *Path("site/replays").iterdir()]
     ):
@@ -120,7 +111,7 @@ def test_a_lost_replay_is_named(cli):
     assert f"{lost.name} is missing" in cli(VERIFY).out
 
 
-def test_a_site_that_was_made_without_the_graph_verifies(cli, no_figures):
+def test_a_site_that_was_made_without_the_graph_verifies(cli):
     cli("leaderboard site --out new")
     status, _, err = cli("verify new --suite ring")
     assert status == 0 and "made without the graph" in err
@@ -136,7 +127,7 @@ def two_easy_games_as_hard(cli, suite="foldoc"):
 
 
 @pytest.mark.parametrize("suite", ["foldoc", "FOLDOC", "llm-wikirace"])
-def test_other_tasks_are_marked_in_every_view(cli, suite, no_figures):
+def test_other_tasks_are_marked_in_every_view(cli, suite):
     printed = two_easy_games_as_hard(cli, suite)
     texts = [Path("new", name).read_text("utf-8") for name in ("leaderboard.md", "README.md", "index.html")]
     for text in (printed.out, *texts):
@@ -147,13 +138,13 @@ def test_other_tasks_are_marked_in_every_view(cli, suite, no_figures):
     assert status == 0 and "'hard' (2) are not one of" in err
 
 
-def test_the_mark_cannot_be_taken_off(cli, no_figures):
+def test_the_mark_cannot_be_taken_off(cli):
     two_easy_games_as_hard(cli)
     edit_json("new/leaderboard.json", lambda board: board["boards"][0].update(own_tasks=True))
     assert "own_tasks is True, but should be False" in cli("verify new").out
 
 
-def test_a_suites_own_tasks_are_not_marked_but_a_suite_that_is_not_built_in_is(cli, no_figures):
+def test_a_suites_own_tasks_are_not_marked_but_a_suite_that_is_not_built_in_is(cli):
     cli("run --model oracle --suite foldoc --split hard --out more")
     cli("leaderboard more site --out new")
     foldoc, ring = Path("new/leaderboard.md").read_text("utf-8").split("## ring")
@@ -161,7 +152,7 @@ def test_a_suites_own_tasks_are_not_marked_but_a_suite_that_is_not_built_in_is(c
     assert "| easy |" in ring and "This suite is not built in." in ring
 
 
-def test_blocked_games_get_a_column(cli, vendor, no_figures):
+def test_blocked_games_get_a_column(cli, vendor):
     assert "blocked" not in Path("site/leaderboard.md").read_text("utf-8")
     vendor.fault = lambda _, prompt: (
         error(400, "The prompt was flagged.") if "Target page: Page 5\n" in prompt else None
@@ -183,7 +174,7 @@ def test_the_site_names_every_ending():
 
 
 @pytest.fixture
-def renames(cli, no_figures, monkeypatch):
+def renames(cli, monkeypatch):
     """The boards `old` and `new`, and a way to publish the one over the other, with a step before each rename."""
     cli("leaderboard --out old", run_of("oracle"))
     cli("leaderboard --out new", run_of("oracle"), run_of("random"))

@@ -1,0 +1,175 @@
+// Two rows head to head, on the tasks that both have played.
+
+const ALPHA = 0.05;
+const LEVELS = 1000; // of a task's difference
+
+const gcd = (a, b) => (b ? gcd(b, a % b) : Math.abs(a));
+
+/** The two-sided p of `paired_test` in statistics.py. Each pair holds two lists of games on one task. */
+function pairedTest(pairs) {
+  const scale = pairs.flat().reduce((lcm, games) => (lcm * games.length) / gcd(lcm, games.length), 1);
+  const wins = (games) => (games.filter(isWon).length * scale) / games.length;
+  let leads = pairs.map(([a, b]) => wins(a) - wins(b)).filter(Boolean);
+  if (sum(leads) === 0) return 1;
+  const [unit, largest] = [leads.reduce(gcd, 0), leads.reduce((most, lead) => Math.max(most, Math.abs(lead)), 0)];
+  leads = leads.map((lead) => (largest > LEVELS * unit ? Math.sign(lead) * Math.round((LEVELS * Math.abs(lead)) / largest) : lead / unit));
+
+  // The chance of each total of the differences that come out positive, up to the smaller side's.
+  const smaller = Math.min(sum(leads.filter((lead) => lead > 0)), sum(leads.filter((lead) => lead < 0).map(Math.abs)));
+  const chances = new Float64Array(smaller + 1);
+  chances[0] = 1;
+  for (const size of leads.map(Math.abs)) {
+    for (let total = smaller; total >= 0; total--) {
+      chances[total] = (chances[total] + (total >= size ? chances[total - size] : 0)) / 2;
+    }
+  }
+  return Math.min(1, 2 * sum(chances));
+}
+
+const spellP = (p) => (p < 0.001 ? "p < 0.001" : `p = ${rounded(p, p < 0.1 ? 3 : 2)}`);
+const rateOf = (games) => games.filter(isWon).length / games.length;
+
+/** The pairs of rows that were given the same tasks, which they may have played under other rules. */
+function sharedRows(a, b) {
+  const tasksOf = (line, row) => splitOf(groupOf(line.board), row.column).tasks;
+  return a.rows.map((row) => [row, b.rows.find((other) => tasksOf(b, other) === tasksOf(a, row))]).filter(([, other]) => other);
+}
+
+async function contest(a, b, [rowA, rowB]) {
+  const byTask = async (line, row) => grouped(await gamesOf(line, row), (game) => game.task);
+  const [ofA, ofB] = await Promise.all([byTask(a, rowA), byTask(b, rowB)]);
+  const items = [...ofA].filter(([task]) => ofB.has(task)).map(([task, games]) => {
+    const { source, target, shortest } = games[0];
+    const pair = [games, ofB.get(task)];
+    return { split: rowA.column, task, source, target, shortest, pair, lead: rateOf(pair[0]) - rateOf(pair[1]) };
+  });
+  const mean = (side) => (items.length ? sum(items.map((item) => rateOf(item.pair[side]))) / items.length : null);
+  const pending = rowA.pending + rowB.pending;
+  const figures = {
+    split: rowA.column,
+    a: a.label,
+    b: b.label,
+    tasks: items.length,
+    success_a: mean(0),
+    success_b: mean(1),
+    difference: mean(0) - mean(1),
+    a_better: items.filter((item) => item.lead > 0).length,
+    b_better: items.filter((item) => item.lead < 0).length,
+    pending,
+    p: pending ? null : pairedTest(items.map((item) => item.pair)),
+  };
+  return { figures, items: items.sort(shortestFirst) };
+}
+
+function verdict({ tasks, difference, pending, p }, a, b) {
+  if (!tasks) return "They have not yet both finished a task.";
+  const ahead = `${(difference > 0 ? a : b).name} is ${rounded(100 * Math.abs(difference), 1)} points ahead.`;
+  const lead = Math.abs(difference) < 1e-9 ? "They are level." : ahead;
+  if (pending) return `${lead} There is no test with ${counted(pending, "game")} pending, since wins end early.`;
+  if (lead !== ahead) return lead;
+  return `${lead} That ${p < ALPHA ? "is more than" : "could be"} chance (${spellP(p)}).`;
+}
+
+function contestTable(contests) {
+  const rows = [
+    ["Tasks that both played", (each) => count(each.tasks)],
+    ["Success of A", (each) => percent(each.success_a)],
+    ["Success of B", (each) => percent(each.success_b)],
+    ["Tasks where A did better", (each) => count(each.a_better)],
+    ["Tasks where B did better", (each) => count(each.b_better)],
+  ];
+  return figureTable(contests.map((each) => each.split), rows, contests);
+}
+
+function contestList(board, items) {
+  const replay = (game) => make("a", { href: gameLink(game), title: repeatOf(game) }, ending(game.outcome));
+  const side = (title, n) => ({
+    key: title.toLowerCase(),
+    title,
+    value: (item) => rateOf(item.pair[n]),
+    show: (item) => make("span.replays", item.pair[n].map(replay)),
+  });
+  const task = (item) => make("a", { href: taskLink(board, item.split, item.task) }, item.task);
+  return {
+    noun: "task",
+    items,
+    columns: [{ key: "task", title: "Task", isText: true, value: (item) => item.task, show: task }, RACE, side("A", 0), side("B", 1), SHORTEST],
+    filters: {
+      split: [...new Set(items.map((item) => item.split))].map((split) => [split, split, (item) => item.split === split]),
+      result: [
+        ["a", "A did better", (item) => item.lead > 0],
+        ["b", "B did better", (item) => item.lead < 0],
+        ["level", "level", (item) => item.lead === 0],
+      ],
+    },
+    key: (item) => `${item.split}/${item.task}`,
+    record: ({ pair, lead, ...facts }) => ({ ...facts, success_a: rateOf(pair[0]), success_b: rateOf(pair[1]) }),
+  };
+}
+
+// In the address, a side is its board and its line.
+const sideOf = (line) => `${line.board}.${line.id}`;
+const versusLink = (line) => link({ view: "versus", a: sideOf(line) });
+
+function lineAt(side = "") {
+  const [board, id] = side.split(".");
+  return lineOf(groupOf(board), id);
+}
+
+function chooser(key, chosen) {
+  const option = (line) => make("option", { value: sideOf(line) }, line === chosen && { selected: "" }, line.name, line.partial && " (partial)");
+  const onchange = (event) => {
+    remember({ [key]: event.target.value });
+    show({ inPlace: true });
+  };
+  const options = DATA.groups.map((group) => make("optgroup", { label: group.title }, group.lines.map(option)));
+  return make("label", make("b", key.toUpperCase()), make("select", { id: `side-${key}`, onchange }, options));
+}
+
+/** A side that the address leaves out is the best on the split that it names, of those that don't see the graph. */
+function sidesOf(place) {
+  const asked = place.a && lineAt(place.a);
+  const group = groupOf(asked ? asked.board : place.board);
+  const row = (line) => rowOf(line, place.split ?? group.splits[0].column);
+  const merit = (line) => (line.player.sees_graph ? null : row(line)?.success_rate);
+  const lines = [...group.lines].sort(ordering(merit, "descending"));
+  const a = asked || lines[0];
+  return [a, place.b ? lineAt(place.b) : (lines.find((line) => line !== a) ?? a)];
+}
+
+async function versusView(place) {
+  const [a, b] = sidesOf(place);
+  const title = `${a.name} against ${b.name}`;
+  // The address names both, so that it shows the same two when others have come to lead.
+  const arrive = () => remember({ board: null, a: sideOf(a), b: sideOf(b) });
+  const top = [crumbs(make("span", groupOf(a.board).title)), make("h1", "Head to head"), make("div.sides", chooser("a", a), chooser("b", b))];
+  const shared = a === b ? [] : sharedRows(a, b);
+  if (shared.length === 0) {
+    return { title, arrive, parts: [top, make("p.lede", a === b ? "Choose two different players." : "These two were given no split in common.")] };
+  }
+
+  const contests = await Promise.all(shared.map((rows) => contest(a, b, rows)));
+  const figures = contests.map((each) => each.figures);
+  const [rulesA, rulesB] = [a, b].map((line) => groupOf(line.board).rules);
+  const cautions = [
+    rulesA !== rulesB && `Their rules differ. A: ${rulesA}. B: ${rulesB}.`,
+    ...[a, b].map((line) => line.player.sees_graph && `${line.name} sees the graph, so this is no fair race.`),
+  ];
+  return {
+    title,
+    arrive,
+    parts: [
+      top,
+      make("dl.leads", figures.map((each) => [make("dt", each.split), make("dd", verdict(each, a, b))])),
+      cautions.filter(Boolean).map((text) => make("p.note.warn", text)),
+      contestTable(figures),
+      make(
+        "p.note",
+        "The test is paired by task, and is for these two alone. The places on the leaderboard allow for every pair, so they ask for more. ",
+        download("head-to-head", "Save these figures as CSV", () => figures),
+      ),
+      make("h2", "Task by task"),
+      listing(contestList(a.board, contests.flatMap((each) => each.items))),
+    ],
+  };
+}

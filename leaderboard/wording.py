@@ -1,0 +1,115 @@
+"""What the site, the Markdown and the terminal say about a board, in the same words."""
+
+from collections.abc import Sequence
+
+from harness.leaderboard.boards import SPLIT_ORDER, rows_of
+from harness.leaderboard.groups import name_of, percent, visible
+from harness.leaderboard.shapes import About, Board, Lead, Leaderboard, PuzzleRow, Row
+from harness.leaderboard.statistics import ALPHA
+from harness.records import PlayerInfo
+
+GAME = (
+    "A player starts on one page and must reach another by following links, within a limit of steps. "
+    "Each such pair of pages is a task, and a split is a set of tasks that every player gets."
+)
+SPLITS = "From easy to hard, the shortest path grows longer."
+ORACLE = "The oracle is no model: it looks up a shortest path, so it is the ceiling and not the winner."
+SEEING = "A player that sees the graph of links is there for reference, and is not in the race."
+PLACES = (
+    "A place (#) is 1 plus the number of players that did significantly better on the same tasks, so two "
+    "players in different places may still be too close to call. A player that sees the graph takes no place."
+)
+SPL = "SPL is success weighted by path length: shortest / steps for a win, else 0."
+LOOPS = "Loops is the share of games that came back to a page."
+MAINTAINERS_WORD = (
+    "Display names, organisations, dates, links and notes are the maintainer's word. Nothing checks them."
+)
+
+
+def is_oracle(player: PlayerInfo) -> bool:
+    return (player.kind, player.name) == ("baseline", "oracle")
+
+
+def introduction(leaderboard: Leaderboard) -> str:
+    """What a reader who knows nothing needs, and no more than holds for this leaderboard."""
+    players = [row.player for board in leaderboard.boards for row in board.rows]
+    players += [row.run.player for board in leaderboard.puzzles for row in board.rows]
+    has_levels = any(board.own_tasks and board.split in SPLIT_ORDER for board in leaderboard.boards)
+    others_see = any(player.sees_graph and not is_oracle(player) for player in players)
+    holds = {GAME: True, SPLITS: has_levels, ORACLE: any(map(is_oracle, players)), SEEING: others_see}
+    return " ".join(sentence for sentence in holds if holds[sentence])
+
+
+def place_of(place: int | None, player: PlayerInfo) -> str:
+    return f"#{place}" if place else "ceiling" if is_oracle(player) else ""
+
+
+def titled(row: Row | PuzzleRow, tags: Sequence[str]) -> str:
+    """A display name never hides the label, which is what `verify` checks."""
+    label = visible(row.model)
+    marks = [label, *tags] if name_of(row) != label else tags
+    return f"{name_of(row)} ({', '.join(marks)})" if marks else label
+
+
+def leader_of(board: Board) -> Row | None:
+    racing = [row for row in board.rows if row.place]
+    return next((row for row in racing if row.lead), racing[0] if racing else None)
+
+
+def who_leads(board: Board) -> str:
+    """By how much, and whether that is more than chance."""
+    if not (leader := leader_of(board)):
+        if all(row.partial for row in board.rows):
+            return "Nobody leads yet: no player has finished every task."
+        return "Nobody leads: every player that has finished sees the graph."
+    name, rate = name_of(leader), percent(leader.success_rate)
+    if not (lead := leader.lead):
+        return f"{name} wins {rate} of its games, and has no rival yet."
+    racing = [row for row in board.rows if row.place]
+    second = next(row for row in racing if row.model == lead.over)
+    if lead.difference:
+        margin = f"{100 * lead.difference:.1f} points ahead of {name_of(second)}"
+        words = f"{name} leads with {rate}, {margin}. {_chance(lead)}"
+    elif (others := sum(row.success_rate == leader.success_rate for row in racing) - 1) > 1:
+        words = f"{name} and {others} others share the lead, with {rate}."
+    else:
+        words = f"{name} and {name_of(second)} share the lead, with {rate}."
+    return words + _best_model([leader, second], racing)
+
+
+def _chance(lead: Lead) -> str:
+    if lead.adjusted_p < ALPHA:
+        return f"That is more than chance ({_p(lead.adjusted_p)})."
+    if lead.p < ALPHA:
+        both = f"{_p(lead.adjusted_p)}, or {_p(lead.p)} for these two alone"
+        return f"Among this many players, that could be chance ({both})."
+    return f"That could be chance ({_p(lead.p)})."
+
+
+def _p(p: float) -> str:
+    return "p < 0.001" if p < 0.001 else f"p = {p:.{3 if p < 0.1 else 2}f}"
+
+
+def _best_model(named: Sequence[Row], racing: Sequence[Row]) -> str:
+    """Baselines may lead, but it is the models that a reader came for."""
+    best = next((row for row in racing if row.player.kind == "llm"), None)
+    if best is None or not best.success_rate or any(row.player.kind == "llm" for row in named):
+        return ""
+    return f" The best language model is {name_of(best)}, with {percent(best.success_rate)}."
+
+
+def about_record(about: About | None) -> dict[str, str | None]:
+    return {f"about_{name}": value for name, value in about or About()}
+
+
+def abouts(leaderboard: Leaderboard) -> dict[str, About]:
+    """By label."""
+    return {row.model: row.about for row in rows_of(leaderboard) if row.about}
+
+
+def about_in_words(about: About) -> str:
+    """All but its name and its link."""
+    released = about.release_date and f"released {about.release_date}"
+    return visible(
+        " · ".join(filter(None, [about.organisation, released, " ".join((about.note or "").split())]))
+    )
