@@ -64,9 +64,9 @@ def leaderboard(
         say(f"Removed {label}.", "dim")
     terminal = console()
     for group in groups(published.leaderboard):
+        terminal.print(plain(f"\n{group.title}", "bold"))
         for column, board in group.boards.items():
-            terminal.print(plain(f"\n{group.title}, {column}", "bold"))
-            terminal.print(plain(wording.who_leads(board)))
+            terminal.print(plain(f"\n{wording.who_leads(board)}"))
             terminal.print(table(*tables.cells(group, column)), soft_wrap=False)
     if published.leaderboard.boards:
         terminal.print(f"\n{tables.LEGEND}", style="dim")

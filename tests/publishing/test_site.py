@@ -146,7 +146,7 @@ def test_partial_rows_seeds_and_many_pieces(page, cli, monkeypatch):
     cli("leaderboard more --partial --out new", run_of("random"))
     page.goto(address("new"))
     expect(page.locator(".standings").last).to_contain_text("2 games")
-    expect(page.locator(".standings").last.locator(".rank")).to_have_count(0)
+    expect(page.locator(".standings").last).not_to_contain_text("#")
     open_game(page, "random", "easy-011 (seed 1, trial 1)")
     expect(page.locator(".replay .title")).to_have_text(list(episodes(run_of("random", "more"))[-1].path))
 
