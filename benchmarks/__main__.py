@@ -5,7 +5,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from benchmarks import calls, engine, ingest, likelihood, local, puzzles, scale, text
+from benchmarks import calls, engine, ingest, likelihood, local, puzzles, report, scale, text
 
 BENCHMARKS = {
     "calls": calls.cpu_per_call,
@@ -16,6 +16,7 @@ BENCHMARKS = {
     "distances": engine.distances,
     "environment": engine.environment,
     "scale": scale.ten_times_the_games,
+    "report": report.ten_times_the_runs,
     "text": text.a_million_pages,
     "ingest": ingest.every_format,
     "ingest-large": ingest.ten_times_the_links,

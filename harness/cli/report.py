@@ -40,7 +40,7 @@ def report(
     columns: flags.Columns = None,
     skip_bad_rows: flags.SkipBadRows = False,
 ) -> int:
-    """Chart why a model loses: its paths, wrong turns, loops and biases, beside other players and people."""
+    """Say where each player's games are lost, and chart it beside other players and people."""
     from harness.analysis.report.page import INDEX, write_report
     from harness.analysis.report.subject import prepare
 
@@ -50,7 +50,7 @@ def report(
         say(note, "yellow")
     say(f"Drawing {sum(len(side.episodes) for side in subject.sides):,} games.", "dim")
     for figure in write_report(subject, out, episodes):
-        if not figure.svg:
+        if not figure.files:
             say(f"Left out: {figure.chart.title}. {figure.remark}", "dim")
     print(out / INDEX)
     return INCOMPLETE if any(side.pending for side in subject.sides) else 0

@@ -10,7 +10,7 @@ from scipy.special import expit
 
 import harness
 from harness.analysis.effects import effect_interval
-from harness.analysis.report import page, settings
+from harness.analysis.report import outcomes, page
 from harness.store.reader import find_runs
 from tests.support.boards import LINKS, PAIRS, edit_json, edit_lines
 from tests.support.making import make_suite
@@ -99,13 +99,14 @@ def test_puzzles_have_effects_too():
 
 
 def test_the_report_has_the_effects_and_the_tables(play, vendor, cli, monkeypatch):
-    monkeypatch.setattr(page, "SECTIONS", {"Some": (settings.effects,)})
+    monkeypatch.setattr(page, "MAIN", (outcomes.effects,))
+    monkeypatch.setattr(page, "MORE", ())
     for effort in ("high", "low"):
         play(f"gpt-5-mini?effort={effort}", prompt="step-by-step", limit=3, max_steps=2)
     assert cli("report runs --out report").status == 0
     [row] = csv.DictReader(Path("report/figures/effects.csv").read_text("utf-8-sig").splitlines())
     assert (row["setting"], row["value"], row["against"]) == ("effort", "high", "low")
-    assert "</span>gpt-5-mini low<" in Path("report/index.html").read_text("utf-8")
+    assert "<h2>gpt-5-mini low<" in Path("report/index.html").read_text("utf-8")
     assert Path("report/figures/effects.pdf").read_bytes().startswith(b"%PDF")
     for name in ("results", "effects"):
         assert Path(f"report/tables/{name}.tex").read_text("utf-8") == harness.load("runs").latex(name)

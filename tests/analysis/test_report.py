@@ -8,8 +8,9 @@ import numpy as np
 import pytest
 from pytest import approx
 
-from harness.analysis.report import clicks, loops, outcomes, page, pages, paths, routes
+from harness.analysis.report import clicks, loops, outcomes, page, pages, paths, routes, subject
 from harness.analysis.report.chart import Missing
+from harness.analysis.report.means import bounded_mean
 from harness.analysis.report.subject import prepare
 from harness.errors import InputError
 from harness.ingest.positions import read_positions
@@ -40,10 +41,14 @@ POSITIONS = [("Start", HUB, 10, 50), ("Near", "Goal", 900, 2500)]
 REPORT = "report mine.jsonl --suite tiny --embedding-model none"
 
 
+def write_games(games):
+    rows = ({"source": path[0], "target": "Goal", "path": path} for path in games)
+    Path("mine.jsonl").write_text("".join(json.dumps(row) + "\n" for row in rows))
+
+
 @pytest.fixture
 def tiny():
-    rows = ({"source": path[0], "target": "Goal", "path": path} for path in GAMES)
-    Path("mine.jsonl").write_text("".join(json.dumps(row) + "\n" for row in rows))
+    write_games(GAMES)
     with Path("places.csv").open("w", newline="") as file:
         csv.writer(file).writerows([("source", "target", "x", "y"), *POSITIONS])
     return make_suite("tiny", LINKS, [("Start", "Goal"), ("Near", "Goal")])
@@ -52,7 +57,8 @@ def tiny():
 @pytest.fixture
 def one_figure(monkeypatch):
     """Drawing them all takes seconds."""
-    monkeypatch.setattr(page, "SECTIONS", {"Some": (outcomes.endings, clicks.click_map, paths.similarity)})
+    monkeypatch.setattr(page, "MAIN", (outcomes.endings, clicks.click_map, paths.similarity))
+    monkeypatch.setattr(page, "MORE", ())
 
 
 def study_of(*names, suite="tiny", positions=None, task=None, embedding_model=None):
@@ -72,14 +78,62 @@ def test_wins_count_each_pair_once(tiny):
     assert data(outcomes.completed_by_step, study, "share_won")[:7] == approx(
         [0, 1 / 2, 1 / 2, 5 / 8, 6 / 8, 7 / 8, 7 / 8]
     )
-    assert data(outcomes.endings, study, "outcome", "share") == {"reached": 7 / 8, "gave_up": 1 / 8}
+    assert data(outcomes.endings, study, "outcome", "share") == {"reached": 7 / 8, "ended_short": 1 / 8}
     assert data(outcomes.length_by_pair, study, "source", "clicks") == {"Near": 1, "Start": 4}
+
+
+def test_an_interval_of_length_is_one_that_wins_could_have(tiny):
+    write_games([BEST, ["Start", *[HUB, "Far"] * 5, *BEST[1:]], ["Near", "Goal"]])
+    assert data(outcomes.length_by_pair, study_of(), "source", "low") == {"Start": 3, "Near": None}
+    assert data(outcomes.length_by_pair, study_of(), "source", "high") == {"Start": 30, "Near": None}
+
+
+def test_a_few_values_that_agree_do_not_look_certain():
+    widths = [high - low for _, low, high in (bounded_mean([5] * n, 1, (0, 99)) for n in (2, 4, 40))]
+    assert widths[0] > widths[1] > widths[2] > 0
+
+
+@pytest.mark.parametrize("chart", [paths.first_clicks, paths.link_count, paths.distance])
+def test_every_mean_on_a_line_has_a_stroke_however_thin_its_data(tiny, chart):
+    with styled():
+        drawn = chart.draw(study_of())
+    [axes] = drawn.figure.axes
+    strokes = [end - start for each in axes.collections for (_, start), (_, end) in each.get_segments()]
+    pairs = [row[drawn.columns.index("pairs")] for row in drawn.rows]
+    assert len(strokes) == len(drawn.rows)
+    assert all(
+        stroke == approx(np.ptp(axes.get_ylim())) for stroke, n in zip(strokes, pairs, strict=True) if n == 1
+    )
+
+
+def test_the_nearest_approach_is_not_the_mean_distance(tiny):
+    write_games([["Start", HUB, "Far"], ["Start", FORMULA, HUB]])
+    assert data(paths.distance, study_of(), "distance", ending="lost") == [3, 2.5, 2.5]
+    assert data(paths.distance, study_of(), "distance", ending="lost_nearest")[:4] == [3, 2.5, 2, 2]
+
+
+def test_the_click_map_measures_what_is_off_it(tiny):
+    write_games([["Start", HUB]] * 60 + [["Start", FORMULA]])
+    Path("places.csv").write_text("source,target,x,y\n")
+    with Path("places.csv").open("a", newline="") as file:
+        csv.writer(file).writerows([("Start", HUB, 10, 50), ("Start", FORMULA, 10, 9000)])
+    with styled():
+        [axes] = clicks.click_map.draw(study_of(positions=Path("places.csv"))).figure.axes
+    assert axes.get_xlabel() == "98% above the line, 1.6% below the map"
+
+
+def test_progress_is_shown_once_it_takes_a_while(cli, tiny, one_figure, monkeypatch):
+    monkeypatch.setattr(subject, "QUIET", 0)
+    cli("run --model oracle --model random --suite tiny --out runs")
+    err = cli(f"{REPORT} runs --out report").err
+    assert "Reading players: 1 of 2 done." in err
+    assert "Drawing figures: 2 of 3 done." in err
 
 
 def test_links_distances_and_wrong_turns_along_the_path(tiny):
     study = study_of()
     assert data(paths.first_clicks, study, "links")[:2] == [1.5, 3]
-    assert data(paths.link_count, study, "links", length=5) == [2, 4, 1, 4, 1]
+    assert data(paths.link_count, study, "links", length="5") == [2, 4, 1, 4, 1]
     assert data(paths.distance, study, "distance", ending="lost") == [3, 3, 3, 3]
     assert data(paths.wrong_turns, study, "further_away")[:3] == [0, 1 / 8, 0]
     first = data(paths.first_wrong_turn, study, "step", "share")
@@ -91,7 +145,7 @@ def test_similarity_is_the_cosine_to_the_target(tiny, monkeypatch):
     monkeypatch.setattr(
         Embeddings, "of", lambda _, titles: np.array([vectors.get(t, (0, 1)) for t in titles])
     )
-    assert data(paths.similarity, study_of(embedding_model="any"), "similarity", length=3) == [0, 0.6, 0.8]
+    assert data(paths.similarity, study_of(embedding_model="any"), "similarity", length="3") == [0, 0.6, 0.8]
 
 
 def test_loops_and_hubs(tiny):
@@ -137,7 +191,7 @@ def test_the_page_has_each_figure_with_its_files_and_titles_stay_text(cli, tiny)
     status, out, _ = cli(f"{REPORT} runs --link-positions places.csv --out report")
     assert (status, out) == (0, f"{Path('report/index.html')}\n")
     html = Path("report/index.html").read_text("utf-8")
-    names = {chart.name for charts in page.SECTIONS.values() for chart in charts} - {
+    names = {chart.name for chart in page.MAIN + page.MORE} - {
         "similarity",
         "categories",
         "effects",
@@ -149,6 +203,7 @@ def test_the_page_has_each_figure_with_its_files_and_titles_stay_text(cli, tiny)
     assert not any(b"/Type3" in file.read_bytes() for file in Path("report/figures").glob("*.pdf"))
     assert "<img" not in html and "<script" not in html and not re.search(r'(src|href)="http', html)
     texts = "".join(ElementTree.parse("report/figures/traps.svg").getroot().itertext())
+    assert "The pages that trap (tiny)" in texts
     assert FORMULA in texts and "</script>" in texts
     assert f"mine,'{FORMULA},0.125" in Path("report/figures/traps.csv").read_text()
 

@@ -1,41 +1,55 @@
-"""What every figure of the report is made of, and the layouts that they share."""
+"""What every figure of the report is made of, and the layouts that they share.
+
+A figure is a grid of tiles, each as wide as a phone. Its files hold the grid, and the page lets the tiles flow.
+"""
 
 import math
-import textwrap
-from collections.abc import Callable, Mapping, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import NamedTuple, TypeVar
 
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
+from rich.cells import cell_len
 
-from harness.analysis.report.subject import Subject
-from harness.leaderboard.drawing import INK, MUTED, short
+from harness.analysis.report.subject import MOST_DRAWN, Subject
+from harness.leaderboard.drawing import INK, MUTED, percents, short
+
+Data = TypeVar("Data")
+Rows = list[tuple[object, ...]]
 
 # These read on both themes.
-PALETTE = (
-    "#4276d9",
-    "#e8833a",
-    "#35a562",
+BLUE, ORANGE, GREEN, RED, PURPLE = "#4276d9", "#e8833a", "#35a562", "#d9484f", "#9d6be0"
+TEAL, PINK, GOLD, BROWN, LIME, GREY = "#22a7b8", "#e272b4", "#b39a1f", "#a06f50", "#86b52c", "#8a909c"
+PALETTE = (BLUE, ORANGE, GREEN, RED, PURPLE, TEAL, PINK, GOLD, BROWN, LIME, GREY)
+RAMP = (
     "#d9484f",
-    "#9d6be0",
-    "#22a7b8",
-    "#e272b4",
-    "#b39a1f",
-    "#a06f50",
-    "#8a909c",
-)
-BLUE, ORANGE, GREEN, RED, GREY = *PALETTE[:4], PALETTE[-1]
-MARKERS = "osD^vP*X<>"
-HALF, LONE, FULL = 5.4, 7.8, 11.3  # inches: a card, a card with its caption beside it, and a row of two
+    "#e8833a",
+    "#e3b93c",
+    "#c9cf6a",
+    "#7fc4c9",
+    "#7fa3e8",
+    "#b595e8",
+)  # for kinds that have an order
+GLYPHS = dict(zip("osD^vP*X<>h_|", "●■◆▲▼✚★✖◀▶⬢━┃", strict=True))  # matplotlib's markers, as text
+TILE, ACROSS = 4.2, 2  # inches, and tiles in a row
+LINE_LENGTH = 52  # characters across a tile
+MOST_ROWS = 13  # in one tile
 
-Rows = list[tuple[object, ...]]
+
+class Key(NamedTuple):
+    """An entry of a legend."""
+
+    name: str
+    colour: str
+    marker: str = "s"
 
 
 class Drawn(NamedTuple):
     figure: Figure
     columns: Sequence[str]
     rows: Rows
+    keys: Iterable[Key] = ()
     remark: str = ""
 
 
@@ -47,127 +61,119 @@ class Chart(NamedTuple):
     name: str
     title: str
     reading: str
+    """What the marks stand for. It holds for any data, so it draws no conclusion."""
+    has_everyone: bool
+    """Otherwise it has only the players in `Subject.drawn`, and its CSV has the rest."""
     draw: Callable[[Subject], Drawn]
 
 
-def chart(name: str, title: str, reading: str) -> Callable[[Callable[[Subject], Drawn]], Chart]:
-    return lambda draw: Chart(name, title, reading, draw)
+def chart(
+    name: str, title: str, reading: str, has_everyone: bool = False
+) -> Callable[[Callable[[Subject], Drawn]], Chart]:
+    return lambda draw: Chart(name, title, reading, has_everyone, draw)
 
 
-def colour(place: int) -> str:
-    return PALETTE[place % len(PALETTE)]
+def keys_of(names: Iterable[str]) -> dict[str, Key]:
+    return {key[0]: Key(*key) for key in zip(names, PALETTE, GLYPHS, strict=False)}
 
 
-def marker(place: int) -> str:
-    """With its colour, different for each of a hundred players."""
-    return MARKERS[(place + place // len(MARKERS)) % len(MARKERS)]
+def fitted(text: str, width: int = LINE_LENGTH, tail: int = 16) -> str:
+    """On one line, where a Chinese or Japanese character takes the room of two."""
+    width = width * len(text) // max(cell_len(text), len(text), 1)
+    return short(text, width, min(tail, width // 3))
 
 
-def wrapped(text: str, width: int) -> str:
-    """On one line or two."""
-    first, *rest = textwrap.wrap(short(text, 1000), width) or [""]
-    return f"{first}\n{short(short(text, 1000)[len(first) :], width, width // 2)}" if rest else first
+def share(part: float) -> str:
+    """0% and 100% are kept for none and all."""
+    part = round(part, 9)
+    return "<1%" if 0 < part <= 0.005 else ">99%" if 0.995 <= part < 1 else f"{part:.0%}"
 
 
-def panels(titles: Sequence[str], height: float = 2.9, bars: bool = False) -> tuple[Figure, list[Axes]]:
-    """Small multiples, on the same scales. Named bars need wider panels, and each its own names."""
-    count = len(titles)
-    across = count if count <= 4 else 3 if count in (5, 6, 9) else 4
-    if bars and across == 4:
-        across = 2 if count == 4 else 3
-    down = math.ceil(count / across)
-    figure = Figure((HALF if count == 1 else FULL, 0.4 + height * down * (1 if across < 3 else 0.85)))
-    made: list[Axes] = []
-    for place, title in enumerate(titles, 1):
-        first = made[0] if made and not bars else None
-        made.append(figure.add_subplot(down, across, place, sharex=first, sharey=first))
-        made[-1].set_title(wrapped(title, (52 if across < 3 else 104 // across) - 12 * bars))
+def tiles(titles: Sequence[str], height: float = 2.7, **settings: object) -> tuple[Figure, list[Axes]]:
+    """A tile for each title, each with these settings of its axes."""
+    across = min(len(titles), ACROSS)
+    down = math.ceil(len(titles) / across)
+    figure = Figure((TILE * across, height * down))
+    grid, made = figure.add_gridspec(down, across), []
+    for place, title in enumerate(titles):
+        tile = figure.add_subfigure(grid[place])
+        axes = tile.add_subplot()
+        if title:
+            tile.suptitle(fitted(title, 44), x=0.015, ha="left", fontsize=9.5, weight="bold")
+        axes.xaxis.set_major_locator(MaxNLocator(7, integer=True, steps=[1, 2, 5, 10], min_n_ticks=1))
+        axes.set(**settings)
+        made.append(axes)
     return figure, made
 
 
-def label(axes: Sequence[Axes], x: str, y: str) -> None:
-    for place, one in enumerate(axes):
-        spec = one.get_subplotspec()
-        across = spec.get_gridspec().ncols if spec else 1
-        one.set_xlabel(x if place >= len(axes) - across else "")
-        one.set_ylabel("" if place % across else y)
+def player_tiles(
+    subject: Subject, found: Mapping[str, Data], height: float = 2.5, **settings: object
+) -> tuple[Figure, list[tuple[Axes, Data]]]:
+    """A tile for each player who has data and is drawn."""
+    names = [name for name in found if name in subject.drawn] or [*found][:MOST_DRAWN]
+    figure, axes = tiles(names, height, **settings)
+    return figure, [(one, found[name]) for one, name in zip(axes, names, strict=True)]
 
 
-def legend(figure: Figure, handles: Sequence[Any], labels: Sequence[str]) -> None:
-    """Above the panels, in as many columns as fit."""
-    texts = [short(text, 64, 24) for text in labels]
+def row_tiles(names: Sequence[str], titles: Sequence[str] = ("",)) -> tuple[Figure, list[tuple[Axes, int]]]:
+    """For each title, a row for each name, which stands above it. Gives each row's axes and height."""
+    down = math.ceil(len(names) / math.ceil(len(names) / MOST_ROWS))
+    starts = range(0, len(names), down)
+    height = 0.4 + 0.25 * any(titles) + 0.42 * down
+    figure, axes = tiles([*titles] * len(starts), height, ylim=(down - 0.6, -0.7), yticks=[], xlim=(0, 1))
+    rows = []
+    for place, name in enumerate(names):
+        piece, y = divmod(place, down)
+        for one in axes[piece * len(titles) : (piece + 1) * len(titles)]:
+            one.text(0, y - 0.3, fitted(name), transform=one.get_yaxis_transform(), in_layout=False)
+            rows.append((one, y))
+    for one in axes:
+        one.spines["left"].set_visible(False)
+        one.xaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 2.5, 5, 10]))
+        one.xaxis.set_major_formatter(percents())
+    return figure, rows
 
-    def inches(down: int) -> float:
-        return sum(0.65 + 0.072 * max(map(len, texts[n : n + down])) for n in range(0, len(texts), down))
 
-    down = next((n for n in range(1, len(texts)) if inches(n) <= figure.get_figwidth()), len(texts))
-    made = figure.legend(
-        handles, ["-"] * len(texts), loc="outside upper left", ncols=math.ceil(len(texts) / down)
-    )
-    for shown, text in zip(made.get_texts(), texts, strict=True):
-        shown.set_text(text)  # given directly, a label that starts with _ would be dropped
-    figure.set_figheight(figure.get_figheight() + 0.2 * (down - 1))
-
-
-def whole_x(axes: Axes) -> None:
-    axes.xaxis.set_major_locator(MaxNLocator(8, integer=True, steps=[1, 2, 5, 10], min_n_ticks=1))
+def stacked(shares: Mapping[str, Sequence[float]], colours: Sequence[str]) -> Figure:
+    """A bar for each player, divided into its shares."""
+    figure, rows = row_tiles([*shares])
+    for (axes, y), parts in zip(rows, shares.values(), strict=True):
+        spans = [(sum(parts[:n]), part) for n, part in enumerate(parts)]
+        axes.broken_barh(spans, (y - 0.22, 0.5), facecolors=colours)
+        for left, part in spans:
+            if part >= 0.085:
+                axes.text(left + part / 2, y + 0.05, share(part), ha="center", va="center", color="#000001")
+    return figure
 
 
-def name_rows(axes: Axes, names: Sequence[str]) -> None:
-    """A row for each name, from the top."""
-    axes.set_yticks(range(len(names)), [short(name, 60, 20) for name in names], color=INK)
-    axes.set_ylim(len(names) - 0.5, -0.5)
+def interval(axes: Axes, y: float, mean: float, low: float, high: float, text: str) -> None:
+    """In a row of `row_tiles`, with the text at its right."""
+    axes.plot([low, high, mean], [y] * 3, color=BLUE, marker="o", markevery=[2], markersize=6, clip_on=False)
+    axes.text(1.03, y, text, va="center", transform=axes.get_yaxis_transform())
+
+
+def name_rows(axes: Axes, names: Sequence[str], rows: int) -> None:
+    """A row for each name, from the top, with room for so many."""
+    axes.set_yticks(range(len(names)), names, color=INK, linespacing=1)
+    axes.set_ylim(rows - 0.5, -0.5)
     axes.tick_params(axis="y", length=0)
     axes.grid(False, axis="y")
     axes.grid(True, axis="x")
 
 
-def share_table(
-    rows: Sequence[str], columns: Sequence[str], shares: Sequence[Sequence[float]], heading: str
-) -> Figure:
-    """Percentages in cells that are shaded by their size."""
-    figure = Figure(
-        (HALF if max(map(len, rows)) <= (18 if len(columns) > 3 else 44) else FULL, 0.75 + 0.34 * len(rows))
-    )
-    axes = figure.add_subplot()
-    most = max(map(max, shares)) or 1
-    for y, row in enumerate(shares):
-        for x, share in enumerate(row):
-            shade = 0.05 + 0.55 * share / most
-            axes.fill_between([x - 0.48, x + 0.48], y - 0.45, y + 0.45, color=BLUE, alpha=shade, linewidth=0)
-            text = "" if not share else "<1%" if share < 0.005 else f"{share:.0%}"
-            text = ">99%" if text == "100%" and round(share, 9) < 1 else text
-            axes.text(x, y, text, ha="center", va="center")
-    name_rows(axes, rows)
-    axes.set_xticks(range(len(columns)), columns)
-    axes.set(xlim=(-0.5, len(columns) - 0.5), xlabel=heading)
-    axes.tick_params(length=0)
-    axes.grid(False)
-    axes.spines[:].set_visible(False)
-    return figure
-
-
 def top_pages(
-    sides: Sequence[str],
-    colours: Sequence[str],
-    tops: Sequence[Sequence[tuple[str, float]]],
-    links: Mapping[str, int] | None = None,
+    subject: Subject, tops: Mapping[str, Sequence[tuple[str, float]]], links: Mapping[str, int] | None = None
 ) -> Figure:
-    """A panel for each player, with a bar for each page and its share of games."""
-    longest, most = max(map(len, tops)), max(top[0][1] for top in tops)
-    figure, axes = panels(sides, 0.3 + 0.25 * longest, bars=True)
-    for one, shade, top in zip(axes, colours, tops, strict=True):
-        bars = one.barh(range(len(top)), [share for _, share in top], 0.68, color=shade)
-        one.bar_label(
-            bars,
-            [f"{share:.1%}" if most < 0.2 else f"{share:.0%}" for _, share in top],
-            padding=3,
-            color=MUTED,
-        )
-        width, brackets = 34 if len(sides) < 3 else 24, [f" ({links[p]})" if links else "" for p, _ in top]
-        name_rows(
-            one, [short(page, width - len(end)) + end for (page, _), end in zip(top, brackets, strict=True)]
-        )
-        one.set(ylim=(longest - 0.5, -0.5), xlim=(0, 1.25 * most), xticks=[])
-        one.spines["bottom"].set_visible(False)
+    """For each player, a bar for each page with its share of games."""
+    longest, most = max(map(len, tops.values())), max(top[0][1] for top in tops.values())
+    figure, panels = player_tiles(subject, tops, 0.4 + 0.21 * longest, xlim=(0, most), xticks=[])
+    for axes, top in panels:
+        name_rows(axes, [], longest)
+        axes.spines[:].set_visible(False)
+        for y, (page, part) in enumerate(top):
+            axes.barh(y, part, 0.84, color=BLUE, alpha=0.3, linewidth=0)
+            axes.text(
+                0.01 * most, y, fitted(page, 38, 0) + (f" ({links[page]})" if links else ""), va="center"
+            )
+            axes.text(1.02 * most, y, f"{part:.1%}", va="center", color=MUTED)
     return figure

@@ -3,30 +3,20 @@
 from bisect import bisect_right
 from collections.abc import Iterator
 
-from matplotlib.figure import Figure
-
-from harness.analysis.report.chart import (
-    FULL,
-    HALF,
-    Drawn,
-    Missing,
-    Rows,
-    chart,
-    colour,
-    legend,
-    marker,
-    name_rows,
-    share_table,
-    top_pages,
-)
-from harness.analysis.report.means import commonest, rate, weights
+from harness.analysis.report import chart as draw
+from harness.analysis.report.chart import Drawn, Key, Missing, Rows, chart, keys_of
+from harness.analysis.report.means import commonest, rate, shares
 from harness.analysis.report.subject import Subject
-from harness.leaderboard.drawing import CARD, INK, MUTED, percents
+from harness.leaderboard.drawing import MUTED, percents
 from harness.records import Episode
 
 LENGTHS = {1: "1", 2: "2", 3: "3", 4: "4", 5: "5", 6: "6-10", 11: "11+"}  # by the least in each column
 TRAPS = 8
 NO_LOOPS = "No game revisits a page."
+
+
+def looped(game: Episode) -> bool:
+    return game.revisits > 0
 
 
 def returns(game: Episode) -> Iterator[tuple[str, int]]:
@@ -38,124 +28,93 @@ def returns(game: Episode) -> Iterator[tuple[str, int]]:
         seen[page] = step
 
 
-def _back_clicks(subject: Subject) -> str:
-    went_back = any(step.kind == "back" for side in subject.sides for e in side.episodes for step in e.steps)
-    return "A back-click revisits a page, so it counts as a loop." * went_back
-
-
 @chart(
     "loops",
     "Loops and recovery",
-    "The share of games that revisit a page, and the share of those that are still won, with 95% intervals.",
+    "The loop rate is the share of games that revisit a page, by a link or by going back. The recovery rate is "
+    "the share of those that are still won. The lines are 95% intervals.",
+    has_everyone=True,
 )
 def frequency(subject: Subject) -> Drawn:
-    found = {
-        "loop rate": [rate(side.episodes, lambda game: game.revisits > 0) for side in subject.sides],
-        "recovery rate": [
-            rate((e for e in side.episodes if e.revisits), lambda game: game.won) for side in subject.sides
-        ],
-    }
-    names = [side.label for side in subject.sides]
-    figure = Figure((HALF if max(map(len, names)) <= 18 else FULL, 0.85 + 0.34 * len(names)))
+    titles = ("loop rate", "recovery rate")
+    figure, places = draw.row_tiles([side.label for side in subject.sides], titles)
     rows: Rows = []
-    for column, (title, rates) in enumerate(found.items(), 1):
-        axes = figure.add_subplot(1, 2, column)
-        name_rows(axes, names)
-        for place, mean in enumerate(rates):
-            if mean is None:
-                axes.text(0.03, place, "no loops", va="center", color=MUTED)
-                continue
-            axes.barh(place, mean.mean, 0.62, color=colour(place))
-            axes.hlines(place, mean.low or 0, mean.high or 0, color=INK, linewidth=1)
-            axes.text((mean.high or 0) + 0.03, place, f"{mean.mean:.0%}", va="center")
-            rows.append((names[place], title, *mean))
-        axes.set(title=title, xlim=(0, 1.3), xticks=(0, 0.5, 1))
-        axes.xaxis.set_major_formatter(percents())
-        axes.tick_params(labelleft=column == 1)
-    return Drawn(
-        figure, ("player", "measure", "rate", "low", "high", "pairs", "games"), rows, _back_clicks(subject)
-    )
+    for side, *row in zip(subject.sides, places[::2], places[1::2], strict=True):
+        loops = [*filter(looped, side.episodes)]
+        rates = (rate(side.episodes, looped), rate(loops, lambda game: game.won) if loops else None)
+        for (axes, y), title, found in zip(row, titles, rates, strict=True):
+            if found:
+                draw.interval(axes, y, found.mean, found.low, found.high, draw.share(found.mean))
+                rows.append((side.label, title, *found))
+            else:
+                axes.text(0, y + 0.05, "no loops", va="center", color=MUTED)
+    return Drawn(figure, ("player", "measure", "rate", "low", "high", "pairs", "games"), rows)
 
 
 @chart(
     "loop-length",
     "The length of loops",
-    "The clicks between two visits to a page, as a share of each player's revisits. "
-    "2 is there and straight back; 1 is a self-link.",
+    "A bar divides a player's revisits by the clicks since it last saw that page. Two clicks are there and "
+    "straight back, and one is a self-link.",
+    has_everyone=True,
 )
 def length(subject: Subject) -> Drawn:
-    shares: dict[str, list[float]] = {}
-    for side in subject.sides:
-        found = [0.0] * len(LENGTHS)
-        for game, weight in weights(side.episodes):
-            for _, clicks in returns(game):
-                found[bisect_right(list(LENGTHS), clicks) - 1] += weight
-        if total := sum(found):
-            shares[side.label] = [part / total for part in found]
-    if not shares:
+    def lengths(game: Episode) -> Iterator[int]:
+        return (bisect_right([*LENGTHS], clicks) - 1 for _, clicks in returns(game))
+
+    each = {side.label: shares(side.episodes, lengths) for side in subject.sides}
+    found = {
+        name: [own[n] / sum(own.values()) for n in range(len(LENGTHS))] for name, own in each.items() if own
+    }
+    if not found:
         raise Missing(NO_LOOPS)
-    columns = list(LENGTHS.values())
-    rows: Rows = [(name, *cell) for name, row in shares.items() for cell in zip(columns, row, strict=True)]
-    figure = share_table(list(shares), columns, list(shares.values()), "clicks in the loop")
-    return Drawn(figure, ("player", "length", "share"), rows)
+    rows: Rows = [
+        (name, *cell) for name, row in found.items() for cell in zip(LENGTHS.values(), row, strict=True)
+    ]
+    keys = map(Key, LENGTHS.values(), draw.RAMP)
+    return Drawn(draw.stacked(found, draw.RAMP), ("player", "length", "share"), rows, [*keys])
 
 
 @chart(
     "traps",
     "The pages that trap",
-    "The pages that a player most often comes back to, by the share of its games in which it does.",
+    "The pages that a player most often comes back to, each with the share of its games in which it does.",
 )
 def traps(subject: Subject) -> Drawn:
     def revisited(game: Episode) -> Iterator[str]:
         return (page for page, _ in returns(game))
 
-    tops = {
-        p: top for p, side in enumerate(subject.sides) if (top := commonest(side.episodes, revisited, TRAPS))
-    }
+    tops = {side.label: top for side in subject.sides if (top := commonest(side.episodes, revisited, TRAPS))}
     if not tops:
         raise Missing(NO_LOOPS)
-    names = [subject.sides[place].label for place in tops]
-    rows: Rows = [(name, *trap) for name, top in zip(names, tops.values(), strict=True) for trap in top]
-    figure = top_pages(names, [colour(place) for place in tops], list(tops.values()))
-    return Drawn(figure, ("player", "page", "share_of_games"), rows)
+    rows: Rows = [(name, *trap) for name, top in tops.items() for trap in top]
+    return Drawn(draw.top_pages(subject, tops), ("player", "page", "share_of_games"), rows)
 
 
 @chart(
     "loops-and-success",
     "Loop rate against success",
-    "A mark for each player, with 95% intervals. At the lower right are players "
-    "that lose by circling rather than by straying.",
+    "A mark for each player with no pending game. The lines through it are 95% intervals.",
 )
 def against_success(subject: Subject) -> Drawn:
-    whole = {place: side for place, side in enumerate(subject.sides) if not side.pending}
+    whole = {side.label: side.episodes for side in subject.sides if not side.pending}
     if len(whole) < 2:
         raise Missing("It takes two players with no pending game.")
-    figure = Figure((HALF, 3.5))
-    axes = figure.add_subplot()
+    limits = (-0.04, 1.04)
+    figure, [axes] = draw.tiles(
+        [""], 3.4, xlim=limits, ylim=limits, xlabel="loop rate", ylabel="success rate"
+    )
+    keys = {name: key for name, key in keys_of(subject.drawn).items() if name in whole}
     rows: Rows = []
-    keys = []
-    for place, side in whole.items():
-        loops, wins = (
-            rate(side.episodes, lambda game: game.revisits > 0),
-            rate(side.episodes, lambda game: game.won),
-        )
-        assert loops and wins
-        axes.hlines(wins.mean, loops.low or 0, loops.high or 0, color=colour(place), linewidth=1, alpha=0.6)
-        axes.vlines(loops.mean, wins.low or 0, wins.high or 0, color=colour(place), linewidth=1, alpha=0.6)
-        keys += axes.plot(
-            loops.mean,
-            wins.mean,
-            marker(place),
-            color=colour(place),
-            markersize=9,
-            markeredgecolor=CARD,
-            markeredgewidth=0.6,
-        )
-        rows.append((side.label, *loops[:3], *wins[:3]))
-    axes.set(xlim=(-0.04, 1.04), ylim=(-0.04, 1.04), xlabel="loop rate", ylabel="success rate")
-    axes.grid(True, axis="both")
+    for name, games in whole.items():
+        loops, wins = rate(games, looped), rate(games, lambda game: game.won)
+        rows.append((name, *loops[:3], *wins[:3]))
+        if key := keys.get(name):
+            axes.hlines(wins.mean, loops.low, loops.high, color=key.colour, linewidth=1, alpha=0.6)
+            axes.vlines(loops.mean, wins.low, wins.high, color=key.colour, linewidth=1, alpha=0.6)
+            axes.plot(loops.mean, wins.mean, key.marker, color=key.colour, markersize=7)
+    axes.set_xticks([0, 0.25, 0.5, 0.75, 1])
     axes.xaxis.set_major_formatter(percents())
     axes.yaxis.set_major_formatter(percents())
-    legend(figure, keys, [side.label for side in whole.values()])
     columns = ("player", "loop_rate", "loop_low", "loop_high", "success_rate", "success_low", "success_high")
-    return Drawn(figure, columns, rows)
+    return Drawn(figure, columns, rows, keys.values())

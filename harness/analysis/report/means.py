@@ -1,59 +1,92 @@
 """Averages in which every pair counts once. Two thirds of people's games on the human split are of four pairs."""
 
+import math
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterable
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from statistics import fmean
 from typing import NamedTuple, TypeVar
 
-from harness.analysis.statistics import by_pair, mean_interval
-from harness.leaderboard.statistics import wilson
+import numpy as np
+from scipy.special import stdtrit
+
+from harness.analysis.statistics import Pair, by_pair
+from harness.leaderboard.statistics import ALPHA, Interval, wilson
 from harness.records import Episode
 
 Key = TypeVar("Key", bound=Hashable)
+Bound = float | None
 
 
 class Mean(NamedTuple):
     mean: float
-    low: float | None
-    high: float | None
+    low: Bound
+    high: Bound
     pairs: int
     size: int
     """How many values went into it."""
 
 
+class Rate(NamedTuple):
+    mean: float
+    low: float
+    high: float
+    pairs: int
+    games: int
+
+
 def means(
-    games: Iterable[Episode], values: Callable[[Episode], Iterable[tuple[Key, float]]]
+    games: Iterable[Episode],
+    values: Callable[[Episode], Iterable[tuple[Key, float]]],
+    bounds: Interval = (0, math.inf),
 ) -> dict[Key, Mean]:
-    """For each key, the mean over pairs of each pair's mean, with Student's 95% interval."""
-    found: dict[Key, dict[tuple[str, str], list[float]]] = defaultdict(lambda: defaultdict(list))
+    """For each key, the mean over pairs of each pair's mean. `bounds` are the least and most that a value can be."""
+    found: dict[Key, dict[Pair, list[float]]] = defaultdict(lambda: defaultdict(list))
     for game in games:
         pair = (game.source, game.target)
         for key, value in values(game):
             found[key][pair].append(value)
-    return {key: _mean(list(pairs.values())) for key, pairs in found.items()}
+    each = {key: [fmean(some) for some in pairs.values()] for key, pairs in found.items()}
+    spread = float(np.std(np.concatenate([*each.values()]))) if each else 0.0
+    return {
+        key: Mean(*bounded_mean(each[key], spread, bounds), len(pairs), sum(map(len, pairs.values())))
+        for key, pairs in found.items()
+    }
 
 
-def _mean(pairs: list[list[float]]) -> Mean:
-    each = [fmean(values) for values in pairs]
-    low, high = mean_interval(each) or (None, None)
-    return Mean(fmean(each), low, high, len(each), sum(map(len, pairs)))
+def bounded_mean(values: Sequence[float], spread: float, bounds: Interval) -> tuple[float, Bound, Bound]:
+    """With Student's 95% interval, cut to the bounds. One value has none.
+
+    A few values often agree by chance. So that they do not look certain, one more is imagined `spread` away.
+    """
+    mean, size = fmean(values), len(values)
+    if size < 2:
+        return mean, None, None
+    squares = math.fsum((value - mean) ** 2 for value in values) + spread**2
+    reach = float(stdtrit(size - 1, 1 - ALPHA / 2)) * math.sqrt(squares / (size - 1) / size)
+    return mean, max(bounds[0], mean - reach), min(bounds[1], mean + reach)
 
 
-def rate(games: Iterable[Episode], happened: Callable[[Episode], bool]) -> Mean | None:
-    """A share of games, with Wilson's interval for as many games as there are pairs: on the safe side."""
-    found = means(games, lambda game: [(None, happened(game))]).get(None)
-    return found and Mean(found.mean, *wilson(found.mean, found.pairs), found.pairs, found.size)
+def rate(games: Iterable[Episode], happened: Callable[[Episode], bool]) -> Rate:
+    """A share of one or more games, with Wilson's interval for as many as there are pairs: on the safe side."""
+    [found] = means(games, lambda game: [(None, happened(game))]).values()
+    return Rate(found.mean, *wilson(found.mean, found.pairs), found.pairs, found.size)
+
+
+def shares(games: Iterable[Episode], kinds: Callable[[Episode], Iterable[Key]]) -> dict[Key, float]:
+    """How often each kind comes up in a game, on average."""
+    found: dict[Key, float] = defaultdict(float)
+    for game, weight in weights(games):
+        for kind in kinds(game):
+            found[kind] += weight
+    return found
 
 
 def commonest(
     games: Iterable[Episode], pages: Callable[[Episode], Iterable[str]], count: int
 ) -> list[tuple[str, float]]:
     """The pages that come up in the largest share of the games, with that share."""
-    shares: dict[str, float] = defaultdict(float)
-    for game, weight in weights(games):
-        for page in set(pages(game)):
-            shares[page] += weight
-    return sorted(shares.items(), key=lambda item: (-round(item[1], 9), item[0]))[:count]
+    found = shares(games, lambda game: set(pages(game)))
+    return sorted(found.items(), key=lambda item: (-round(item[1], 9), item[0]))[:count]
 
 
 def weights(games: Iterable[Episode]) -> list[tuple[Episode, float]]:

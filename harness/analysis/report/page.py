@@ -1,16 +1,22 @@
 """The report's files: one page, each figure as SVG, PDF and CSV, and tables as LaTeX."""
 
 import re
+import textwrap
 from collections.abc import Iterable, Sequence
 from importlib.resources import files
 from pathlib import Path
 from typing import NamedTuple
+from xml.etree import ElementTree
+
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
 
 from harness.analysis.paper import effects_table, results_table
-from harness.analysis.report import clicks, loops, outcomes, pages, paths, routes, settings
-from harness.analysis.report.chart import HALF, LONE, Chart, Drawn, Missing, colour
+from harness.analysis.report import clicks, loops, outcomes, pages, paths, routes
+from harness.analysis.report.chart import GLYPHS, TILE, Chart, Drawn, Key, Missing, fitted
+from harness.analysis.report.findings import findings
 from harness.analysis.report.means import means, rate
-from harness.analysis.report.subject import Subject
+from harness.analysis.report.subject import Subject, tracked
 from harness.analysis.sides import Side
 from harness.errors import InputError
 from harness.files import replacing_file
@@ -22,44 +28,37 @@ from harness.leaderboard.tables import csv_text
 INDEX = "index.html"
 MARK = '<meta name="generator" content="harness report">'
 OWN_FILE = re.compile(r'<a href="((?:figures|tables|episodes)/[\w-]+\.(?:svg|pdf|csv|tex|jsonl))"')
-SECTIONS = {
-    "Wins and clicks": (outcomes.completed_by_step, outcomes.endings, outcomes.length_by_pair),
-    "Settings": (settings.effects,),
-    "Zooming out and homing in": (paths.first_clicks, paths.link_count, paths.similarity),
-    "Wrong turns": (paths.distance, paths.wrong_turns, paths.first_wrong_turn),
-    "Loops": (loops.frequency, loops.length, loops.traps, loops.against_success),
-    "Position": (clicks.position_bias, clicks.click_map, clicks.high_and_low),
-    "Pages and pairs": (pages.hubs, pages.attempts, pages.categories),
-    "One task": (routes.task,),
-}
+# The main figures are open, and the rest are folded.
+MAIN = (
+    *(outcomes.endings, outcomes.completed_by_step, outcomes.effects, paths.first_wrong_turn),
+    *(paths.distance, loops.frequency, paths.first_clicks, routes.task, clicks.click_map),
+)
+MORE = (
+    *(outcomes.length_by_pair, paths.wrong_turns, paths.link_count, paths.similarity, pages.hubs),
+    *(loops.length, loops.traps, loops.against_success, clicks.position_bias),
+    *(clicks.high_and_low, pages.attempts, pages.categories),
+)
 
 
 class Rendered(NamedTuple):
     chart: Chart
     remark: str
-    """Why it is left out, if it has no SVG."""
-    svg: str = ""
-    pdf: bytes = b""
-    csv: str = ""
-    width: str = "wide"
-    """`half` of a row, all of it, or `lone`: a small figure with no neighbour."""
+    """Why it is left out, if it has no files."""
+    files: dict[str, str | bytes]
+    tiles: Sequence[str] = ()
+    keys: Sequence[Key] = ()
 
 
 def write_report(subject: Subject, out: Path, episodes: bool = False) -> list[Rendered]:
     """Replaces an earlier report in `out`, and touches no other file."""
     ours = _own_files(out)
-    sections = {heading: _section(charts, subject) for heading, charts in SECTIONS.items()}
-    figures = [figure for section in sections.values() for figure in section]
+    with styled():
+        figures = [_render(chart, subject) for chart in tracked(MAIN + MORE, "Drawing figures")]
     records = _record_files(subject.sides) if episodes else {}
     latex = {"results": results_table(subject.parts), "effects": effects_table(subject.effects)}
     tables = {f"tables/{name}.tex": [text] for name, text in latex.items() if text}
-    contents: dict[str, Iterable[str | bytes]] = {INDEX: [_page(subject, sections, records, [*tables])]}
-    contents |= tables
-    for figure in figures:
-        if figure.svg:
-            contents[f"figures/{figure.chart.name}.svg"] = [figure.svg]
-            contents[f"figures/{figure.chart.name}.pdf"] = [figure.pdf]
-            contents[f"figures/{figure.chart.name}.csv"] = [figure.csv]
+    contents: dict[str, Iterable[str | bytes]] = {INDEX: [_page(subject, figures, records, [*tables])]}
+    contents |= tables | {name: [file] for figure in figures for name, file in figure.files.items()}
     contents |= {name: (f"{e.model_dump_json()}\n" for e in side.episodes) for name, side in records.items()}
 
     for name in contents.keys() - ours:
@@ -97,31 +96,51 @@ def _record_files(sides: Sequence[Side]) -> dict[str, Side]:
     return found
 
 
-def _section(charts: Sequence[Chart], subject: Subject) -> list[Rendered]:
-    drawn: dict[Chart, Drawn] = {}
-    left_out = []
-    with styled():
-        for chart in charts:
-            try:
-                drawn[chart] = chart.draw(subject)
-            except Missing as missing:
-                left_out.append(Rendered(chart, str(missing)))
-        widths = {chart: "half" for chart, each in drawn.items() if each.figure.get_figwidth() == HALF}
-        if len(widths) % 2:
-            *_, last = widths
-            widths[last] = "lone"
-            drawn[last].figure.set_figwidth(LONE)
-        return [
-            Rendered(
-                chart,
-                d.remark,
-                svg_of(d.figure, chart.name),
-                pdf_of(d.figure),
-                _csv(d),
-                widths.get(chart, "wide"),
-            )
-            for chart, d in drawn.items()
-        ] + left_out
+def _render(chart: Chart, subject: Subject) -> Rendered:
+    try:
+        drawn = chart.draw(subject)
+    except Missing as missing:
+        return Rendered(chart, str(missing), {})
+    keys, remark = [*drawn.keys], drawn.remark
+    if not chart.has_everyone and len(subject.drawn) < len(subject.sides):
+        remark += (
+            f" At most {len(subject.drawn)} of the {len(subject.sides):,} players are drawn; the CSV has all."
+        )
+    _add_title(drawn.figure, f"{chart.title} ({subject.suite_name})", keys)
+    svg = svg_of(drawn.figure, chart.name)
+    tiles = _tiles(drawn.figure, svg, chart.title)
+    made: dict[str, str | bytes] = {"svg": svg, "pdf": pdf_of(drawn.figure), "csv": _csv(drawn)}
+    return Rendered(chart, remark, {f"figures/{chart.name}.{kind}": made[kind] for kind in made}, tiles, keys)
+
+
+def _add_title(figure: Figure, title: str, keys: Sequence[Key]) -> None:
+    """And the legend. They are for the files: the page has both as its own text."""
+    width, height = figure.get_size_inches()
+    lines = textwrap.wrap(fitted(title, 120), round(38 * width / TILE))
+    figure.suptitle("\n".join(lines), x=0.08 / width, ha="left", fontsize=11, weight="bold")
+    names = [fitted(key.name, 44) for key in keys]
+    across = max(1, int(width / (0.7 + 0.075 * max(map(len, names), default=0))))
+    if keys:
+        marks = [Line2D([], [], color=k.colour, marker=k.marker, linestyle="", markersize=7) for k in keys]
+        legend = figure.legend(marks, ["-"] * len(keys), loc="outside lower left", ncols=across)
+        for text, name in zip(legend.get_texts(), names, strict=True):
+            text.set_text(name)  # Given directly, a name that starts with _ would be dropped.
+    figure.set_figheight(height + 0.15 + 0.2 * len(lines) + 0.2 * -(-len(keys) // across))
+
+
+def _tiles(figure: Figure, svg: str, title: str) -> list[str]:
+    """Each tile of the SVG as a picture of its own. The first holds the definitions that all of them use."""
+    root, (width, height) = ElementTree.fromstring(svg), 72 * figure.get_size_inches()
+    groups = [group for group in root.iter() if group.get("id", "").startswith("subfigure_")]
+    tiles: list[str] = []
+    for group, tile in zip(groups, figure.subfigs, strict=True):
+        box = tile.bbox_relative
+        view = f"{box.x0 * width:.1f} {(1 - box.y1) * height:.1f} {box.width * width:.1f} {box.height * height:.1f}"
+        picture = ElementTree.Element("svg", viewBox=view)
+        picture.extend([group, *([] if tiles else root.findall("{*}defs"))])
+        name = ": ".join(filter(None, [title, tile.get_suptitle()]))
+        tiles.append(inline(ElementTree.tostring(picture, encoding="unicode"), name))
+    return tiles
 
 
 def _csv(drawn: Drawn) -> str:
@@ -129,18 +148,18 @@ def _csv(drawn: Drawn) -> str:
     return csv_text([drawn.columns, *rows])
 
 
-def _page(
-    subject: Subject, sections: dict[str, list[Rendered]], records: dict[str, Side], tables: list[str]
-) -> str:
+def _page(subject: Subject, figures: list[Rendered], records: dict[str, Side], tables: list[str]) -> str:
     here = files("harness.analysis.report")
     return fill(
         (here / "report.html").read_text("utf-8"),
         mark=MARK,
         style=site_file("style.css") + (here / "report.css").read_text("utf-8"),
-        inline=inline,
         subject=subject,
-        players=[(colour(place), side, _overview(side)) for place, side in enumerate(subject.sides)],
-        sections=sections,
+        findings=findings(subject.sides),
+        overview=_overview,
+        figures={figure.chart.name: figure for figure in figures},
+        main=MAIN,
+        glyphs=GLYPHS,
         records=records,
         tables=tables,
         census=subject.people.census if subject.people and subject.sides[0].kind == "people" else None,
@@ -149,9 +168,8 @@ def _page(
 
 def _overview(side: Side) -> list[str]:
     games, wins = side.episodes, [game for game in side.episodes if game.won]
-    success, loop = rate(games, lambda game: game.won), rate(games, lambda game: game.revisits > 0)
+    success, loop = rate(games, lambda game: game.won), rate(games, loops.looped)
     length = means(wins, lambda game: [("all", game.moves), ("extra", game.moves - game.shortest)])
-    assert success and loop
     return [
         number(len(side.pairs)),
         number(len(games)),

@@ -4,30 +4,15 @@ from collections import Counter, defaultdict
 from collections.abc import Mapping
 
 import numpy as np
-from matplotlib.figure import Figure
-from matplotlib.patches import Patch
-from matplotlib.ticker import FuncFormatter, NullFormatter
+from matplotlib.ticker import NullFormatter
 
-from harness.analysis.report.chart import (
-    BLUE,
-    FULL,
-    GREY,
-    HALF,
-    Drawn,
-    Missing,
-    Rows,
-    chart,
-    colour,
-    legend,
-    marker,
-    name_rows,
-    top_pages,
-)
+from harness.analysis.report import chart as draw
+from harness.analysis.report.chart import BLUE, GREY, Drawn, Key, Missing, Rows, chart, fitted, keys_of
 from harness.analysis.report.means import commonest
 from harness.analysis.report.subject import Subject
 from harness.analysis.statistics import Pair
 from harness.ingest.wikispeedia import decode_title, rows
-from harness.leaderboard.drawing import MUTED, percents
+from harness.leaderboard.drawing import percents
 from harness.records import Episode
 
 HUBS, MOST_CATEGORIES = 10, 20
@@ -49,61 +34,50 @@ def hubs(subject: Subject) -> Drawn:
     links = {
         page: step.link_count for game in games for page, step in zip(game.path, game.steps, strict=False)
     }
-    tops = {p: top for p, side in enumerate(subject.sides) if (top := commonest(side.episodes, passed, HUBS))}
+    tops = {side.label: top for side in subject.sides if (top := commonest(side.episodes, passed, HUBS))}
     if not tops:
         raise Missing("No game passes through a page between its source and its target.")
-    names = [subject.sides[place].label for place in tops]
-    data: Rows = [
-        (subject.sides[p].label, page, links[page], share) for p, top in tops.items() for page, share in top
-    ]
-    figure = top_pages(names, [colour(place) for place in tops], list(tops.values()), links)
-    return Drawn(figure, ("player", "page", "links", "share_of_games"), data)
+    data: Rows = [(name, page, links[page], share) for name, top in tops.items() for page, share in top]
+    return Drawn(draw.top_pages(subject, tops, links), ("player", "page", "links", "share_of_games"), data)
 
 
 @chart(
     "attempts",
     "How attempts spread over pairs",
-    "The number of pairs that were played at least so often, on log scales. "
-    "A long tail is a few pairs that hold many of the games.",
+    "A point is the number of pairs that were played at least so many times. Both scales are logarithmic.",
 )
 def attempts(subject: Subject) -> Drawn:
-    lines = [
-        (side.label, colour(place), marker(place), Counter((e.source, e.target) for e in side.episodes))
-        for place, side in enumerate(subject.sides)
-        if side.kind != "people"
-    ]
-    if subject.people:
-        theirs = subject.sides[0].kind == "people"
-        lines.insert(0, (EVERYONE, colour(0) if theirs else MUTED, "o", subject.people.attempts))
-    if all(len(set(counts.values())) == 1 for *_, counts in lines):
+    found = {EVERYONE: subject.people.attempts} if subject.people else {}
+    for side in subject.sides:
+        if side.kind != "people":
+            found[side.label] = Counter((game.source, game.target) for game in side.episodes)
+    if all(len(set(counts.values())) == 1 for counts in found.values()):
         raise Missing("Each player played all its pairs equally often.")
-    figure = Figure((HALF, 3.5))
-    axes = figure.add_subplot(
-        xscale="log", yscale="log", xlabel="attempts", ylabel="pairs with at least that many"
+    figure, [axes] = draw.tiles([""], 3.2, xscale="log", yscale="log", xlabel="attempts", ylabel="pairs")
+    people = {side.label for side in subject.sides if side.kind == "people"}
+    keys = keys_of(
+        dict.fromkeys([*(EVERYONE if name in people else name for name in subject.drawn), EVERYONE])
     )
     data: Rows = []
-    keys = []
-    for name, shade, mark, counts in lines:
+    for name, counts in found.items():
         times, pairs = np.unique(list(counts.values()), return_counts=True)
         at_least = pairs[::-1].cumsum()[::-1]
-        keys += axes.plot(
-            times, at_least, color=shade, marker=mark, markersize=3 if len(times) > 1 else 7, linewidth=1
-        )
         data += [(name, *map(int, row)) for row in zip(times, pairs, at_least, strict=True)]
-    for axis, most in ((axes.xaxis, axes.get_xlim()[1]), (axes.yaxis, axes.get_ylim()[1])):
-        axis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:,.0f}"))
+        if key := keys.get(name):
+            axes.plot(times, at_least, color=key.colour, marker=key.marker, linewidth=1)
+    axes.set(xlim=(0.8, max(axes.get_xlim()[1], 12)), ylim=(0.8, max(axes.get_ylim()[1], 12)))
+    for axis in (axes.xaxis, axes.yaxis):
+        axis.set_major_formatter("{x:,.0f}")
         axis.set_minor_formatter(NullFormatter())
-        axes.set(**{f"{axis.axis_name}lim": (0.8, max(most, 12))})
-    axes.grid(True, axis="both")
-    legend(figure, keys, [name for name, *_ in lines])
-    return Drawn(figure, ("player", "attempts", "pairs", "pairs_at_least"), data)
+    shown = [key for key in keys.values() if key.name in found]
+    return Drawn(figure, ("player", "attempts", "pairs", "pairs_at_least"), data, shown)
 
 
 @chart(
     "categories",
     "The categories of sources and targets",
-    "What the pairs are about. A page in several categories is divided among them. "
-    "Where the bars differ from those of all people's games, these pairs are not typical of them.",
+    "A bar is the share of sources or targets in a category. A page in several categories is divided among them.",
+    has_everyone=True,
 )
 def categories(subject: Subject) -> Drawn:
     subjects = _subjects(subject)
@@ -125,24 +99,20 @@ def categories(subject: Subject) -> Drawn:
     order = sorted(every, key=lambda s: (-round(sum(found.get(s, 0) for found in shares.values()), 9), s))
     shown = order[:MOST_CATEGORIES]
 
-    figure = Figure((FULL, 1.2 + 0.24 * len(shown)))
-    shades = dict(zip(samples, (BLUE, GREY), strict=False))
-    for end, (axes, title) in enumerate(
-        zip(figure.subplots(1, 2, sharex=True), ("sources", "targets"), strict=True)
-    ):
-        for place, name in enumerate(samples):
-            thickness = 0.76 / len(samples)
+    right = 1.05 * max(share for found in shares.values() for share in found.values())
+    figure, tiles = draw.tiles(("sources", "targets"), 0.7 + 0.22 * len(shown), xlim=(0, right))
+    keys, thickness = [*map(Key, samples, (BLUE, GREY))], 0.76 / len(samples)
+    for end, axes in enumerate(tiles):
+        for place, key in enumerate(keys):
             heights = np.arange(len(shown)) + (place + 0.5) * thickness - 0.38
-            axes.barh(heights, [shares[name, end].get(s, 0) for s in shown], thickness, color=shades[name])
-        name_rows(axes, shown)
-        axes.set_title(title)
-        axes.tick_params(labelleft=not end)
+            axes.barh(heights, [shares[key.name, end].get(s, 0) for s in shown], thickness, color=key.colour)
+        draw.name_rows(axes, [fitted(name, 24, 0) for name in shown], len(shown))
+        axes.locator_params(axis="x", nbins=4, integer=False)
         axes.xaxis.set_major_formatter(percents())
-    legend(figure, [Patch(color=shade) for shade in shades.values()], list(shades))
     data: Rows = [
         (name, s, shares[name, 0].get(s, 0.0), shares[name, 1].get(s, 0.0)) for name in samples for s in order
     ]
-    return Drawn(figure, ("sample", "category", "share_of_sources", "share_of_targets"), data)
+    return Drawn(figure, ("sample", "category", "share_of_sources", "share_of_targets"), data, keys)
 
 
 def _subjects(subject: Subject) -> dict[str, list[str]]:

@@ -1,14 +1,18 @@
 """What a report is about: the players, their suite, and what to bear in mind."""
 
-from collections import Counter
-from collections.abc import Sequence
+import logging
+import time
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
-from statistics import fmean
+from typing import TypeVar
 
 from harness.analysis.effects import Effect, effects
 from harness.analysis.parts import Part, parts_of, settings_of
 from harness.analysis.people import People, have_played
+from harness.analysis.report.means import rate
 from harness.analysis.sides import HUMANS, Side, Sides, pool, rule_note, told_apart
 from harness.analysis.statistics import Pair
 from harness.errors import InputError
@@ -17,9 +21,15 @@ from harness.ingest.hints import NO_HINTS, Hints
 from harness.ingest.positions import Positions, read_positions
 from harness.leaderboard.names import short_names, without_provider
 from harness.store.reader import StoredRun
+from harness.store.sources import player_key
 from harness.suites import Suite
 
+log = logging.getLogger(__name__)
+Item = TypeVar("Item")
+
 LONG_LABEL = 30  # characters
+MOST_DRAWN = 10  # players, in a figure that gives each a colour or a tile
+QUIET = 3.0  # seconds between two lines of progress
 
 
 @dataclass(frozen=True)
@@ -38,6 +48,22 @@ class Subject:
     """The task to draw."""
     notes: Sequence[str]
 
+    @cached_property
+    def drawn(self) -> list[str]:
+        """Of too many players, some at even steps from the first to the last."""
+        step = max(1, (len(self.sides) - 1) / (MOST_DRAWN - 1))
+        return [self.sides[round(n * step)].label for n in range(min(len(self.sides), MOST_DRAWN))]
+
+
+def tracked(items: Collection[Item], doing: str) -> Iterator[Item]:
+    """Says how far the work is, if it takes a while."""
+    said = time.monotonic()
+    for done, item in enumerate(items):
+        if time.monotonic() - said >= QUIET:
+            log.info("%s: %s of %s done.", doing, done, len(items))
+            said = time.monotonic()
+        yield item
+
 
 def prepare(
     names: Sequence[str],
@@ -49,7 +75,13 @@ def prepare(
 ) -> Subject:
     given = Sides(names, suite, hints)
     runs, notes = _runs(given, named=suite is not None)
-    sides, parts = _by_what_varies(pool(runs)), parts_of(runs)
+    by_player = defaultdict(list)
+    for stored in sorted(runs, key=lambda stored: stored.run.label):
+        by_player[player_key(stored.run)].append(stored)
+    read = [(pool(own), parts_of(own)) for own in tracked(by_player.values(), "Reading players")]
+    sides, parts = _by_what_varies([side for [side], _ in read]), [part for _, own in read for part in own]
+    suites = sorted({stored.run.suite for stored in runs})
+    notes += ["These suites share a graph, so their games are taken together."] * (len(suites) > 1)
     sides += [
         side
         for name in dict.fromkeys(names)
@@ -58,7 +90,7 @@ def prepare(
     ]
     notes += [f"{side.label} has finished no game, and is left out." for side in sides if not side.episodes]
     sides = [side for side in sides if side.episodes]
-    sides.sort(key=lambda side: -fmean(game.won for game in side.episodes))
+    sides.sort(key=lambda side: -round(rate(side.episodes, lambda game: game.won).mean, 9))
     if not sides and HUMANS not in names:
         raise InputError(" ".join([*notes, "There is no game to report on."]))
 
@@ -96,7 +128,7 @@ def prepare(
         sides=[replace(side, label=f"{side.label} (partial)") if side.pending else side for side in sides],
         parts=parts,
         effects=effects(parts, "success"),
-        suite_name=found.name if found else next(side.run.suite for side in sides if side.run),
+        suite_name=", ".join([found.name] if found and not suites else suites),
         suite=found,
         people=people,
         onlookers=onlookers,

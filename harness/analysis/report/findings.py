@@ -1,0 +1,160 @@
+"""The sentences that open the report: how each player's games end, and how it differs from others."""
+
+import math
+from collections.abc import Callable, Iterator, Sequence
+from itertools import accumulate
+from statistics import fmean
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from harness.analysis.report.chart import share
+from harness.analysis.report.loops import looped
+from harness.analysis.report.means import means, rate
+from harness.analysis.report.outcomes import ENDINGS, ending_shares
+from harness.analysis.report.paths import distances, first_wrong_turns, turns
+from harness.analysis.report.subject import tracked
+from harness.analysis.sides import Side
+from harness.analysis.statistics import Pair, by_pair, sign_flip_p
+from harness.leaderboard.statistics import ALPHA, holm
+from harness.records import Episode
+
+STEPS = 20  # into which the exact test divides the largest difference
+
+# By player and pair: the mean, the mean square, and the number of different games. NaN where there is no game.
+Table = NDArray[np.float64]
+
+
+class Finding(NamedTuple):
+    claim: str
+    figure: str = ""
+    rest: str = "."
+    """What follows the claim in its sentence."""
+
+
+class Measure(NamedTuple):
+    figure: str
+    words: str
+    """With a place for "more", or else for "less" if it is a share of games and "fewer" if it is a count."""
+    value: Callable[[Episode], float | None]
+    is_share: bool = True
+
+
+class Difference(NamedTuple):
+    own: float
+    theirs: float
+    pairs: int
+    p: float
+
+
+def _wrong_start(game: Episode) -> float | None:
+    return turns(game)[0] > 0 if game.moves else None
+
+
+def _links_after_one(game: Episode) -> float | None:
+    return game.steps[1].link_count if len(game.steps) > 1 else None
+
+
+MEASURES = (
+    Measure("endings", "It won {} often", lambda game: game.won),
+    Measure(
+        "length-by-pair", "Its wins took {} clicks", lambda game: game.moves if game.won else None, False
+    ),
+    Measure("first-wrong-turn", "It began with a wrong turn {} often", _wrong_start),
+    Measure("loops", "It revisited a page {} often", looped),
+    Measure("first-clicks", "Its first click led to pages with {} links", _links_after_one, False),
+)
+
+
+def findings(sides: Sequence[Side]) -> dict[str, dict[str, list[Finding]]]:
+    """By player: its sentences, under headings."""
+    found = {side.label: {"": [*_described(side)]} for side in sides}
+    compared = [side for side in sides if not side.pending and not _is_oracle(side)]
+    pairs = sorted({pair for side in compared for pair in side.pairs})
+    read = [
+        [_by_pair(side, each, pairs) for each in MEASURES] for side in tracked(compared, "Measuring players")
+    ]
+    tables, tests = np.array(read), []
+    for place, side in enumerate(tracked(compared, "Comparing players")):
+        met = [n for n, other in enumerate(compared) if n != place and not side.pairs.isdisjoint(other.pairs)]
+        people = [n for n in met if compared[n].kind == "people"]
+        for others in filter(None, ([n for n in met if n not in people], people)):
+            shared = len(side.pairs & set().union(*(compared[n].pairs for n in others)))
+            whom = compared[others[0]].label if len(others) == 1 else f"the mean of {len(others)} others"
+            own = found[side.label].setdefault(f"Against {whom}, on {shared:,} pair{'s' * (shared > 1)}:", [])
+            for n, measure in enumerate(MEASURES):
+                if test := difference(tables[place, n], tables[others, n]):
+                    tests.append((own, _worded(measure, test, shared), test.p))
+    for (own, finding, _), p in zip(tests, holm([p for *_, p in tests]), strict=True):
+        if p < ALPHA:
+            own.append(finding)
+    return found
+
+
+def _is_oracle(side: Side) -> bool:
+    return side.run is not None and (side.run.player.kind, side.run.player.name) == ("baseline", "oracle")
+
+
+def _described(side: Side) -> Iterator[Finding]:
+    if side.pending:
+        yield Finding(
+            f"It has {side.pending.total():,} of its games pending, so it has no score and is not compared"
+        )
+        return
+    wins, ends = rate(side.episodes, lambda game: game.won), ending_shares(side)
+    ways = sorted(ends.keys() - {"reached"}, key=lambda name: (-ends[name], name))
+    losses = " and ".join(
+        ", ".join(f"{share(ends[way])} {ENDINGS[way].name}" for way in ways).rsplit(", ", 1)
+    )
+    rest = f" (95% interval: {share(wins.low)} to {share(wins.high)}){losses and f', while {losses}'}."
+    yield Finding(f"It won {share(wins.mean)} of its games", "endings", rest)
+    if _is_oracle(side):
+        yield Finding("It is told a shortest path, so it is the ceiling and is not compared")
+    strayed = enumerate(accumulate(first_wrong_turns(side)[:5]), 1)
+    if most := next(((click, part) for click, part in strayed if part >= 0.5), None):
+        rest = f" by click {most[0]} in {share(most[1])} of its games with a click."
+        yield Finding("It had taken a wrong turn", "first-wrong-turn", rest)
+    lost = (game for game in side.episodes if not game.won)
+    if far := means(lost, lambda game: enumerate((game.shortest, min(distances(game))))):
+        rest = f" on average, and were {far[1].mean:.1f} from it at their nearest."
+        yield Finding(f"Its lost games began {far[0].mean:.1f} clicks from the target", "distance", rest)
+
+
+def _by_pair(side: Side, measure: Measure, pairs: Sequence[Pair]) -> Table:
+    """Games with the same path count as one: they may be repeats of a player that leaves nothing to chance."""
+    games, table = by_pair(side.episodes), np.full((len(pairs), 3), np.nan)
+    for row, pair in zip(table, pairs, strict=True):
+        if some := [(g.path, value) for g in games.get(pair, ()) if (value := measure.value(g)) is not None]:
+            row[:] = fmean(v for _, v in some), fmean(v * v for _, v in some), len(dict(some))
+    return table
+
+
+def difference(own: Table, others: Table) -> Difference | None:
+    """Against the mean of the others, pair by pair. Its p is the larger of two tests.
+
+    The sign-flip test allows for differences that vary between pairs, but takes both signs to be equally likely.
+    They are not where one game meets the mean of many: at a rate of 10%, it falls short nine times in ten. So
+    the sum must also be too large for games that are dealt out to the players at random within each pair.
+    """
+    shared = ~np.isnan(own[:, 0]) & ~np.isnan(others[:, :, 0]).all(axis=0)
+    if not shared.any():
+        return None
+    own, others = own[shared], others[:, shared]
+    theirs, everyone = np.nanmean(others[:, :, 0], axis=0), np.concatenate([own[None], others])
+    count, noise = (~np.isnan(others[:, :, 0])).sum(axis=0), np.nansum(1 / others[:, :, 2], axis=0)
+    mean, square, _ = np.nanmean(everyone, axis=0).T
+    of_a_game = (square - mean**2) / (1 - (1 / own[:, 2] + noise) / (count + 1) ** 2)
+    variance = float(np.sum(of_a_game * (1 / own[:, 2] + noise / count**2)))
+    leads, p = np.round(own[:, 0] - theirs, 9), 1.0
+    if leads.any() and variance > 0:
+        dealt = math.erfc(abs(leads.sum()) / math.sqrt(2 * variance))
+        p = max(dealt, sign_flip_p((leads / np.abs(leads).max()).tolist(), STEPS))
+    return Difference(float(own[:, 0].mean()), float(theirs.mean()), len(leads), p)
+
+
+def _worded(measure: Measure, test: Difference, shared: int) -> Finding:
+    way = "more" if test.own > test.theirs else "less" if measure.is_share else "fewer"
+    own, theirs = (share(value) if measure.is_share else f"{value:,.1f}" for value in test[:2])
+    among = f", on {test.pairs:,} of the pairs" * (test.pairs < shared)
+    return Finding(measure.words.format(way), measure.figure, f" ({own} against {theirs}{among}).")
