@@ -46,7 +46,7 @@ def test_it_says_where_games_are_lost(side):
     assert said(side("a", [QUICK, LOST, LOST, ["Far"]])) == {
         "": [
             "It won 25% of its games (95% interval: 5% to 70%), while 75% ended short.",
-            "It had taken a wrong turn by click 2 in 75% of its games with a click.",
+            "Its first wrong turn came by click 2 in 75% of its games with a click.",
             "Its lost games began 2.0 clicks from the target on average, and were 1.3 from it at their nearest.",
         ]
     }
@@ -64,11 +64,17 @@ def test_people_and_the_others_are_compared_apart_and_on_shared_pairs(side):
         "It won more often (100% against 0%).",
         "It revisited a page less often (0% against 100%).",
     ]
-    assert found["Against humans, on 22 pairs:"] == [
+    assert found["Against people, on 22 pairs:"] == [
         "Its wins took fewer clicks (2.0 against 4.0, on 20 of the pairs).",
         "It began with a wrong turn less often (0% against 91%).",
         "Its first click led to pages with more links (2.0 against 1.1).",
     ]
+
+
+def test_a_share_that_is_not_of_all_games_says_so(side):
+    people = side("humans", [QUICK, LOST], "people")
+    people = replace(people, episodes=[*people.episodes, *people.episodes[:1] * 8])
+    assert said(people)[""][0].startswith("They won 50% of their games with each pair counted once (")
 
 
 def test_many_trials_of_a_few_pairs_prove_nothing(side):

@@ -101,22 +101,22 @@ def unfold(page):
 
 def test_seeds_pool_and_a_paused_run_has_no_score(page):
     expect(page.locator("h1")).to_have_text("WikiRace report: ring, twin")
-    expect(page.locator(".players details")).to_have_count(PLAYERS)
+    expect(page.locator(".players section")).to_have_count(PLAYERS)
     cells = page.locator(".overview tr", has_text="(max-steps 3)").locator("td").all_text_contents()
     assert cells[:2] == ["12", "24"]
-    expect(page.locator(".players details", has_text="(partial)")).to_contain_text("7 of its games pending")
+    expect(page.locator(".players section", has_text="(partial)")).to_contain_text("7 of its games pending")
     expect(page.locator(".overview tr", has_text="(partial)")).to_contain_text("7 pending")
 
 
 def test_every_ending_is_named_and_a_file_never_gave_up(page):
     assert set(outcomes.ENDINGS) == {*get_args(Outcome), "ended_short"}
     expect(page.locator("#endings .keys > span")).to_have_count(len(outcomes.ENDINGS))
-    expect(page.locator(".players details", has_text=FILE)).to_contain_text("while 100% ended short.")
+    expect(page.locator(".players section", has_text=FILE)).to_contain_text("while 100% ended short.")
 
 
 def test_each_sentence_leads_to_a_figure_or_a_file_that_has_its_player(page, report):
     links = page.locator(".players a").evaluate_all(
-        "all => all.map(a => [a.closest('details').querySelector('h2').textContent, a.getAttribute('href')])"
+        "all => all.map(a => [a.closest('section').querySelector('h2').textContent, a.getAttribute('href')])"
     )
     texts = {
         href: page.locator(href).text_content() for href in {href for _, href in links} if href[0] == "#"

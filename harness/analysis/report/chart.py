@@ -13,7 +13,7 @@ from matplotlib.ticker import MaxNLocator
 from rich.cells import cell_len
 
 from harness.analysis.report.subject import MOST_DRAWN, Subject
-from harness.leaderboard.drawing import INK, MUTED, percents, short
+from harness.leaderboard.drawing import INK, LINE, MUTED, percents, short
 
 Data = TypeVar("Data")
 Rows = list[tuple[object, ...]]
@@ -142,12 +142,13 @@ def stacked(shares: Mapping[str, Sequence[float]], colours: Sequence[str]) -> Fi
         axes.broken_barh(spans, (y - 0.22, 0.5), facecolors=colours)
         for left, part in spans:
             if part >= 0.085:
-                axes.text(left + part / 2, y + 0.05, share(part), ha="center", va="center", color="#000001")
+                axes.text(left + part / 2, y + 0.05, share(part), ha="center", va="center", color="#111111")
     return figure
 
 
 def interval(axes: Axes, y: float, mean: float, low: float, high: float, text: str) -> None:
     """In a row of `row_tiles`, with the text at its right."""
+    axes.axhline(y, color=LINE, linewidth=0.6)
     axes.plot([low, high, mean], [y] * 3, color=BLUE, marker="o", markevery=[2], markersize=6, clip_on=False)
     axes.text(1.03, y, text, va="center", transform=axes.get_yaxis_transform())
 

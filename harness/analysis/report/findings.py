@@ -21,6 +21,7 @@ from harness.leaderboard.statistics import ALPHA, holm
 from harness.records import Episode
 
 STEPS = 20  # into which the exact test divides the largest difference
+PLURALS = {"It": "They", "Its": "Their", "its": "their"}
 
 # By player and pair: the mean, the mean square, and the number of different games. NaN where there is no game.
 Table = NDArray[np.float64]
@@ -81,7 +82,8 @@ def findings(sides: Sequence[Side]) -> dict[str, dict[str, list[Finding]]]:
         people = [n for n in met if compared[n].kind == "people"]
         for others in filter(None, ([n for n in met if n not in people], people)):
             shared = len(side.pairs & set().union(*(compared[n].pairs for n in others)))
-            whom = compared[others[0]].label if len(others) == 1 else f"the mean of {len(others)} others"
+            one = "people" if others == people else compared[others[0]].label
+            whom = one if len(others) == 1 else f"the mean of {len(others)} others"
             own = found[side.label].setdefault(f"Against {whom}, on {shared:,} pair{'s' * (shared > 1)}:", [])
             for n, measure in enumerate(MEASURES):
                 if test := difference(tables[place, n], tables[others, n]):
@@ -89,7 +91,16 @@ def findings(sides: Sequence[Side]) -> dict[str, dict[str, list[Finding]]]:
     for (own, finding, _), p in zip(tests, holm([p for *_, p in tests]), strict=True):
         if p < ALPHA:
             own.append(finding)
+    for side in sides:
+        if side.kind == "people":
+            found[side.label] = {
+                heading: [*map(_plural, some)] for heading, some in found[side.label].items()
+            }
     return found
+
+
+def _plural(finding: Finding) -> Finding:
+    return Finding(*(" ".join(PLURALS.get(word, word) for word in part.split(" ")) for part in finding))
 
 
 def _is_oracle(side: Side) -> bool:
@@ -107,14 +118,17 @@ def _described(side: Side) -> Iterator[Finding]:
     losses = " and ".join(
         ", ".join(f"{share(ends[way])} {ENDINGS[way].name}" for way in ways).rsplit(", ", 1)
     )
-    rest = f" (95% interval: {share(wins.low)} to {share(wins.high)}){losses and f', while {losses}'}."
+    is_uneven = len({len(games) for games in by_pair(side.episodes).values()}) > 1
+    rest = f"{' with each pair counted once' * is_uneven} (95% interval: {share(wins.low)} to {share(wins.high)})"
+    rest += f", while {losses}." if losses else "."
     yield Finding(f"It won {share(wins.mean)} of its games", "endings", rest)
     if _is_oracle(side):
         yield Finding("It is told a shortest path, so it is the ceiling and is not compared")
     strayed = enumerate(accumulate(first_wrong_turns(side)[:5]), 1)
     if most := next(((click, part) for click, part in strayed if part >= 0.5), None):
-        rest = f" by click {most[0]} in {share(most[1])} of its games with a click."
-        yield Finding("It had taken a wrong turn", "first-wrong-turn", rest)
+        when = "at click 1" if most[0] == 1 else f"by click {most[0]}"
+        rest = f" in {share(most[1])} of its games with a click."
+        yield Finding(f"Its first wrong turn came {when}", "first-wrong-turn", rest)
     lost = (game for game in side.episodes if not game.won)
     if far := means(lost, lambda game: enumerate((game.shortest, min(distances(game))))):
         rest = f" on average, and were {far[1].mean:.1f} from it at their nearest."

@@ -1,10 +1,12 @@
 """Who wins, in how many clicks, and what each varied setting does."""
 
+import math
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from itertools import accumulate
 from statistics import fmean
 
+import numpy as np
 from matplotlib.figure import Figure
 
 from harness.analysis.effects import Effect
@@ -17,7 +19,7 @@ from harness.analysis.statistics import Pair, by_pair, won_clicks
 from harness.leaderboard.drawing import MUTED, percents
 
 LAST_STEP = 30  # unless a run may go on for longer
-MOST_PAIRS = 40
+MOST_PAIRS, PAIRS_DOWN = 80, 20  # drawn in all, and in a tile
 MOST_EFFECTS = 24
 ENDINGS = {
     "reached": Key("reached the target", draw.GREEN),
@@ -47,7 +49,7 @@ def ending_shares(side: Side) -> dict[str, float]:
 @chart(
     "endings",
     "How games end",
-    "A bar divides a player's games by how they ended. Parts under 9% have no label.",
+    "A bar divides a player's games by how they ended. A small part has no label.",
     has_everyone=True,
 )
 def endings(subject: Subject) -> Drawn:
@@ -143,7 +145,7 @@ def length_by_pair(subject: Subject) -> Drawn:
 def _lengths(side: Side) -> Lengths:
     limit = side.rules.max_steps if side.rules else max(LAST_STEP, *(game.moves for game in side.episodes))
     extra = [game.moves - game.shortest for game in side.episodes if game.won]
-    spread, found = fmean(extra or [0]), {}
+    spread, found = fmean(extra or [0]), {}  # Wins differ by about as many clicks as they waste.
     for pair, games in by_pair(side.episodes).items():
         if clicks := won_clicks(games):
             least = games[0].shortest
@@ -153,8 +155,8 @@ def _lengths(side: Side) -> Lengths:
 
 def _dot_plot(lines: Mapping[Key, Lengths], shortest: Mapping[Pair, int]) -> Figure:
     pairs = [*shortest]
-    down = len(pairs) if len(pairs) < 6 else (len(pairs) + 1) // 2
-    pieces: Sequence[Sequence[Pair]] = [pairs[start : start + down] for start in range(0, len(pairs), down)]
+    down = math.ceil(len(pairs) / math.ceil(len(pairs) / PAIRS_DOWN))
+    pieces = [pairs[start : start + down] for start in range(0, len(pairs), down)]
     ends = [own[pair][5] or own[pair][3] for own in lines.values() for pair in pairs if pair in own]
     right = 1.04 * max([*ends, *shortest.values()])
     figure, tiles = draw.tiles([""] * len(pieces), 0.6 + 0.38 * down, xlabel="clicks", xlim=(0, right))
@@ -166,8 +168,9 @@ def _dot_plot(lines: Mapping[Key, Lengths], shortest: Mapping[Pair, int]) -> Fig
         for place, (key, own) in enumerate(lines.items()):
             lift = 0.8 * ((place + 0.5) / len(lines) - 0.5)
             dots = [(y + lift, *own[pair][3:]) for y, pair in enumerate(piece) if pair in own]
-            for fill, some in (("none", [d for d in dots if not d[2]]), ("full", [d for d in dots if d[2]])):
-                heights, clicks, lows, highs = zip(*some, strict=True) if some else [()] * 4
-                axes.plot(clicks, heights, key.marker, color=key.colour, fillstyle=fill)
-            axes.hlines(heights, lows, highs, color=key.colour, linewidth=1, alpha=0.7)
+            for fill in ("none", "full"):
+                some = [(clicks, y) for y, clicks, low, _ in dots if (low is None) == (fill == "none")]
+                axes.plot(*np.reshape(some, (-1, 2)).T, key.marker, color=key.colour, fillstyle=fill)
+            spans = np.reshape([(y, low, high) for y, _, low, high in dots if low and high], (-1, 3))
+            axes.hlines(*spans.T, color=key.colour, linewidth=1, alpha=0.7)
     return figure

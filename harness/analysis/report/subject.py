@@ -90,7 +90,7 @@ def prepare(
     ]
     notes += [f"{side.label} has finished no game, and is left out." for side in sides if not side.episodes]
     sides = [side for side in sides if side.episodes]
-    sides.sort(key=lambda side: -round(rate(side.episodes, lambda game: game.won).mean, 9))
+    sides.sort(key=lambda side: (bool(side.pending), -round(rate(side.episodes, lambda e: e.won).mean, 9)))
     if not sides and HUMANS not in names:
         raise InputError(" ".join([*notes, "There is no game to report on."]))
 
