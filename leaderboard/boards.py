@@ -107,7 +107,7 @@ def player_id(player: PlayerInfo) -> str:
 
 def build(
     listings: Iterable[Listing],
-    games: Callable[[Listing], Iterable[Episode]],
+    games: Callable[[Listing], Iterable[Episode] | Tally],
     probes: Iterable[PublishedProbe] = (),
     puzzles: Sequence[ScoredPuzzles] = (),
 ) -> Leaderboard:
@@ -142,7 +142,7 @@ def _labels(players: Sequence[tuple[str, PlayerInfo]]) -> dict[str, str]:
 
 def _board(
     listings: Sequence[Listing],
-    games: Callable[[Listing], Iterable[Episode]],
+    games: Callable[[Listing], Iterable[Episode] | Tally],
     labels: dict[str, str],
     probes: Sequence[PublishedProbe],
     puzzles: Sequence[PuzzleBoard],
@@ -156,8 +156,11 @@ def _board(
     for (key, _), pool in pools.items():
         tally = Tally()
         for listing in pool:
-            for episode in games(listing):
-                tally.add(episode)
+            if isinstance(found := games(listing), Tally):
+                tally.merge(found)
+            else:
+                for episode in found:
+                    tally.add(episode)
         row = _row(labels[key], pool, tally, _knowledge(probes, first.graph, pool[0].player))
         rows.append(row.but(puzzles=rates_of(row.player, first.graph, first.rules, puzzles)))
         scores.append(Scored(row.model, row.player, tally.by_task))

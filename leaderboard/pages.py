@@ -55,7 +55,9 @@ def index(
         puzzle_tables=puzzle_tables(leaderboard),
         puzzle_legend=f"{PUZZLE_LEGEND} {DIAGNOSIS}",
         links={(g.first.graph, line.first.model): line.link for g in shown[::-1] for line in g.lines[::-1]},
-        date=max([entry.date for entry in entries] + [run.date for run in puzzles]),
+        date=max(
+            [entry.date for entry in entries] + [run.date for run in puzzles], default="is not finished"
+        ),
         reference=groups.reference(leaderboard),
         credits=sorted(set(credits.values())),
         data={"groups": [_group_data(group, lists) for group in shown]},

@@ -64,9 +64,7 @@ class Replays:
             if piece.size > PIECE:
                 done.append(self._write(piece.contents()))
                 piece = _Games()
-            facts = ("task_id", "trial", "source", "target", "shortest", "outcome", "moves", "revisits")
-            bill = (episode.usage.total, episode.cost_usd)
-            listed.append([*(getattr(episode, name) for name in facts), *bill, len(done), len(piece.games)])
+            listed.append([*facts_of(episode), len(done), len(piece.games)])
             piece.add(episode, offers)
 
         yield add
@@ -79,10 +77,29 @@ class Replays:
         piece = Piece(hashlib.sha256(data).hexdigest(), len(data))
         if self.folder is not None:
             (self.folder / "replays").mkdir(exist_ok=True)
-            packed = base64.b64encode(gzip.compress(data, 6, mtime=0))
-            script = b'arrived("%s","%s")\n' % (piece.name.encode(), packed)
-            (self.folder / f"replays/{piece.name}.js").write_bytes(script)
+            (self.folder / f"replays/{piece.name}.js").write_bytes(_script(piece.name, data))
         return piece
+
+
+def facts_of(episode: Episode) -> list[Any]:
+    """What a list says of a game."""
+    facts = ("task_id", "trial", "source", "target", "shortest", "outcome", "moves", "revisits")
+    return [*(getattr(episode, name) for name in facts), episode.usage.total, episode.cost_usd]
+
+
+def piece_of(episode: Episode, offers: Sequence[Offer]) -> dict[str, Any]:
+    """The contents of a piece that holds only this game."""
+    piece = _Games()
+    piece.add(episode, offers)
+    return piece.contents()
+
+
+def script_of(name: str, contents: object) -> bytes:
+    return _script(name, json.dumps(contents).encode())
+
+
+def _script(name: str, data: bytes) -> bytes:
+    return b'arrived("%s","%s")\n' % (name.encode(), base64.b64encode(gzip.compress(data, 6, mtime=0)))
 
 
 def check_piece(folder: Path, piece: Piece) -> None:

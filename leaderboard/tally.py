@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 
 from harness.leaderboard.statistics import Interval, TaskScores, success_interval
 from harness.records import Episode, Outcome, Spend
@@ -48,6 +48,18 @@ class Tally:
                 self.served.add(reply.served)
                 self.unconstrained_replies += reply.constraint in ("none", "json_object")
         self.served.discard("")
+
+    def merge(self, other: "Tally") -> None:
+        """As if its games were added."""
+        for name in (each.name for each in fields(self) if each.type is int):
+            setattr(self, name, getattr(self, name) + getattr(other, name))
+        self.outcomes.update(other.outcomes)
+        self.by_spl.update(other.by_spl)
+        for task, (wins, games) in other.by_task.items():
+            own_wins, own_games = self.by_task.get(task, (0, 0))
+            self.by_task[task] = (own_wins + wins, own_games + games)
+        self.spend = Spend.sum([self.spend, other.spend])
+        self.served |= other.served
 
     @property
     def successes(self) -> int:

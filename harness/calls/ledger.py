@@ -71,14 +71,17 @@ class Ledger:
 
     def open(self, settled: Container[Key], stamp: Callable[[Reply], Reply]) -> None:
         """`stamp` applies a price that was given after a reply came."""
-        self._book(self._log.recover(JournalEntry), settled, stamp)
+        self.book(self._log.recover(JournalEntry), settled, stamp)
 
     def read(self, settled: Container[Key], stamp: Callable[[Reply], Reply]) -> None:
         """As `open`, but it leaves the file alone."""
-        self._book(read_lines(JournalEntry, self._log.path), settled, stamp)
+        self.book(read_lines(JournalEntry, self._log.path), settled, stamp)
 
-    def _book(
-        self, entries: Iterable[JournalEntry], settled: Container[Key], stamp: Callable[[Reply], Reply]
+    def book(
+        self,
+        entries: Iterable[JournalEntry],
+        settled: Container[Key],
+        stamp: Callable[[Reply], Reply] = lambda reply: reply,
     ) -> None:
         for entry in entries:
             if entry.key not in settled:

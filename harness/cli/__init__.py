@@ -9,6 +9,7 @@ COMMANDS = {
     "run": "Have models play, and score them.",
     "puzzles": "Ask for single moves, which tell models apart in fewer calls.",
     "show": "List games, or print one step by step.",
+    "view": "Watch runs in a browser while they play.",
     "leaderboard": "Publish runs as JSON and a static site.",
     "verify": "Replay a run or a leaderboard, and recompute every number.",
     "compare": "Test the difference between two players, or against people.",

@@ -1,6 +1,6 @@
 """The files that people read. Publishing writes them, and `verify` makes them again."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from harness.leaderboard import hub, pages, tables
 from harness.leaderboard.boards import listings_of
@@ -12,13 +12,15 @@ from harness.records import Episode, Step
 from harness.suites import catalog
 
 
-def make_views(leaderboard: Leaderboard, lists: Mapping[str, str]) -> dict[str, str]:
+def make_views(
+    leaderboard: Leaderboard, lists: Mapping[str, str], scripts: Sequence[str] = ()
+) -> dict[str, str]:
     credits = _credits(leaderboard)
     return {
         **tables.flat_files(leaderboard),
         MARKDOWN: tables.markdown(leaderboard),
         CARD: hub.card(leaderboard, credits),
-        INDEX: pages.index(leaderboard, lists, credits),
+        INDEX: pages.index(leaderboard, lists, credits, scripts),
     }
 
 
@@ -28,11 +30,11 @@ def shown(
     """Each game, which goes into the replays on its way."""
     with replays.of(entry) as add:
         for episode, positions in games:
-            add(episode, list(map(_offer, positions, episode.steps)))
+            add(episode, list(map(offer_at, positions, episode.steps)))
             yield episode
 
 
-def _offer(position: Position, step: Step) -> Offer:
+def offer_at(position: Position, step: Step) -> Offer:
     """Without a reply the order meant nothing, and page order lets visits to a page share one list."""
     links = position.offer
     if not step.replies:

@@ -7,6 +7,7 @@ import time
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
+from typing import Generic
 
 from pydantic import BaseModel
 
@@ -22,13 +23,13 @@ def read_lines(shape: type[Shape], path: Path) -> Iterator[Shape]:
     return (record for record, _ in _scan(shape, path))
 
 
-def _scan(shape: type[Shape], path: Path) -> Iterator[tuple[Shape, int]]:
-    """Each record, with the offset at which its line ends."""
+def _scan(shape: type[Shape], path: Path, start: int = 0, first: int = 1) -> Iterator[tuple[Shape, int]]:
+    """Each record, with the offset at which its line ends. The line at `start` has the number `first`."""
     if not path.exists():
         return
     with path.open("rb") as file:
-        end, lines = 0, iter(lambda: file.readline(LONGEST_RECORD + 1), b"")
-        for number, line in enumerate(lines, 1):
+        end, lines = file.seek(start), iter(lambda: file.readline(LONGEST_RECORD + 1), b"")
+        for number, line in enumerate(lines, first):
             if len(line) > LONGEST_RECORD:
                 raise DamagedRecordError(
                     f"{path}, line {number}, is over {LONGEST_RECORD >> 20} MB. Restore it from a copy."
@@ -51,6 +52,47 @@ def _is_json(line: bytes) -> bool:
     except RecursionError:  # No record is that deep, so no kill left this.
         return True
     return True
+
+
+class Tail(Generic[Shape]):
+    """Reads a file that another process appends to, each record once. It keeps no file open."""
+
+    def __init__(self, shape: type[Shape], path: Path) -> None:
+        self._shape, self._path = shape, path
+        self._end = self._count = 0
+        self._mark = (0, b"")
+
+    def fresh(self) -> Iterator[tuple[int, Shape]]:
+        """The records since the last call, each with the offset that `at` takes."""
+        number, _ = self._read_mark()  # It is taken first, since the file may be replaced while it is read.
+        try:
+            for record, end in _scan(self._shape, self._path, self._end, self._count + 1):
+                yield self._end, record
+                self._end, self._count = end, self._count + 1
+        finally:
+            self._mark = number, self._read_mark()[1]
+
+    def at(self, offset: int) -> Shape:
+        for record, _ in _scan(self._shape, self._path, offset):
+            return record
+        raise InputError(f"{self._path} has changed. Try again.")
+
+    def is_replaced(self) -> bool:
+        """Whether what was read is no longer the file's beginning."""
+        return self._end > 0 and self._read_mark() != self._mark
+
+    @property
+    def written(self) -> float:
+        with suppress(OSError):
+            return self._path.stat().st_mtime
+        return 0.0
+
+    def _read_mark(self) -> tuple[int, bytes]:
+        """A new file may get the number of an old one, so the last bytes that were read count too."""
+        with suppress(FileNotFoundError), self._path.open("rb") as file:
+            start = file.seek(max(self._end - 256, 0))
+            return os.fstat(file.fileno()).st_ino, file.read(self._end - start)
+        return 0, b""
 
 
 class LineLog:

@@ -60,6 +60,18 @@ function move(tag, { number, title, distance, before, loop, choice, peeks = [] }
   );
 }
 
+function replyList(stop) {
+  return stop.replies.map(([text, reasoning, status, input, output]) => [
+    reasoning && [make("p.note", "Reasoning"), make("pre.muted", reasoning)],
+    make(
+      "p.note",
+      input == null ? "Reply " : `Reply (${counted(input, "token")} in, ${count(output)} out) `,
+      status !== "ok" && make("span.tag.bad", status.replace("_", " ")),
+    ),
+    text ? make("pre", text) : make("pre.muted", "(empty)"),
+  ]);
+}
+
 function stepDetails(stop) {
   const offer = stop.offered < stop.linkCount ? `${stop.offered} of its ${count(stop.linkCount)} links` : counted(stop.offered, "link");
   const links = stop.links.map((title, n) =>
@@ -69,21 +81,12 @@ function stepDetails(stop) {
       make("bdi", title),
     ),
   );
-  const replies = stop.replies.map(([text, reasoning, status, input, output]) => [
-    reasoning && [make("p.note", "Reasoning"), make("pre.muted", reasoning)],
-    make(
-      "p.note",
-      input == null ? "Reply " : `Reply (${counted(input, "token")} in, ${count(output)} out) `,
-      status !== "ok" && make("span.tag.bad", status.replace("_", " ")),
-    ),
-    text ? make("pre", text) : make("pre.muted", "(empty)"),
-  ]);
   const peeks = stop.peeks.map(([page, offered, titles]) => [
     make("p.note", "Peeked at ", make("bdi", page), `, which would offer ${counted(offered, "link")}.`),
     titles.length > 0 && make("ul.links", titles.map((title) => make("li", make("bdi", title)))),
   ]);
   const missing = stop.offered && !links.length ? " They are not listed, as this site was built without the graph." : "";
-  return make("div.inside", make("p.note", make("bdi", stop.from), ` offered ${offer}.${missing}`), make("ul.links", links), peeks, replies);
+  return make("div.inside", make("p.note", make("bdi", stop.from), ` offered ${offer}.${missing}`), make("ul.links", links), peeks, replyList(stop));
 }
 
 /** The address lists the steps that are open, or says "all" or "none". The first is open unless it says otherwise. */
@@ -127,13 +130,31 @@ function gameTrail(place, list, game) {
 
 function gameNumbers(game) {
   const numbers = [
-    ["Result", make(isWon(game) ? "span.good" : "span.bad", ENDINGS[game.outcome])],
+    ["Result", make(isWon(game) ? "span.good" : game.outcome === "pending" ? "span.warn" : "span.bad", ENDINGS[game.outcome])],
     ["Steps", game.moves],
     ["Shortest", game.shortest],
     ["Revisits", game.revisits],
     ...(game.tokens === 0 ? [] : [["Tokens", count(game.tokens)], ["Cost", money(game.cost)]]),
   ];
   return make("dl.numbers", numbers.map(([name, value]) => make("div", make("dt", name), make("dd", value))));
+}
+
+/** The chart and the two paths, and a way to open a step. */
+function replayOf(game, piece, asked) {
+  const stops = stopsOf(game, piece);
+  const best = piece.games[game.index].best.map((id, number) => ({ number, title: piece.titles[id], distance: game.shortest - number }));
+  const path = pathList(stops, asked);
+  const reading = "The dashed line is a shortest path. An amber dot is a page that was visited before.";
+  const hint = "Each step opens to show the links on offer: green ones lead closer, and the one taken is ringed. ";
+  const parts = [
+    make("figure", make("figcaption", make("h3", "Distance to the target, by step"), make("p", reading)), distanceChart(stops, game, path.open)),
+    make(
+      "div.columns",
+      make("div.card.replay", make("h3", "The path taken"), make("p.note", hint, path.toggle), path.list),
+      make("div.card.shortest", make("h3", "A shortest path"), make("ol.path", best.map((stop) => make("li", move("div", stop))))),
+    ),
+  ];
+  return { parts, open: path.open };
 }
 
 async function gameView(place) {
@@ -144,26 +165,16 @@ async function gameView(place) {
   const game = found(games.find(isAsked), "game");
   const list = gameList(line, games, () => ({ ...listState(place), among: place.among }));
 
-  const piece = await load(game.piece);
-  const stops = stopsOf(game, piece);
-  const best = piece.games[game.index].best.map((id, number) => ({ number, title: piece.titles[id], distance: game.shortest - number }));
-  const path = pathList(stops, place.step);
-  const reading = "The dashed line is a shortest path. An amber dot is a page that was visited before.";
-  const hint = "Each step opens to show the links on offer: green ones lead closer, and the one taken is ringed. ";
+  const replay = replayOf(game, await load(game.piece), place.step);
   return {
     title: `${game.source} → ${game.target} · ${line.name}`,
-    arrive: () => Number(place.step) > 0 && path.open(Number(place.step)),
+    arrive: () => Number(place.step) > 0 && replay.open(Number(place.step)),
     parts: [
       gameTrail(place, list, game),
       make("h1", race(game)),
       make("p.note", make("a", { href: taskLink(place.board, place.split, game.task) }, "See every player's path on this task")),
       gameNumbers(game),
-      make("figure", make("figcaption", make("h3", "Distance to the target, by step"), make("p", reading)), distanceChart(stops, game, path.open)),
-      make(
-        "div.columns",
-        make("div.card.replay", make("h3", "The path taken"), make("p.note", hint, path.toggle), path.list),
-        make("div.card.shortest", make("h3", "A shortest path"), make("ol.path", best.map((stop) => make("li", move("div", stop))))),
-      ),
+      replay.parts,
     ],
   };
 }

@@ -1,8 +1,13 @@
 // The first page. Python has written its tables; this shows the split and the orders that the address names.
 
 const home = document.getElementById("home");
-const writtenOrder = new Map([...home.querySelectorAll("table")].map((table) => [table, [...table.tBodies[0].rows]]));
-const writtenLinks = new Map([...home.querySelectorAll("a[href^='#']")].map((a) => [a, a.getAttribute("href")]));
+let writtenOrder, writtenLinks;
+
+function readHome() {
+  writtenOrder = new Map([...home.querySelectorAll("table")].map((table) => [table, [...table.tBodies[0].rows]]));
+  writtenLinks = new Map([...home.querySelectorAll("a[href^='#']")].map((a) => [a, a.getAttribute("href")]));
+}
+readHome();
 
 function chooseSplit(section, group, column) {
   const bar = section.querySelector(".tabs");

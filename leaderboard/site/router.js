@@ -14,6 +14,7 @@ const view = document.getElementById("view");
 const loading = document.getElementById("loading");
 const SITE = document.title;
 let visits = 0;
+let shownVisit = 0;
 
 function failure(error) {
   const title = error instanceof NotFound ? "Not found" : "Could not load";
@@ -42,14 +43,16 @@ function placeFocus(main, usedId) {
   if (!history.state) current?.scrollIntoView({ block: "center" });
 }
 
-/** With `inPlace`, the same view is built again, and the page does not move. */
-async function show({ inPlace = false } = {}) {
+/** With `inPlace`, the same view is built again, and the page does not move. `notePlace` can keep more of it. */
+async function show({ inPlace = false, notePlace } = {}) {
   const visit = ++visits;
   const timer = setTimeout(() => visit === visits && !inPlace && (loading.textContent = "Loading the games…"), PATIENCE);
   const built = await build(here());
   clearTimeout(timer);
   if (visit !== visits) return; // The reader has moved on while this one loaded.
+  shownVisit = visit;
 
+  const goBack = notePlace?.();
   const [usedId, top] = [document.activeElement.id, inPlace ? scrollY : (history.state?.top ?? 0)];
   const main = built ? view : home;
   loading.textContent = "";
@@ -59,6 +62,7 @@ async function show({ inPlace = false } = {}) {
   document.title = built ? `${built.title} · ${SITE}` : SITE;
   watchTables(main);
   scrollTo(0, top);
+  if (goBack) return goBack();
   if (inPlace) return document.getElementById(usedId)?.focus({ preventScroll: true });
   if (built || visit > 1) placeFocus(main, usedId);
   built?.arrive?.();
