@@ -3,6 +3,7 @@
 import math
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from functools import lru_cache
 from itertools import combinations
 
 TaskScores = dict[str, tuple[int, int]]  # by task id: wins, games
@@ -81,6 +82,12 @@ def holm(p_values: Sequence[float]) -> list[float]:
 
 
 def paired_tests(players: Sequence[TaskScores]) -> Tests:
+    return _paired_tests(tuple(tuple(scores.items()) for scores in players))
+
+
+@lru_cache(maxsize=16)  # `harness view` ranks the same finished rows at every refresh.
+def _paired_tests(items: tuple[tuple[tuple[str, tuple[int, int]], ...], ...]) -> Tests:
+    players = [dict(each) for each in items]
     return {(a, b): paired_test(players[a], players[b]) for a, b in combinations(range(len(players)), 2)}
 
 

@@ -52,7 +52,8 @@ function statusTag(run) {
 }
 
 function trouble(run) {
-  const text = run.problem || run.stop || (run.error && `A call failed: ${run.error}`);
+  const failed = run.error && !run.stop.includes(run.error) && `A call failed: ${run.error}`;
+  const text = run.problem || [run.stop, failed].filter(Boolean).join(" ");
   return text && make("p.trouble", text);
 }
 

@@ -1,5 +1,6 @@
 """`harness play`, through a real pseudo-terminal."""
 
+import json
 import os
 from pathlib import Path
 
@@ -41,6 +42,7 @@ def test_a_person_filters_leaves_comes_back_and_gives_up(cli):
     game.expect("Step 2 of 30")
     game.sendintr()
     ends_with(game, 1)
+    assert json.loads(cli("show runs:ada --json").out)["path"] == ["Start", "São Paulo"]
 
     game = terminal()
     game.expect("Step 2 of 30")
