@@ -1,6 +1,7 @@
 import csv
 import json
 import re
+from contextlib import suppress
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -10,6 +11,7 @@ from pytest import approx
 
 from harness.analysis.report import clicks, loops, outcomes, page, pages, paths, routes, subject
 from harness.analysis.report.chart import Missing
+from harness.analysis.report.findings import findings
 from harness.analysis.report.means import bounded_mean
 from harness.analysis.report.subject import prepare
 from harness.errors import InputError
@@ -104,6 +106,18 @@ def test_every_mean_on_a_line_has_a_stroke_however_thin_its_data(tiny, chart):
     assert all(
         stroke == approx(np.ptp(axes.get_ylim())) for stroke, n in zip(strokes, pairs, strict=True) if n == 1
     )
+
+
+@pytest.mark.parametrize("path", [["Start"], ["Near", "Goal"], ["Start", "Pit"], ["Start", "Start"]])
+def test_one_odd_game_breaks_no_figure_and_no_sentence(path):
+    make_suite("tiny", LINKS | {"Start": [HUB, "Pit"]}, [("Start", "Goal")])
+    write_games([path])
+    study, cells = study_of(), []
+    for chart in page.MAIN + page.MORE:
+        with styled(), suppress(Missing):
+            cells += [cell for row in chart.draw(study).rows for cell in row if isinstance(cell, float)]
+    assert cells and np.isfinite(cells).all()
+    assert not re.search(r"\b(nan|inf)\b", str(findings(study.sides)))
 
 
 def test_the_nearest_approach_is_not_the_mean_distance(tiny):

@@ -93,7 +93,7 @@ def tiles(titles: Sequence[str], height: float = 2.7, **settings: object) -> tup
     """A tile for each title, each with these settings of its axes."""
     across = min(len(titles), ACROSS)
     down = math.ceil(len(titles) / across)
-    figure = Figure((TILE * across, height * down))
+    figure = Figure((TILE * across, height * down), layout="none")
     grid, made = figure.add_gridspec(down, across), []
     for place, title in enumerate(titles):
         tile = figure.add_subfigure(grid[place])
@@ -101,6 +101,7 @@ def tiles(titles: Sequence[str], height: float = 2.7, **settings: object) -> tup
         if title:
             tile.suptitle(fitted(title, 44), x=0.015, ha="left", fontsize=9.5, weight="bold")
         axes.xaxis.set_major_locator(MaxNLocator(7, integer=True, steps=[1, 2, 5, 10], min_n_ticks=1))
+        axes.set_title("", y=1)  # A fixed place spares matplotlib a search for one at each drawing.
         axes.set(**settings)
         made.append(axes)
     return figure, made

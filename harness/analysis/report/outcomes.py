@@ -133,7 +133,9 @@ def length_by_pair(subject: Subject) -> Drawn:
     lines = {key: found[name] for name, key in keys.items() if found[name]}
     winners = Counter(pair for own in lines.values() for pair in own)
     theirs = {pair for side in onlookers for pair in found[side.label]}
-    shown = sorted(shortest, key=lambda pair: (pair not in theirs, -winners[pair], pair))[:MOST_PAIRS]
+    shown = sorted(shortest, key=lambda pair: (pair not in theirs, -winners[pair], pair))
+    is_repeated = any(length[2] > 1 for own in lines.values() for length in own.values())
+    shown = shown[: MOST_PAIRS if is_repeated else MOST_PAIRS // 2]
     figure = _dot_plot(lines, {pair: shortest[pair] for pair in sorted(shown, key=shortest.__getitem__)})
     rows: Rows = [(name, *pair, *own[pair]) for name, own in found.items() for pair in sorted(own)]
     columns = ("player", "source", "target", "shortest", "games", "wins", "clicks", "low", "high")

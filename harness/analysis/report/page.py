@@ -8,7 +8,10 @@ from pathlib import Path
 from typing import NamedTuple
 from xml.etree import ElementTree
 
+from matplotlib import rc_context
+from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
+from matplotlib.layout_engine import ConstrainedLayoutEngine
 from matplotlib.lines import Line2D
 
 from harness.analysis.paper import effects_table, results_table
@@ -107,9 +110,12 @@ def _render(chart: Chart, subject: Subject) -> Rendered:
             f" At most {len(subject.drawn)} of the {len(subject.sides):,} players are drawn; the CSV has all."
         )
     _add_title(drawn.figure, f"{chart.title} ({subject.suite_name})", keys)
-    svg = svg_of(drawn.figure, chart.name)
+    # The layout is found once. Left to `savefig`, it would cost one more drawing for each file.
+    ConstrainedLayoutEngine().execute(FigureCanvasAgg(drawn.figure).figure)
+    with rc_context({"figure.constrained_layout.use": False}):
+        svg = svg_of(drawn.figure, chart.name)
+        made: dict[str, str | bytes] = {"svg": svg, "pdf": pdf_of(drawn.figure), "csv": _csv(drawn)}
     tiles = _tiles(drawn.figure, svg, chart.title)
-    made: dict[str, str | bytes] = {"svg": svg, "pdf": pdf_of(drawn.figure), "csv": _csv(drawn)}
     return Rendered(chart, remark, {f"figures/{chart.name}.{kind}": made[kind] for kind in made}, tiles, keys)
 
 

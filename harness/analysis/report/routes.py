@@ -47,7 +47,7 @@ def task(subject: Subject) -> Drawn:
         axes.set_xticks(range(len(columns)), [str(n) if n < math.inf else "∞" for n in columns])
         clicks, ending = len(paths[name]) - 1, "won in" if paths[name][-1] == best[-1] else "lost after"
         cut = f"; {len(pages) - 1} drawn" * (pages != paths[name])
-        axes.set_title(f"{ending} {clicks} click{'s' * (clicks != 1)}{cut}", weight="normal", fontsize=9)
+        axes.set_title(f"{ending} {clicks} click{'s' * (clicks != 1)}{cut}", y=1, weight="normal", fontsize=9)
         axes.set_xlim(-0.5, len(columns) - 0.5)
     keys = (Key("closer", GREEN, "_"), Key("no closer, or further away", RED, "_"))
     remark = f"The task is {subject.pair[0]} → {subject.pair[1]}. Pick another with --task."

@@ -124,6 +124,8 @@ def prepare(
         raise InputError(
             "--link-positions needs the graph, which is not on this machine. Name it with --suite."
         )
+    if len(by_player) > 2 * MOST_DRAWN:
+        log.info("Finding the effect of each setting among %s players.", len(by_player))
     return Subject(
         sides=[replace(side, label=f"{side.label} (partial)") if side.pending else side for side in sides],
         parts=parts,
