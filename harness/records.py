@@ -60,7 +60,9 @@ class Usage(Record):
     @classmethod
     def sum(cls, parts: Iterable["Usage"]) -> "Usage":
         parts = list(parts)
-        return cls(**{name: total(getattr(part, name) for part in parts) for name in cls.model_fields})
+        return cls(
+            **{name: total([getattr(part, name) for part in parts]) for name in cls.__pydantic_fields__}
+        )
 
     @property
     def total(self) -> int | None:
@@ -111,7 +113,8 @@ class Spend(Record):
 
     @classmethod
     def sum(cls, parts: Iterable["Spend | Reply | Stepped"], lost_calls: int = 0) -> "Spend":
-        parts = list(parts)
+        if not (parts := list(parts)):
+            return cls(lost_calls=lost_calls)
         return cls(
             usage=Usage.sum(part.usage for part in parts),
             cost_usd=total(part.cost_usd for part in parts),
@@ -286,9 +289,10 @@ class Extent(Record):
         return size
 
     def trials_at(self, place: int) -> int:
-        return max(
-            (n for limit, n in [(self.limit, self.trials), *self.more_trials] if place < limit), default=0
-        )
+        for limit, trials in reversed(self.more_trials):
+            if place < limit:
+                return trials
+        return self.trials if place < self.limit else 0
 
     def first(self, tasks: int) -> Self:
         """Without the games of any later task."""

@@ -108,6 +108,8 @@ def _parse(shape: type[Shape], text: bytes, place: object) -> Shape:
 
 
 def _is_crowded(text: bytes) -> bool:
+    if len(text) <= MOST_OBJECTS:
+        return False
     return text.count(b",") + text.count(b"[") > MOST_VALUES or text.count(b"{") > MOST_OBJECTS
 
 

@@ -12,14 +12,18 @@ import re
 import zlib
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
+from operator import attrgetter
 from pathlib import Path
 from typing import Any, NamedTuple
+
+from pydantic_core import to_json
 
 from harness.leaderboard.folder import Mismatch
 from harness.leaderboard.shapes import Entry
 from harness.records import Episode, Reply
 
 PIECE = 1_500_000  # characters, roughly, before compression
+FACTS = attrgetter("task_id", "trial", "source", "target", "shortest", "outcome", "moves", "revisits")
 SCRIPT = re.compile(rb'arrived\("(\w+)","([A-Za-z0-9+/]+=*)"\)\s*')
 
 
@@ -62,18 +66,18 @@ class Replays:
         def add(episode: Episode, offers: Sequence[Offer]) -> None:
             nonlocal piece
             if piece.size > PIECE:
-                done.append(self._write(piece.contents()))
+                done.append(self._write(piece.data()))
                 piece = _Games()
             listed.append([*facts_of(episode), len(done), len(piece.games)])
             piece.add(episode, offers)
 
         yield add
-        done.append(self._write(piece.contents()))
-        done.append(self._write({"games": listed, "pieces": [each.name for each in done]}))
+        done.append(self._write(piece.data()))
+        listing = {"games": listed, "pieces": [each.name for each in done]}
+        done.append(self._write(json.dumps(listing, separators=(",", ":")).encode()))
         self.pieces[entry.games.path] = done
 
-    def _write(self, contents: object) -> Piece:
-        data = json.dumps(contents, separators=(",", ":")).encode()
+    def _write(self, data: bytes) -> Piece:
         piece = Piece(hashlib.sha256(data).hexdigest(), len(data))
         if self.folder is not None:
             (self.folder / "replays").mkdir(exist_ok=True)
@@ -83,15 +87,14 @@ class Replays:
 
 def facts_of(episode: Episode) -> list[Any]:
     """What a list says of a game."""
-    facts = ("task_id", "trial", "source", "target", "shortest", "outcome", "moves", "revisits")
-    return [*(getattr(episode, name) for name in facts), episode.usage.total, episode.cost_usd]
+    return [*FACTS(episode), episode.usage.total, episode.cost_usd]
 
 
 def piece_of(episode: Episode, offers: Sequence[Offer]) -> dict[str, Any]:
     """The contents of a piece that holds only this game."""
     piece = _Games()
     piece.add(episode, offers)
-    return piece.contents()
+    return dict(json.loads(piece.data()))
 
 
 def script_of(name: str, contents: object) -> bytes:
@@ -117,38 +120,55 @@ def check_piece(folder: Path, piece: Piece) -> None:
     raise Mismatch(f"{path} does not show the games that are in data/")
 
 
+class _Numbers(dict[str, int]):
+    """Each title gets the next number when it is first met."""
+
+    def __missing__(self, title: str) -> int:
+        self[title] = number = len(self)
+        return number
+
+    def of(self, titles: Sequence[str]) -> list[int]:
+        return list(map(self.__getitem__, titles))
+
+
 class _Games:
+    """A game is written out at once, since its many small lists would keep the garbage collector busy."""
+
     def __init__(self) -> None:
-        self.titles: dict[str, int] = {}
+        self.titles = _Numbers()
         self.lists: dict[tuple[str, ...], int] = {}
-        self.games: list[dict[str, Any]] = []
+        self.games: list[bytes] = []
         self.size = 0
 
     def add(self, episode: Episode, offers: Sequence[Offer]) -> None:
         steps = []
         offers = offers or [Offer(step.offered) for step in episode.steps]
-        for step, offer in zip(episode.steps, offers, strict=True):
-            if offer.links not in self.lists:
-                self.lists[offer.links] = len(self.lists)
-                self.size += 20 * len(offer.links)
-            self.size += 30 + sum(40 + len(reply.said) + len(reply.reasoning) for reply in step.replies)
-            counts = (step.offered_count, step.link_count)
+        for step, (links, closer) in zip(episode.steps, offers, strict=True):
+            if (number := self.lists.get(links)) is None:
+                number = self.lists[links] = len(self.lists)
+                self.size += 20 * len(links)
+            replies = []
+            for reply in step.replies:
+                replies.append(_reply(reply))
+                self.size += 40 + len(reply.said) + len(reply.reasoning)
             choice = "back" if step.kind == "back" else step.choice
-            replies = [_reply(reply) for reply in step.replies]
-            steps.append([choice, step.distance, *counts, self.lists[offer.links], offer.closer, replies])
+            steps.append(
+                [choice, step.distance, step.offered_count, step.link_count, number, closer, replies]
+            )
             if step.peeks:  # Without any, the piece stays as a published one is.
                 steps[-1].append([[peek.page, peek.offered_count, peek.offered] for peek in step.peeks])
                 self.size += sum(40 + 20 * len(peek.offered) for peek in step.peeks)
-        self.games.append(
-            {"path": self._ids(episode.path), "best": self._ids(episode.shortest_path), "steps": steps}
+        path, best = self.titles.of(episode.path), self.titles.of(episode.shortest_path)
+        self.games.append(to_json({"path": path, "best": best, "steps": steps}))
+        self.size += 30 * len(steps)
+
+    def data(self) -> bytes:
+        lists = to_json([self.titles.of(links) for links in self.lists])
+        return b'{"titles":%b,"lists":%b,"games":[%b]}' % (
+            to_json(list(self.titles)),
+            lists,
+            b",".join(self.games),
         )
-
-    def contents(self) -> dict[str, Any]:
-        lists = [self._ids(links) for links in self.lists]
-        return {"titles": list(self.titles), "lists": lists, "games": self.games}
-
-    def _ids(self, titles: Sequence[str]) -> list[int]:
-        return [self.titles.setdefault(title, len(self.titles)) for title in titles]
 
 
 def _reply(reply: Reply) -> list[object]:

@@ -5,7 +5,9 @@ from collections import Counter
 from dataclasses import dataclass, field, fields
 
 from harness.leaderboard.statistics import Interval, TaskScores, success_interval
-from harness.records import Episode, Outcome, Spend
+from harness.records import Episode, Outcome, Spend, Usage
+
+FREE = (dict.fromkeys(Usage.model_fields, 0), 0, 0)  # a game's tokens, cost and lost calls
 
 
 @dataclass
@@ -38,7 +40,8 @@ class Tally:
         self.by_spl[episode.task_id, episode.spl] += 1
         self.looped += episode.revisits > 0
         self.recovered += episode.recovered
-        self.spend = Spend.sum([self.spend, episode])
+        if (vars(episode.usage), episode.cost_usd, episode.lost_calls) != FREE:
+            self.spend = Spend.sum([self.spend, episode])
         before: int | None = episode.shortest
         for step in episode.steps:
             after = step.distance

@@ -47,12 +47,12 @@ class Loops(NamedTuple):
 
 
 def loops(path: Sequence[Any]) -> Loops:
-    visits: Counter[Any] = Counter()
+    visits: dict[Any, int] = {}
     first = None
     for step, page in enumerate(path):
-        visits[page] += 1
-        if first is None and visits[page] > 1:
+        if first is None and page in visits:
             first = step
+        visits[page] = visits.get(page, 0) + 1
     return Loops(len(path) - len(visits), first, max(visits.values()))
 
 

@@ -5,7 +5,7 @@ Runs, replays, imported games, the environments and the export all play through 
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from harness.game.rules import Game, loops
 from harness.graph.distances import shortest_path
@@ -71,26 +71,31 @@ class Move:
 
 
 class Session:
-    def __init__(self, game: Game, split: str, task: Task) -> None:
+    def __init__(self, game: Game, split: str, task: Task, visited: tuple[str, ...] = ()) -> None:
+        """`visited` are the titles of the game's path, for a caller that has them."""
         self.game, self.split, self.task = game, split, task
         self.outcome: Outcome | None = game.outcome
         self.moves: list[Move] = []
         self.peeks_left = game.setup.rules.peeks
         self._peeked: tuple[Peeked, ...] = ()
         self._titles = game.setup.graph.titles
-        self._visited: tuple[str, ...] = (task.source,)
+        self._visited: tuple[str, ...] = visited or (task.source,)
         self._links: tuple[str, ...] | None = None
 
-    def observe(self) -> Observation:
-        game = self.game
+    def links(self) -> tuple[str, ...]:
+        """Those on offer."""
         if self._links is None:
-            self._links = tuple(self._titles.of(game.offer))
+            self._links = tuple(self._titles.of(self.game.offer))
+        return self._links
+
+    def observe(self) -> Observation:
+        game, links = self.game, self.links()
         while len(self._visited) < len(game.path):
             self._visited += (self._titles[game.path[len(self._visited)]],)
         return Observation(
             self._visited,
             self.task.target,
-            self._links,
+            links,
             game.setup.rules.max_steps,
             back_to=None if (previous := game.back_to) is None else self._titles[previous],
             peeks_left=self.peeks_left,
@@ -106,7 +111,8 @@ class Session:
         before = self.game
         if isinstance(action, Follow):
             self.game = before.follow(action.choice)
-            if self._links is not None:  # Reading the title from the graph again would slow down training.
+            # Reading the title from the graph again would slow down training.
+            if self._links is not None and len(self._visited) == len(before.path):
                 self._visited += (self._links[action.choice - 1],)
         elif not isinstance(action, GiveUp):
             self.game = before.back() if action == "back" else before.stay()
@@ -134,52 +140,62 @@ class Session:
         self._peeked += (Peeked(choice, self._titles[there.page], tuple(self._titles.of(there.offer))),)
 
     def step_of(self, move: Move) -> Step:
-        links = move.links or tuple(self._titles.of(move.offer))
-        return Step(
-            kind="back" if move.action == "back" else "link",
-            choice=move.action.choice if isinstance(move.action, Follow) else None,
-            distance=move.distance,
-            link_count=len(self.game.setup.graph.links.of(move.page)),
-            offered_count=len(links),
-            offered_digest=offer_digest(links),
-            offered=kept_links(links) if move.replies else (),
-            replies=tuple(move.replies),
-            calls=tuple(move.calls),
-            peeks=tuple(
-                Peek(
-                    choice=peeked.choice,
-                    page=peeked.page,
-                    offered_count=len(peeked.links),
-                    offered_digest=offer_digest(peeked.links),
-                    offered=kept_links(peeked.links) if move.replies else (),
-                )
-                for peeked in move.peeked
-            ),
-        )
+        return Step(**self.step_fields(move))
+
+    def step_fields(self, move: Move) -> dict[str, Any]:
+        """A replay compares these with the stored step, which is far quicker than making a second one."""
+        action, links = move.action, move.links or tuple(self._titles.of(move.offer))
+        return {
+            "kind": "back" if action == "back" else "link",
+            "choice": action.choice if isinstance(action, Follow) else None,
+            "distance": move.distance,
+            "link_count": self.game.setup.graph.links.count_of(move.page),
+            "offered_count": len(links),
+            "offered_digest": offer_digest(links),
+            "offered": kept_links(links) if move.replies else (),
+            "replies": tuple(move.replies),
+            "calls": tuple(move.calls),
+            "peeks": move.peeked and tuple(_peek_of(peeked, move) for peeked in move.peeked),
+        }
 
     def episode(self, steps: Sequence[Step] | None = None) -> Episode:
         """Of a game that is over. A caller that has written out the `steps` already may pass them."""
+        spend = Spend.sum(reply for move in self.moves for reply in move.replies)
+        steps = tuple(map(self.step_of, self.moves) if steps is None else steps)
+        return Episode(**self.episode_fields(), usage=spend.usage, cost_usd=spend.cost_usd, steps=steps)
+
+    def episode_fields(self, best: tuple[str, ...] | None = None) -> dict[str, Any]:
+        """All but the steps and the bill. `best` is the task's shortest path, for a caller that has it."""
         assert self.outcome is not None, "the game is not over"
         game, task, titles = self.game, self.task, self._titles
         looped = loops(game.path)
-        spend = Spend.sum(reply for move in self.moves for reply in move.replies)
-        best = shortest_path(game.setup.graph, game.setup.distances, game.path[0])
-        return Episode(
-            split=self.split,
-            task_id=task.id,
-            trial=game.setup.chance.trial,
-            source=task.source,
-            target=task.target,
-            shortest=task.shortest,
-            shortest_path=tuple(titles[page] for page in best),
-            path=(*self._visited, *(titles[page] for page in game.path[len(self._visited) :])),
-            outcome=self.outcome,
+        if best is None:
+            best = tuple(
+                titles[p] for p in shortest_path(game.setup.graph, game.setup.distances, game.path[0])
+            )
+        return {
+            "split": self.split,
+            "task_id": task.id,
+            "trial": game.setup.chance.trial,
+            "source": task.source,
+            "target": task.target,
+            "shortest": task.shortest,
+            "shortest_path": best,
+            "path": (*self._visited, *map(titles.__getitem__, game.path[len(self._visited) :])),
+            "outcome": self.outcome,
             **looped._asdict(),
-            recovered=self.outcome == "reached" and looped.revisits > 0,
-            usage=spend.usage,
-            cost_usd=spend.cost_usd,
-            steps=tuple(map(self.step_of, self.moves) if steps is None else steps),
-        )
+            "recovered": self.outcome == "reached" and looped.revisits > 0,
+        }
+
+
+def _peek_of(peeked: Peeked, move: Move) -> Peek:
+    return Peek(
+        choice=peeked.choice,
+        page=peeked.page,
+        offered_count=len(peeked.links),
+        offered_digest=offer_digest(peeked.links),
+        offered=kept_links(peeked.links) if move.replies else (),
+    )
 
 
 def kept_links(links: tuple[str, ...]) -> tuple[str, ...]:

@@ -36,6 +36,10 @@ class Distances:
     def to(self, target: int) -> DistancesTo:
         return self.to_each([target])[target]
 
+    def known(self, target: int | None) -> DistancesTo | None:
+        """Those that need no search."""
+        return None if target is None else self._known.get(target)
+
     def to_each(self, targets: Iterable[int]) -> dict[int, DistancesTo]:
         """Up to 64 targets cost little more than one, so ask for them together."""
         wanted = list(dict.fromkeys(targets))
@@ -80,7 +84,7 @@ def shortest_path(graph: Graph, distances: DistancesTo, source: int) -> list[int
     path = [] if distances[source] == UNREACHABLE else [source]
     for remaining in reversed(range(int(distances[source]))):
         links = graph.links.of(path[-1])
-        path.append(int(links[(distances[links] == remaining).argmax()]))
+        path.append(links.item(distances.take(links).tolist().index(remaining)))
     return path
 
 

@@ -19,6 +19,7 @@ from harness.records import GraphInfo
 Pages = NDArray[np.int32]
 
 ROWS = 1 << 14  # pages worked on at a time
+MOST_FOUND = 4096  # titles that a search remembers, since each game of a task looks up the same two
 
 
 class Adjacency(NamedTuple):
@@ -30,6 +31,10 @@ class Adjacency(NamedTuple):
     def of(self, page: int) -> Pages:
         return self.pages[self.offsets.item(page) : self.offsets.item(page + 1)]
 
+    def count_of(self, page: int) -> int:
+        count: int = self.offsets.item(page + 1) - self.offsets.item(page)
+        return count
+
 
 class Titles:
     """A list of titles that can be searched without loading it."""
@@ -39,11 +44,15 @@ class Titles:
         self._starts, self._ends = offsets[:-1], offsets[1:]
         self._order = order  # ids sorted by title
         self._held: NDArray[Any] | None = None
+        self._found: dict[str, int] = {}
 
     def __len__(self) -> int:
         return len(self._order)
 
     def __getitem__(self, page: int) -> str:
+        if self._held is not None:
+            held: str = self._held[page]
+            return held
         return str(self.text[self._starts[page] : self._ends[page] - 1], "utf-8")
 
     def hold(self) -> None:
@@ -67,6 +76,14 @@ class Titles:
 
     def find(self, title: str) -> int | None:
         """The id of exactly this title."""
+        page = self._found.get(title)
+        if page is None and (page := self._search(title)) is not None:
+            if len(self._found) >= MOST_FOUND:
+                self._found = {}
+            self._found[title] = page
+        return page
+
+    def _search(self, title: str) -> int | None:
         place = bisect.bisect_left(self._order.data, title, key=self.__getitem__)
         found = place < len(self) and self[self._order[place]] == title
         return int(self._order[place]) if found else None

@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
 from dataclasses import dataclass, field
 from itertools import islice
 from pathlib import Path
@@ -14,11 +13,13 @@ from harness.graph import Distances, Graph
 from harness.leaderboard.boards import Listing
 from harness.leaderboard.folder import Mismatch, read_data
 from harness.leaderboard.knowledge import knowledge
+from harness.leaderboard.replays import Offer
 from harness.leaderboard.shapes import Board, PublishedEpisode, PublishedProbe
 from harness.publishing.graphs import Graphs, NoGraphError, built_in_name
 from harness.publishing.labels import right_label
 from harness.publishing.privacy import public_text
-from harness.publishing.replay import Position, check_answer, check_task, replay, with_distances
+from harness.publishing.quick import QuickReplay
+from harness.publishing.replay import check_answer, check_task, replay, with_distances
 from harness.publishing.sent import Sent
 from harness.records import (
     FORMAT,
@@ -58,18 +59,11 @@ class Audit:
     counts: Counter[str] = field(default_factory=Counter)
     notes: list[str] = field(default_factory=list)
     _sound_tasks: set[tuple[str, Task]] = field(default_factory=set)
+    _quick: dict[str, QuickReplay] = field(default_factory=dict)
 
-    @contextmanager
-    def at(self, place: object) -> Iterator[None]:
+    def at(self, place: object, game: Episode | None = None) -> "_Place":
         """A record that is wrong or damaged is a finding. One that can't be checked here is not."""
-        try:
-            yield
-        except Mismatch as mismatch:
-            self.fault(f"{place}: {mismatch}.")
-        except DamagedRecordError as error:
-            self.fault(str(error))
-        except OverflowError:
-            self.fault(f"{place}: a number is too large to be true.")
+        return _Place(self, place, game)
 
     def fault(self, text: str) -> None:
         half = LONGEST_PROBLEM // 2
@@ -83,37 +77,46 @@ class Audit:
 
     def games(
         self, run: Run, episodes: Iterable[Episode], place: object, published: bool = False
-    ) -> Iterator[tuple[Episode, list[Position]]]:
-        """Each sound game, with the position before each of its steps. Raises if the run itself is wrong."""
+    ) -> Iterator[tuple[Episode, list[Offer]]]:
+        """Each sound game, with the offer at each of its steps. Raises if the run itself is wrong."""
         check_identity(run)
         tasks = {(split, task.id): task for split, plan in run.splits.items() for task in plan.tasks}
         distances = self.distances(run.graph, run.suite, run.suite_folder)
         with_text = self.with_text(run) if run.rules.text and distances and not published else None
         rules = run.rules if with_text else run.rules.but(text=0)
+        lacks_text = rules != run.rules
         seen: set[Key] = set()
+        checked = None  # the last task
+        if distances:
+            self._quick.setdefault(run.graph, QuickReplay(distances.graph))
+            _find_ahead(distances, tasks.values())
         pairs = with_distances(episodes, distances) if distances else ((e, None) for e in episodes)
         for episode, to_target in pairs:
-            positions = None
-            with self.at(f"{place}, {episode.task_id}, trial {episode.trial}"):
-                if episode.key in seen:
+            offers = None
+            with self.at(place, episode):
+                if (key := episode.key) in seen:
                     raise Mismatch("this game is there twice")
                 if (task := tasks.get((episode.split, episode.task_id))) is None:
                     raise Mismatch(f"the split {episode.split!r} has no such task")
-                seen.add(episode.key)
+                seen.add(key)
                 if distances is None:
-                    positions = []
+                    offers = []
                 else:
-                    check_task(distances.graph, task, to_target)
+                    if task is not checked or episode.target != task.target:
+                        check_task(distances.graph, task, to_target)
+                        self._sound_tasks.add((run.graph, checked := task))
                     assert to_target is not None
-                    self._sound_tasks.add((run.graph, task))
                     graph = with_text or distances.graph
                     start = Game.start(graph, rules, task, to_target, run.seed, episode.trial)
-                    keeps = episode.version > 1 and not published
-                    sent = Sent(run.player, keeps, lacks_text=rules != run.rules)
-                    positions = replay(Session(start, episode.split, task), episode, run.player, sent)
-                    self.counts.update(games=1, steps=len(positions))
-            if positions is not None:
-                yield episode, positions
+                    if run.player.kind != "llm":
+                        offers = self._quick[run.graph].offers(start, task, episode)
+                    if offers is None:
+                        sent = Sent(run.player, episode.version > 1 and not published, lacks_text)
+                        offers = replay(Session(start, episode.split, task), episode, run.player, sent)
+                    self.counts["games"] += 1
+                    self.counts["steps"] += len(offers)
+            if offers is not None:
+                yield episode, offers
         if distances is not None:
             played = {key[:2] for key in seen}
             self._check_tasks(
@@ -167,7 +170,7 @@ class Audit:
 
     def listed_games(
         self, listing: Listing, folder: Path, version: int = FORMAT
-    ) -> Iterator[tuple[Episode, list[Position]]]:
+    ) -> Iterator[tuple[Episode, list[Offer]]]:
         """As `games`, for those of a leaderboard, which holds what was asked for and nothing else.
 
         All are checked, but only those within its limit come out.
@@ -196,7 +199,7 @@ class Audit:
                             raise Mismatch(
                                 f"its games have format {episode.version}, but it claims format {version}"
                             )
-                        with self.at(f"{place}, {episode.task_id}, trial {episode.trial}"):
+                        with self.at(place, episode):
                             if episode.trial >= plan.trials_at(places.get(episode.key[:2], plan.limit)):
                                 raise Mismatch("it is not among the games asked for")
                             seen.add(episode.key)
@@ -209,10 +212,10 @@ class Audit:
                     raise
 
             counts, counted, before = listing.counts(folder), 0, len(self.problems)
-            for episode, positions in self.games(run, episodes(), place, published=True):
+            for episode, offers in self.games(run, episodes(), place, published=True):
                 if counts(episode):
                     counted += 1
-                    yield episode, positions
+                    yield episode, offers
             if entry.counted != (right := listing.limit and counted) and len(self.problems) == before:
                 raise Mismatch(f"counted is {entry.counted}, but should be {right}")
             self.compare_tasks(run)
@@ -270,6 +273,26 @@ class Audit:
         return published
 
 
+@dataclass(slots=True)
+class _Place:
+    """A class, since a generator and the words of a place would cost as much as a step of each game."""
+
+    audit: Audit
+    place: object
+    game: Episode | None
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> bool:
+        if error is None or not isinstance(error, Mismatch | DamagedRecordError | OverflowError):
+            return False
+        place = f"{self.place}, {self.game.task_id}, trial {self.game.trial}" if self.game else self.place
+        cause = "a number is too large to be true" if isinstance(error, OverflowError) else error
+        self.audit.fault(str(error) if isinstance(error, DamagedRecordError) else f"{place}: {cause}.")
+        return True
+
+
 def _changes(rules: Rules, own: Rules) -> Iterator[str]:
     for name, value in rules:
         usual = getattr(own, name)
@@ -280,6 +303,12 @@ def _changes(rules: Rules, own: Rules) -> Iterator[str]:
             unset = "all" if name == "max_links" else "any"
             played, meant = (unset if each is None else str(each).lower() for each in (value, usual))
             yield f"{name} {played} instead of {meant}"
+
+
+def _find_ahead(distances: Distances, tasks: Iterable[Task]) -> None:
+    """A task's trials follow one another, so the games' own order would search for few targets at a time."""
+    targets = (distances.graph.titles.find(task.target) for task in tasks)
+    distances.to_each(islice((page for page in targets if page is not None), distances.capacity))
 
 
 def check_label(run: Header) -> None:

@@ -10,6 +10,8 @@ from harness.graph.text import text_hash
 from harness.records import Task
 from harness.suites import Suite, catalog
 
+MOST_HELD = 1 << 20  # titles of a graph that are kept in memory
+
 
 class NoGraphError(InputError):
     """The graph of a record is not on this machine."""
@@ -32,6 +34,8 @@ class Graphs:
             given = [self.unused.pop(name) for name, s in list(self.unused.items()) if s.info.graph == graph]
             if suite := given[0] if given else catalog.find_by_graph(graph, hint):
                 suite.graph.check()
+                if len(suite.graph) <= MOST_HELD:
+                    suite.graph.titles.hold()
                 self.suites[graph], self._distances[graph] = suite, Distances(suite.graph)
         return self.suites.get(graph)
 

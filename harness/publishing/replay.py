@@ -3,34 +3,37 @@
 import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import zip_longest
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, TypeVar
 
+import numpy as np
 from pydantic import BaseModel
 
 from harness.game.puzzle import Puzzle
-from harness.game.rules import Setup
-from harness.game.session import Action, Follow, GiveUp, Observation, PeekAt, Session, action_of, unanswered
+from harness.game.session import Action, Follow, GiveUp, PeekAt, Session, action_of, unanswered
 from harness.graph import Distances, DistancesTo, Graph
 from harness.graph.distances import BATCH
-from harness.graph.store import Pages
 from harness.leaderboard.folder import Mismatch
+from harness.leaderboard.replays import Offer
 from harness.providers.question import MOVE, Question, best
 from harness.publishing.sent import Decision, Sent, decisions, prompter_of
-from harness.records import Episode, Outcome, PlayerInfo, ProbeAnswer, PuzzleAnswer, Reply, Rules, Step, Task
+from harness.records import (
+    Episode,
+    Outcome,
+    PlayerInfo,
+    ProbeAnswer,
+    PuzzleAnswer,
+    Reply,
+    Rules,
+    Spend,
+    Step,
+    Task,
+)
 
 AHEAD = 256  # records held while their distances are found
 AHEAD_BYTES = 32 << 20  # of their JSON
 LONGEST_VALUE = 80
 
 Aimed = TypeVar("Aimed", bound=Episode | Task | ProbeAnswer | PuzzleAnswer)
-
-
-class Position(NamedTuple):
-    """What a replay shows of a `Game`. Keeping the path at each step would take room in the square of its length."""
-
-    setup: Setup
-    offer: Pages
-    distance: int | None
 
 
 def with_distances(
@@ -51,9 +54,13 @@ def with_distances(
     size = 0
     try:
         for item in items:
+            page = distances.graph.titles.find(item.target)
+            if not held and (known := distances.known(page)) is not None:
+                yield item, known
+                continue
             size += len(item.model_dump_json())
             held.append(item)
-            targets[item.target] = distances.graph.titles.find(item.target)
+            targets[item.target] = page
             if len(targets) == BATCH or len(held) == AHEAD or size > AHEAD_BYTES:
                 size = 0
                 yield from release()
@@ -93,24 +100,32 @@ def check_answer(graph: Graph, answer: ProbeAnswer, distances: DistancesTo | Non
         raise Mismatch(f"the answer is {answer.answer}, but the reply is {short(last.text)}")
 
 
-def replay(session: Session, episode: Episode, player: PlayerInfo, sent: Sent) -> list[Position]:
-    """The position before each step. Raises `Mismatch` at the first thing that can't have happened."""
-    positions: list[Position] = []
+def replay(session: Session, episode: Episode, player: PlayerInfo, sent: Sent) -> list[Offer]:
+    """The offer at each step. Raises `Mismatch` at the first thing that can't have happened."""
+    offers = []
     for number, step in enumerate(episode.steps, 1):
-        game = session.game
-        positions.append(Position(game.setup, game.offer, game.distance))
+        offers.append(offer_at(session, step))
         try:
             if session.outcome is not None:
                 raise Mismatch(f"the game was already over ({session.outcome})")
-            arrival = episode.path[number : number + 1]
-            sent.check(step, _replay_step(session, step, arrival, _ending(episode, step, player), player))
+            gave_up = episode.outcome == "gave_up" and player.kind != "llm"
+            _replay_step(session, step, episode.path[number : number + 1], player, sent, gave_up)
         except Mismatch as mismatch:
             raise Mismatch(f"step {number}: {mismatch}") from None
     if session.outcome is None:
         raise Mismatch(f"the game stops after {len(episode.steps)} steps, before its end")
-    expected = session.episode(episode.steps).but(version=episode.version)
-    _compare(episode, expected.billed(episode.unused_replies, episode.lost_calls))
-    return positions
+    spend = Spend.sum(episode.replies)
+    _compare(episode, session.episode_fields() | {"usage": spend.usage, "cost_usd": spend.cost_usd})
+    return offers
+
+
+def offer_at(session: Session, step: Step) -> Offer:
+    """Without a reply the order meant nothing, and page order lets visits to a page share one list."""
+    game, here = session.game, session.game.distance or 0
+    pages = game.offer if step.replies else np.sort(game.offer)
+    links = session.links() if step.replies else tuple(game.setup.graph.titles.of(pages))
+    distances = game.setup.distances.take(pages).tolist()
+    return Offer(links, tuple([place for place, distance in enumerate(distances) if 0 <= distance < here]))
 
 
 def replay_puzzle(puzzle: Puzzle, answer: PuzzleAnswer, player: PlayerInfo, sent: Sent) -> None:
@@ -120,48 +135,48 @@ def replay_puzzle(puzzle: Puzzle, answer: PuzzleAnswer, player: PlayerInfo, sent
             if (session := puzzle.session) is None:
                 raise Mismatch("the puzzle was already over")
             arrival = [link for link in answer.tries[number - 1 : number] if link is not None]
-            ending = unanswered(step.replies).outcome
-            sent.check(step, _replay_step(session, step, arrival, ending, player))
+            _replay_step(session, step, arrival, player, sent)
         except Mismatch as mismatch:
             raise Mismatch(f"try {number}: {mismatch}") from None
         puzzle.go_on()
     if puzzle.session is not None:
         raise Mismatch(f"the puzzle stops after try {len(answer.steps)}, before its end")
-    _compare(answer, puzzle.answer().billed(answer.unused_replies, answer.lost_calls))
-
-
-def _ending(episode: Episode, step: Step, player: PlayerInfo) -> Outcome:
-    """How a game ends if this step makes no move."""
-    if episode.outcome == "gave_up" and player.kind != "llm":
-        return "gave_up"
-    return unanswered(step.replies).outcome
+    _compare(answer, vars(puzzle.answer().billed(answer.unused_replies, answer.lost_calls)))
 
 
 def _replay_step(
-    session: Session, step: Step, arrival: Sequence[str], ending: Outcome, player: PlayerInfo
-) -> list[Observation]:
-    """What the player saw before each peek, and before its move."""
-    game, offered = session.game, session.observe().links
+    session: Session,
+    step: Step,
+    arrival: Sequence[str],
+    player: PlayerInfo,
+    sent: Sent,
+    gave_up: bool = False,
+) -> None:
+    """`gave_up` says how the game ends if this step makes no move."""
+    game, is_llm = session.game, player.kind == "llm"
     titles = game.setup.graph.titles
-    if step.kind == "link" and arrival and arrival[0] not in offered:
+    if step.kind == "link" and arrival and arrival[0] not in session.links():
         linked = arrival[0] in titles.of(game.setup.graph.links.of(game.page))
         fault = "was not on offer at" if linked else "is not a link of"
         raise Mismatch(f"{arrival[0]!r} {fault} {titles[game.page]!r}")
-    actions, views = [*(PeekAt(peek.choice) for peek in step.peeks), action_of(step, ending)], []
+    ending: Outcome = "gave_up" if gave_up else unanswered(step.replies).outcome
+    actions = [*[PeekAt(peek.choice) for peek in step.peeks], action_of(step, ending)]
+    views = []  # What a model saw before each peek, and before its move.
     try:
         for action in actions:
-            views.append(session.observe())
+            if is_llm:
+                views.append(session.observe())
             session.act(action, step.calls, step.replies)
     except ValueError as error:
         raise Mismatch(str(error)) from None
     if session.game is not game and arrival and arrival[0] != (reached := titles[session.game.page]):
         how = "going back" if step.kind == "back" else f"link {step.choice}"
         raise Mismatch(f"{how} leads to {reached!r}, but the path has {arrival[0]!r}")
-    _compare(step, session.step_of(session.moves[-1]))
-    if player.kind == "llm":
+    _compare(step, session.step_fields(session.moves[-1]))
+    if is_llm:
         for decision, action in zip(decisions(player, views, step.replies), actions, strict=True):
             _check_replies(decision, action, player, game.setup.rules)
-    return views
+    sent.check(step, views)
 
 
 def _check_replies(decision: Decision, action: Action, player: PlayerInfo, rules: Rules) -> None:
@@ -208,10 +223,11 @@ def _done(action: Action) -> str:
     return "the player went back" if action == "back" else "no move was made"
 
 
-def _compare(stored: BaseModel, expected: BaseModel) -> None:
-    if stored != expected:
-        for name in type(expected).model_fields:
-            for difference in differences(getattr(stored, name), getattr(expected, name), name):
+def _compare(stored: BaseModel, expected: Mapping[str, Any]) -> None:
+    fields = vars(stored)
+    if not expected.items() <= fields.items():
+        for name, value in expected.items():
+            for difference in differences(fields[name], value, name):
                 raise Mismatch(difference)
 
 

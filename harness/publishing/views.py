@@ -7,8 +7,7 @@ from harness.leaderboard.boards import listings_of
 from harness.leaderboard.folder import CARD, INDEX, MARKDOWN
 from harness.leaderboard.replays import Offer, Replays
 from harness.leaderboard.shapes import Entry, Leaderboard
-from harness.publishing.replay import Position
-from harness.records import Episode, Step
+from harness.records import Episode
 from harness.suites import catalog
 
 
@@ -24,25 +23,12 @@ def make_views(
     }
 
 
-def shown(
-    games: Iterable[tuple[Episode, list[Position]]], entry: Entry, replays: Replays
-) -> Iterator[Episode]:
+def shown(games: Iterable[tuple[Episode, list[Offer]]], entry: Entry, replays: Replays) -> Iterator[Episode]:
     """Each game, which goes into the replays on its way."""
     with replays.of(entry) as add:
-        for episode, positions in games:
-            add(episode, list(map(offer_at, positions, episode.steps)))
+        for episode, offers in games:
+            add(episode, offers)
             yield episode
-
-
-def offer_at(position: Position, step: Step) -> Offer:
-    """Without a reply the order meant nothing, and page order lets visits to a page share one list."""
-    links = position.offer
-    if not step.replies:
-        links = links.copy()
-        links.sort()
-    distances, titles = position.setup.distances[links], position.setup.graph.titles
-    closer = (distances >= 0) & (distances < (position.distance or 0))
-    return Offer(tuple(titles.of(links)), tuple(closer.nonzero()[0].tolist()))
 
 
 def _credits(leaderboard: Leaderboard) -> dict[str, str]:

@@ -13,14 +13,14 @@ from harness.game.session import Session, action_of
 from harness.graph import Distances
 from harness.leaderboard import pages
 from harness.leaderboard.folder import CARD, INDEX, JSON
-from harness.leaderboard.replays import piece_of, script_of
+from harness.leaderboard.replays import Offer, piece_of, script_of
 from harness.leaderboard.shapes import Leaderboard
 from harness.publishing.graphs import Graphs, NoGraphError
 from harness.publishing.live.board import leaderboard_of
 from harness.publishing.live.watched import Watched
 from harness.publishing.privacy import public_text
-from harness.publishing.replay import Position
-from harness.publishing.views import make_views, offer_at
+from harness.publishing.replay import offer_at
+from harness.publishing.views import make_views
 from harness.records import Episode, Key, Puzzles, Run, Task, digest
 from harness.store.sources import Listed, open_source
 from harness.work.pending import PendingGame, PendingGames
@@ -146,18 +146,17 @@ class Site:
 
     def _piece(self, run: Run, game: Episode) -> Json:
         distances = self._distances(run) if game.shortest_path else None
-        positions = _positions(run, game, distances) if distances else ()
-        return piece_of(game, list(map(offer_at, positions, game.steps)))
+        return piece_of(game, list(_offers(run, game, distances)) if distances else [])
 
 
-def _positions(run: Run, game: Episode, distances: Distances) -> Iterator[Position]:
-    """Before each step."""
+def _offers(run: Run, game: Episode, distances: Distances) -> Iterator[Offer]:
+    """At each step."""
     task = Task(id=game.task_id, source=game.source, target=game.target, shortest=game.shortest)
     to_target = distances.to(distances.graph.page(task.target))
     start = Game.start(distances.graph, run.rules, task, to_target, run.seed, game.trial)
     session = Session(start, game.split, task)
     for step in game.steps:
-        yield Position(start.setup, session.game.offer, session.game.distance)
+        yield offer_at(session, step)
         session.act(action_of(step, game.outcome))
 
 
