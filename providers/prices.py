@@ -49,7 +49,11 @@ class Prices:
         """A count that can't be true is unknown."""
         usage = reply.usage
         wrong = [name for name, count in usage if count is not None and count > MOST_TOKENS]
-        if usage.input == 0 and reply.status != "blocked" and not self._provider.in_process:
+        if (
+            usage.input == 0
+            and reply.status not in ("blocked", "context_full")
+            and not self._provider.in_process
+        ):
             wrong += ["input"] if usage.output else ["input", "output"]
         if usage.output is not None and usage.output < (usage.reasoning or 0) <= MOST_TOKENS:
             wrong.append("output")
