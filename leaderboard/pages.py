@@ -87,4 +87,5 @@ def _group_data(group: groups.Group, lists: Mapping[str, str]) -> dict[str, Any]
 
 def _row_data(row: Row, lists: Mapping[str, str]) -> dict[str, Any]:
     runs = [run.model_dump(exclude={"check", "games"}) | {"list": lists[run.games.path]} for run in row.runs]
-    return row.model_dump(exclude={"player", "runs"}) | {"shown": groups.success(row), "runs": runs}
+    shown = {"shown": groups.success(row), "shown_place": wording.place_of(row.place, row.player)}
+    return row.model_dump(exclude={"player", "runs"}) | shown | {"runs": runs}

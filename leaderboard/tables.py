@@ -129,8 +129,7 @@ def markdown(leaderboard: Leaderboard) -> str:
         parts += [f"## {escape(group.title)}", f"Rules: {group.rules}. {group.remark}".rstrip()]
         for column, board in group.boards.items():
             parts += [
-                f"### {escape(column)}",
-                escape(wording.who_leads(board)),
+                f"**{escape(column)}:** {escape(wording.who_leads(board))}",
                 _table(*cells(group, column)),
             ]
     for table in puzzle_tables(leaderboard):

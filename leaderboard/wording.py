@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from harness.leaderboard.boards import SPLIT_ORDER, rows_of
 from harness.leaderboard.groups import name_of, percent, visible
+from harness.leaderboard.names import without_provider
 from harness.leaderboard.shapes import About, Board, Lead, Leaderboard, PuzzleRow, Row
 from harness.leaderboard.statistics import ALPHA
 from harness.records import PlayerInfo
@@ -92,10 +93,13 @@ def _p(p: float) -> str:
 
 def _best_model(named: Sequence[Row], racing: Sequence[Row]) -> str:
     """Baselines may lead, but it is the models that a reader came for."""
-    best = next((row for row in racing if row.player.kind == "llm"), None)
-    if best is None or not best.success_rate or any(row.player.kind == "llm" for row in named):
+    models = [row for row in racing if row.player.kind == "llm"]
+    if not models or any(row in models for row in named):
         return ""
-    return f" The best language model is {name_of(best)}, with {percent(best.success_rate)}."
+    rate = models[0].success_rate
+    if sum(row.success_rate == rate for row in models) > 1:
+        return f" No language model wins more than {percent(rate)}."
+    return f" The best language model, {without_provider(name_of(models[0]))}, wins {percent(rate)}."
 
 
 def about_record(about: About | None) -> dict[str, str | None]:

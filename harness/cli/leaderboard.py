@@ -66,15 +66,17 @@ def leaderboard(
     for group in groups(published.leaderboard):
         terminal.print(plain(f"\n{group.title}", "bold"))
         for column, board in group.boards.items():
-            terminal.print(plain(f"\n{wording.who_leads(board)}"))
             terminal.print(table(*tables.cells(group, column)), soft_wrap=False)
+            terminal.print(plain(f"{wording.who_leads(board)}\n"))
     if published.leaderboard.boards:
-        terminal.print(f"\n{tables.LEGEND}", style="dim")
+        terminal.print(tables.LEGEND, style="dim")
     for puzzles in puzzle_tables(published.leaderboard):
         terminal.print(plain(f"\n{puzzles.title}", "bold"))
         terminal.print(table(*puzzles.cells()), soft_wrap=False)
     if published.leaderboard.puzzles:
         terminal.print(f"\n{PUZZLE_LEGEND}", style="dim")
+    if wording.abouts(published.leaderboard):
+        terminal.print(wording.MAINTAINERS_WORD, style="dim")
     if advice := editions.advice(editions.played_on(published.leaderboard)):
         say(advice, "yellow")
     say(f"Open {out / INDEX}, or check it with: harness verify {out}", "dim")

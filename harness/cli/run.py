@@ -89,11 +89,18 @@ def run(
 
 
 def _worth_seeing(summary: Summary) -> str:
-    """The run of the best player that can't see the graph, and a quick win of its own."""
+    """The run of the best player that can't see the graph, and its quickest win, or else its shortest task."""
     run = min(summary.results, key=lambda result: result.sees_graph).run
     games = islice(Stored(GAMES, Path(run)).records(), GAMES_LOOKED_AT)
-    wins = [(game.moves, game.task_id) for game in games if game.won and not game.trial]
-    return f"{run} {shlex.quote(min(wins)[1])}" if wins else run
+    best = min(
+        (
+            (not game.won, game.moves if game.won else game.shortest, game.task_id)
+            for game in games
+            if not game.trial
+        ),
+        default=None,
+    )
+    return f"{run} {shlex.quote(best[-1])}" if best else run
 
 
 def print_summary(summary: Summary, names: Mapping[str, str], states: Sequence[GamesState]) -> None:

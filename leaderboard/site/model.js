@@ -13,7 +13,7 @@ function scoreTable(line) {
   const losses = [...new Set(line.rows.flatMap((row) => Object.keys(row.losses)))];
   const billed = line.rows.some((row) => row.tokens_per_step !== 0);
   const figures = [
-    ["Place", (row) => (row.place ? `#${row.place}` : "none")],
+    ["Place", (row) => row.shown_place || "none"],
     ["Success", (row) => make("b", row.shown[0])],
     [line.rows.some((row) => row.pending) ? "95% interval, or pending" : "95% interval", (row) => row.shown[1]],
     ["Games won", (row) => `${count(row.successes)} of ${count(row.episodes)}`],

@@ -47,7 +47,7 @@ const AXES = [
 
 const PLOT = { height: 300, top: 10, right: 14, bottom: 42, left: 46 };
 const REACH = 22; // pixels from a finger to the dots that it means
-const LONGEST_NAME = 26;
+const LONGEST_NAME = 28;
 // Where a name may stand, in pixels from its dot.
 const NAME_PLACES = [[9, 0], [-9, 0], [6, -12], [-6, -12], [6, 12], [-6, 12]];
 
@@ -89,26 +89,30 @@ function shortName({ name }) {
 const ruler = document.createElement("canvas").getContext("2d");
 const overlap = (a, b) => a.left < b.right && b.left < a.right && a.top < b.bottom && b.top < a.bottom;
 
+const around = ({ cx, cy }, reach) => ({ left: cx - reach, right: cx + reach, top: cy - reach, bottom: cy + reach });
+
 /** Each name goes in the first free place by its dot. Where there is none, pointing at the dot shows it. */
-function names(dots, width) {
+function names(dots, room, lines) {
   ruler.font = `12px ${getComputedStyle(document.body).fontFamily}`;
-  const taken = dots.map(({ cx, cy }) => ({ left: cx - 5, right: cx + 5, top: cy - 5, bottom: cy + 5 }));
-  return dots.map(({ cx, cy, line }) => {
-    const name = shortName(line);
+  const taken = [...lines];
+  return dots.map((dot) => {
+    const name = shortName(dot.line);
     const length = ruler.measureText(name).width;
     const boxes = NAME_PLACES.map(([dx, dy]) => {
-      const left = cx + dx - (dx < 0 ? length : 0);
-      return { left, right: left + length, top: cy + dy - 7, bottom: cy + dy + 7 };
+      const left = dot.cx + dx - (dx < 0 ? length : 0);
+      return { left, right: left + length, top: dot.cy + dy - 6, bottom: dot.cy + dy + 6 };
     });
-    const isFree = (box) => box.left > PLOT.left && box.right < width && box.top > 0 && !taken.some((other) => overlap(box, other));
-    const box = boxes.find(isFree);
+    // A name that comes as near to another dot could be read as that one's.
+    const inTheWay = [...taken, ...dots.filter((other) => other !== dot).map((other) => around(other, 8))];
+    const isInside = (box) => box.left > room.left && box.right < room.right && box.top > room.top && box.bottom < room.bottom;
+    const box = boxes.find((box) => isInside(box) && !inTheWay.some((other) => overlap(box, other)));
     if (!box) return null;
     taken.push(box);
-    return make(`text.name.${line.player.kind}`, { x: box.left, y: box.bottom - 3 }, name);
+    return make(`text.name.${dot.line.player.kind}`, { x: box.left, y: box.bottom - 2 }, name);
   });
 }
 
-/** A finger or the mouse picks the dots near it, the arrow keys pick each in turn, and `tell` names them. */
+/** A finger or the mouse picks the dots near it, the arrow keys pick each in turn, and `tell` names them. A click opens one. */
 function pointable(svg, dots, tell) {
   const pick = (picked) => {
     for (const dot of dots) dot.circle.classList.toggle("picked", picked.includes(dot));
@@ -119,7 +123,17 @@ function pointable(svg, dots, tell) {
     const away = (dot) => Math.hypot(left + dot.cx - event.clientX, top + dot.cy - event.clientY);
     return dots.filter((dot) => away(dot) <= REACH).sort((a, b) => away(a) - away(b));
   };
-  svg.onpointermove = svg.onpointerdown = (event) => near(event).length > 0 && pick(near(event));
+  let pointer;
+  svg.onpointermove = svg.onpointerdown = (event) => {
+    pointer = event.pointerType;
+    if (near(event).length > 0) pick(near(event));
+  };
+  svg.onclick = (event) => {
+    const [nearest] = near(event);
+    if (!nearest || pointer !== "mouse") return;
+    history.replaceState({ top: scrollY }, "");
+    location.hash = modelLink(nearest.line);
+  };
   const byX = [...dots].sort((a, b) => a.cx - b.cx);
   let at = -1;
   svg.onkeydown = (event) => {
@@ -150,7 +164,11 @@ function drawPlot(axis, points, width, tell) {
     make("text", { x: (left + right) / 2, y: PLOT.height - 6, "text-anchor": "middle" }, axis.label),
   ];
   const front = axis.isPrice ? pareto(points) : [];
-  const stairs = front.flatMap((point, n) => [x(point.x), y(point.y), front[n + 1] ? x(front[n + 1].x) : right, y(point.y)]);
+  const treads = front.map((point, n) => {
+    const end = front[n + 1] ? x(front[n + 1].x) : right;
+    return { left: x(point.x), right: end, top: y(point.y), bottom: y(point.y) };
+  });
+  const stairs = make("polyline.front", { points: treads.flatMap((tread) => [tread.left, tread.top, tread.right, tread.top]) });
 
   // Those that come first get the places for their names.
   const isBaseline = (point) => point.line.player.kind === "baseline";
@@ -168,7 +186,8 @@ function drawPlot(axis, points, width, tell) {
 
   const label = `${axis.title}. The left and right arrow keys name each dot.`;
   const frame = { viewBox: `0 0 ${width} ${PLOT.height}`, role: "img", tabindex: 0, "aria-label": label };
-  const svg = make("svg.chart.plot", frame, grid, make("polyline.front", { points: stairs }), marks.reverse(), names(dots, width));
+  const room = { left, right: width, top: 0, bottom: bottom + 2 };
+  const svg = make("svg.chart.plot", frame, grid, stairs, marks.reverse(), names(dots, room, treads));
   pointable(svg, dots, tell);
   return svg;
 }

@@ -31,16 +31,17 @@ async function build(place) {
   }
 }
 
-const linksIn = (main) => [...main.querySelectorAll("a[href]")];
+// Those under a plot come and go, and would shift the others.
+const linksIn = (main) => [...main.querySelectorAll("a[href]:not(.reading a)")];
 
-/** On the link by which the reader left this view, else on the control that they just used, else on the heading. */
+/** On the link by which the reader left, else on what `at` names, else on the control just used, else on the heading. */
 function placeFocus(main, usedId) {
-  const current = main.querySelector("[aria-current] a");
+  const current = main.querySelector(`[aria-current] a, [id="${CSS.escape(here().at ?? "")}"] > h2`);
   const used = usedId && main.querySelector(`#${CSS.escape(usedId)}`);
   const heading = main.querySelector("h1");
-  heading.tabIndex = -1;
+  for (const each of main.querySelectorAll("h1, h2")) each.tabIndex = -1;
   (linksIn(main)[history.state?.link] || current || used || heading).focus({ preventScroll: true });
-  if (!history.state) current?.scrollIntoView({ block: "center" });
+  if (!history.state) current?.scrollIntoView({ block: current.matches("h2") ? "start" : "center" });
 }
 
 /** With `inPlace`, the same view is built again, and the page does not move. `notePlace` can keep more of it. */
@@ -64,7 +65,7 @@ async function show({ inPlace = false, notePlace } = {}) {
   scrollTo(0, top);
   if (goBack) return goBack();
   if (inPlace) return document.getElementById(usedId)?.focus({ preventScroll: true });
-  if (built || visit > 1) placeFocus(main, usedId);
+  if (built || visit > 1 || here().at) placeFocus(main, usedId);
   built?.arrive?.();
 }
 

@@ -17,8 +17,8 @@ async function taskList(group, split) {
     columns: [
       { key: "task", title: "Task", isText: true, value: (item) => item.task, show: (item) => make("a", { href: linkOf(item) }, item.task) },
       RACE,
-      SHORTEST,
       { key: "won", title: "Games won", value: (item) => item.won, show: (item) => `${count(item.won)} of ${count(item.played)}` },
+      SHORTEST,
     ],
     filters: {
       result: [
@@ -56,20 +56,30 @@ function briefPath(game, stops) {
   return make("ol.path", steps, rest > 0 && make("li.note", `Then ${counted(rest, "more step")}, on pages that it had already seen.`));
 }
 
-/** The path is filled in when it has loaded, so that one slow or lost file holds no other back. */
-function pathCard(game) {
-  const path = make("p.note", "Loading the path…");
+/** It is filled in when the game has loaded, so that one slow or lost file holds no other back. */
+function whenLoaded(game, partsOf) {
+  const frame = make("div", make("p.note", "Loading the path…"));
   load(game.piece).then(
-    (piece) => path.replaceWith(briefPath(game, stopsOf(game, piece))),
-    (error) => path.replaceChildren(make("span.bad", error.message)),
+    (piece) => frame.replaceChildren(partsOf(piece)),
+    (error) => frame.replaceChildren(make("p.note.bad", error.message)),
   );
-  const replay = make("a.replay-link", { href: gameLink(game), "aria-label": `Replay of ${game.line.name} ${repeatOf(game)}`.trim() }, "Replay");
+  return frame;
+}
+
+function pathCard(game) {
+  const repeat = repeatOf(game);
+  const replay = make("a.replay-link", { href: gameLink(game), "aria-label": `Replay of ${game.line.name} ${repeat}`.trim() }, "Replay");
   return make(
     "article.card",
-    make("h3", make("bdi", game.line.name), tagsOf(game.line)),
-    make("p.note.actions", ending(game.outcome), make("span", counted(game.moves, "step")), repeatOf(game) && make("span", repeatOf(game)), replay),
-    path,
+    make("h3", make("bdi", game.line.name), tagsOf(game.line), repeat && [" ", make("span.tag", repeat)]),
+    make("p.actions", ending(game.outcome), replay),
+    whenLoaded(game, (piece) => briefPath(game, stopsOf(game, piece))),
   );
+}
+
+function shortestPath(game) {
+  const pages = (piece) => piece.games[game.index].best.map((id, n) => [n > 0 && " → ", make("bdi", piece.titles[id])]);
+  return whenLoaded(game, (piece) => make("p.best", `A shortest path takes ${counted(game.shortest, "step")}: `, pages(piece)));
 }
 
 async function taskView(place) {
@@ -83,15 +93,16 @@ async function taskView(place) {
   const tasks = link({ board: group.id, view: "tasks", split: column, ...listState(place), at: item.task });
   const trail = crumbs(make("span", group.title), make("a", { href: tasks }, `Tasks of ${column}`), make("span", item.task));
   trail.append(onward(selection(list, place), item, list.linkOf));
-  const won = item.played > 0 && ` Players that don't see the graph won ${count(item.won)} of ${counted(item.played, "game")}.`;
+  const won = item.played > 0 && `Players that don't see the graph won ${count(item.won)} of ${counted(item.played, "game")}. `;
   return {
     title: `${item.source} → ${item.target}`,
     parts: [
       trail,
       make("h1", race(item)),
-      make("p.lede", `The shortest path takes ${counted(item.shortest, "step")}.`, won),
+      shortestPath(games[0]),
       make(
         "p.note",
+        won,
         "Beside each page is its distance to the target: green after a step closer, red after a step away. ",
         "A page in amber was visited before. ",
         download(item.task, "Save these games as CSV", () => games.map(gameRecord)),

@@ -82,18 +82,21 @@ function contestTable(contests) {
 }
 
 function contestList(board, items) {
-  const replay = (game) => make("a", { href: gameLink(game), title: repeatOf(game) }, ending(game.outcome));
+  const result = (games) =>
+    games.length === 1
+      ? make("a", { href: gameLink(games[0]) }, ending(games[0].outcome))
+      : `${count(games.filter(isWon).length)} of ${count(games.length)} won`;
   const side = (title, n) => ({
     key: title.toLowerCase(),
     title,
     value: (item) => rateOf(item.pair[n]),
-    show: (item) => make("span.replays", item.pair[n].map(replay)),
+    show: (item) => result(item.pair[n]),
   });
   const task = (item) => make("a", { href: taskLink(board, item.split, item.task) }, item.task);
   return {
     noun: "task",
     items,
-    columns: [{ key: "task", title: "Task", isText: true, value: (item) => item.task, show: task }, RACE, side("A", 0), side("B", 1), SHORTEST],
+    columns: [{ key: "task", title: "Task", isText: true, value: (item) => item.task, show: task }, side("A", 0), side("B", 1), RACE, SHORTEST],
     filters: {
       split: [...new Set(items.map((item) => item.split))].map((split) => [split, split, (item) => item.split === split]),
       result: [
@@ -145,7 +148,7 @@ async function versusView(place) {
   const top = [crumbs(make("span", groupOf(a.board).title)), make("h1", "Head to head"), make("div.sides", chooser("a", a), chooser("b", b))];
   const shared = a === b ? [] : sharedRows(a, b);
   if (shared.length === 0) {
-    return { title, arrive, parts: [top, make("p.lede", a === b ? "Choose two different players." : "These two were given no split in common.")] };
+    return { title, arrive, parts: [top, make("p.lede", a === b ? "Choose two different players." : "These two were given no split in common, so there are no tasks to pair.")] };
   }
 
   const contests = await Promise.all(shared.map((rows) => contest(a, b, rows)));

@@ -1,55 +1,25 @@
 """The site, from disk, in a real browser."""
 
 import shutil
-from pathlib import Path
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 import harness
 from harness.leaderboard import replays
 from harness.leaderboard.groups import visible
+from tests.conftest import ROOT
 from tests.support.boards import MARKUP, MODEL, RULES, copies, played, rows_of, run_of  # noqa: F401
+from tests.support.browser import address, browser, names, needs_browser, tab  # noqa: F401
 from tests.support.making import episodes, make_suite
 
-CHROMIUM = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
-
-pytestmark = [
-    pytest.mark.skipif(not CHROMIUM, reason="needs Chromium on PATH"),
-    pytest.mark.usefixtures("copies"),
-]
-expect.set_options(timeout=20_000)
-
-
-@pytest.fixture(scope="module")
-def browser(played):  # noqa: F811
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=CHROMIUM)
+pytestmark = [needs_browser, pytest.mark.usefixtures("copies")]
 
 
 @pytest.fixture
-def page(browser):
-    """Fails the test on any console error, and on any request that leaves the disk."""
-    page = browser.new_page()
-    page.faults, page.loaded = [], []
-    page.on(
-        "console", lambda message: message.type in ("error", "warning") and page.faults.append(message.text)
-    )
-    page.on("pageerror", page.faults.append)
-    page.on("request", lambda request: page.loaded.append(request.url))
-    page.goto(address("site"))
-    yield page
-    page.close()
-    assert not page.faults
-    assert all(url.startswith("file://") for url in page.loaded)
-
-
-def address(site):
-    return Path(site, "index.html").resolve().as_uri()
-
-
-def names(page):
-    return page.locator(".standings tbody th a").all_text_contents()
+def page(tab):  # noqa: F811
+    tab.goto(address("site"))
+    return tab
 
 
 def open_game(page, model, task):
@@ -79,8 +49,7 @@ def test_the_figures_name_their_points_and_lead_to_them(page):
     assert page.locator("figure h3").all_text_contents() == [f"{title} easy" for title in titles]
     expect(page.locator("figure text", has_text="<b>$x^$").first).to_be_visible()
     gap = page.locator("figure", has_text="planning gap")
-    gap.locator("circle").hover()
-    gap.get_by_role("link").click()
+    gap.locator("circle").click()
     expect(page.locator("#view h1")).to_have_text("gpt-5-mini")
 
 
@@ -186,3 +155,21 @@ def test_a_replay_shows_peeks_and_going_back(page, cli):
     expect(page.locator("#step-2 summary")).to_contain_text("back")
     page.get_by_text("1 peek", exact=True).click()
     expect(page.locator("#step-1")).to_contain_text(f"Peeked at B, which would offer 2 links.{MARKUP}Goal")
+
+
+def test_the_pareto_front(page):
+    """The last point sees the graph."""
+    points = [[4, 0.9], [3, 0.5], [2, 0.5], [1, 0.1], [1, 0.2], [1, 1.0]]
+    script = """(points) => pareto(points.map(([x, y]) => ({x, y, line: {player: {sees_graph: y === 1}}})))
+        .map(({x, y}) => [x, y])"""
+    assert page.evaluate(script, points) == [[1, 0.2], [2, 0.5], [4, 0.9]]
+
+
+def test_a_board_of_the_first_format_gets_todays_site(page, cli):
+    shutil.copytree(ROOT / "tests/fixtures/format-1", "old")
+    cli("leaderboard old/hosted/leaderboard --suite old/suite --out new")
+    page.goto(address("new"))
+    page.get_by_role("link", name="See the paths").first.click()
+    page.locator(".games a").first.click()
+    page.get_by_role("link", name="Replay of").first.click()
+    expect(page.locator("#step-1 .chosen")).to_be_visible()
