@@ -59,19 +59,15 @@ class Connections(httpx2.AsyncClient):
             response = await self._session.request(
                 request.method, str(url), headers=headers, data=content or None, allow_redirects=False
             )
-        unpacked = [pair for pair in response.raw_headers if pair[0].lower() != b"content-encoding"]
-        body = _Body(response, self._silence)
-        result = httpx2.Response(response.status, headers=unpacked, stream=body, request=request)
-        if not stream:
-            try:
-                await result.aread()
-            finally:
-                await body.aclose()
+            body = _Body(response, self._silence) if stream else await response.read()
         # One reply for each pass of the event loop. Else games whose replies came together all wait for
         # each other, send together, and wait again at every step.
         async with self._turn:
             await asyncio.sleep(0)
-        return result
+        unpacked = [pair for pair in response.raw_headers if pair[0].lower() != b"content-encoding"]
+        if isinstance(body, bytes):
+            return httpx2.Response(response.status, headers=unpacked, content=body, request=request)
+        return httpx2.Response(response.status, headers=unpacked, stream=body, request=request)
 
     async def aclose(self) -> None:
         await self._session.close()

@@ -31,6 +31,7 @@ from harness.records import Constraint, Reply, Usage
 
 JSON = dict[str, Any]
 LOOKUP_TIMEOUT = 10
+DECODER, COMMENTS = json.JSONDecoder(strict=False), re.compile(r"\A(?:\s|:.*)*")
 MISSHAPEN = (LookupError, TypeError, AttributeError, ValueError, RecursionError)
 CALLED = ("tool_calls", "tool_call", "tool_use", "function_call")
 ENDINGS = {  # The first that is found in a reply's ending is its status.
@@ -85,7 +86,7 @@ class Hosted(Provider):
 
     async def send(self, question: Question, schema: JSON | None) -> Reply:
         try:
-            reply = await self._exchange(self.request(question, schema))
+            reply = self._reply_in(await self.post(self.request(question, schema)))
         except Exception as error:
             failure = await self._explained(error)
             if not (isinstance(failure, SampleError) and failure.sample):
@@ -93,8 +94,7 @@ class Hosted(Provider):
             reply = failure.sample  # It is the model's own, so it uses up a re-ask like any other.
         return reply.but(constraint="json_schema" if schema else "none")
 
-    async def _exchange(self, request: JSON) -> Reply:
-        body = await self.post(request)
+    def _reply_in(self, body: JSON) -> Reply:
         try:
             return self.read(body)
         except MISSHAPEN:
@@ -117,7 +117,7 @@ class Hosted(Provider):
 
     def decode(self, text: str) -> JSON:
         """The body of a 200. Gateways put comments before it to keep a line open, and an end marker after it."""
-        body, _ = json.JSONDecoder(strict=False).raw_decode(re.sub(r"\A(?:\s|:.*)*", "", text))
+        body, _ = DECODER.raw_decode(COMMENTS.sub("", text, count=1))
         if not isinstance(body, dict):
             raise TypeError("The body is no JSON object.")
         return body
@@ -181,7 +181,9 @@ def ended(reply: Reply, ending: object) -> Reply:
         raise spoiled(reply, f"the reply ended with {ending}")
     if status == "filtered" and not (reply.text or reply.usage.output):
         raise blocked(f"HTTP 200: {ending}", reply.but(status="fault") if reply.usage.input else None)
-    return reply.but(status="refused" if status == "filtered" else status)
+    return (
+        reply if status == reply.status else reply.but(status="refused" if status == "filtered" else status)
+    )
 
 
 def _status_of(ending: object, text: str) -> str:

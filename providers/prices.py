@@ -72,36 +72,36 @@ class Prices:
         if provider.in_process and not self._own:
             return 0.0
         tier = self.asked_tier if tier is None else tier
-        standard = self._own_price(usage) if self._own else self._list_price(usage)
+        if usage.input is None or usage.output is None:
+            return None
+        cached = min(usage.cached_input or 0, usage.input)
+        written = min(usage.cache_write or 0, usage.input - cached)
+        tokens = (usage.input - cached - written, cached, written, usage.output)
+        standard = self._own_price(*tokens) if self._own else self._list_price(tokens)
         if standard is None:
             return None
         if not self._own and tier not in ("", "default", "standard"):
-            listed = self._list_price(usage, tier)
+            listed = self._list_price(tokens, tier)
             if listed != standard:
                 return listed
         return round(standard * TIERS.get(provider.price_list or "", {}).get(tier, 1), 12)
 
-    def _own_price(self, usage: Usage) -> float | None:
-        if usage.input is None or usage.output is None:
-            return None
-        options, cached = self._provider.options, min(usage.cached_input or 0, usage.input)
+    def _own_price(self, fresh: int, cached: int, written: int, output: int) -> float:
+        options = self._provider.options
         cached_price = (
             options.price_input if options.price_cached_input is None else options.price_cached_input
         )
-        cost = (usage.input - cached) * options.price_input + cached * cached_price
-        return float(cost + usage.output * options.price_output) / 1e6
+        cost = (fresh + written) * options.price_input + cached * cached_price
+        return float(cost + output * options.price_output) / 1e6
 
-    def _list_price(self, usage: Usage, tier: str = "") -> float | None:
+    def _list_price(self, tokens: tuple[int, int, int, int], tier: str = "") -> float | None:
         provider = self._provider
-        if provider.price_list is None or usage.input is None or usage.output is None:
+        if provider.price_list is None:
             return None
-        cached = min(usage.cached_input or 0, usage.input)
-        written = min(usage.cache_write or 0, usage.input - cached)
         listing = (provider.price_list, provider.model, tier)
-        tokens = (usage.input - cached - written, cached, written, usage.output)
         if (small := _small_rates(*listing, minute=int(time.time() // 60))) is None:
             return None
-        if usage.input > SMALL:
+        if sum(tokens[:3]) > SMALL:
             return list_price(*listing, *tokens)
         fee, rates = small
         return round(fee + sum(rate * count for rate, count in zip(rates, tokens, strict=True)), 12)

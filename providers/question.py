@@ -187,6 +187,20 @@ def numbers(count: int) -> tuple[str, ...]:
     return tuple(str(number) for number in range(1, count + 1))
 
 
+def numbered(titles: Sequence[str]) -> str:
+    """A line for each, as in "1. Sun"."""
+    pieces = list(_numbering(len(titles)))
+    pieces[1::2] = titles
+    return "".join(pieces)
+
+
+@lru_cache(maxsize=256)
+def _numbering(count: int) -> tuple[str, ...]:
+    """The start of each line, and a gap for its title."""
+    starts = (f"\n{number}. " if number > 1 else "1. " for number in range(1, count + 1))
+    return tuple(piece for start in starts for piece in (start, ""))
+
+
 @lru_cache(maxsize=256)
 def spelled(options: tuple[str, ...]) -> tuple[str, ...]:
     """The options in characters that every vendor takes in an enum, still all distinct."""
@@ -226,6 +240,8 @@ def named_pattern(options: tuple[str, ...]) -> str | None:
 
 
 def _unquote(value: str) -> str:
+    if value.startswith('"') and "\\" not in value:
+        return value[1:-1]
     try:
         return str(json.loads(value, strict=False))
     except ValueError:

@@ -2,7 +2,7 @@
 
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import replace
-from typing import Literal, NamedTuple, Protocol
+from typing import Any, Literal, NamedTuple, Protocol
 
 from harness.calls.conversation import Conversation
 from harness.calls.tools import Toolbox, Tools
@@ -53,7 +53,7 @@ class Asker:
         return [exchange for tries in self._questions for exchange in tries]
 
     async def ask(self, prompt: Prompt, conversation: bool = False, tools: Tools = None) -> Reply:
-        question, tries = self._open(prompt, (), "link")
+        question, tries = self._open(prompt)
         toolbox = Toolbox(tools)
         asked: Question | None = self._equipped(question, conversation, tools, toolbox)
         while asked:
@@ -74,9 +74,9 @@ class Asker:
     ) -> str | None:
         if not options or len(set(options)) < len(options):
             raise InputError("turn.pick needs at least one option, and no two alike.")
-        question, tries = self._open(prompt, tuple(options), key)
+        question, tries = self._open(prompt, options=tuple(options), key=key, named=named)
         toolbox = Toolbox(tools)
-        question = self._equipped(replace(question, named=named), conversation, tools, toolbox)
+        question = self._equipped(question, conversation, tools, toolbox)
         asked: Question | None = with_instruction(question, self._model.constraint)
         while asked:
             answer, more = await until_valid(self._model.call, asked, self._re_asks)
@@ -90,17 +90,19 @@ class Asker:
 
     async def likeliest(self, prompt: str, options: Sequence[str]) -> str:
         """The option that the model scores highest. Nothing is added to the prompt, and no re-ask is needed."""
-        question, tries = self._open(prompt, tuple(options), "link")
-        question = replace(question, scored=True)
+        question, tries = self._open(prompt, options=tuple(options), scored=True)
         tries.append(Exchange("pick", question, reply := await self._model.call(question)))
         if len(reply.scores) != len(options):
             raise InputError("The model did not score every link. Use --answer title or --answer number.")
         return options[best(reply.scores)]
 
-    def _open(self, prompt: Prompt, options: tuple[str, ...], key: str) -> tuple[Question, list[Exchange]]:
+    def _open(self, prompt: Prompt, **fields: Any) -> tuple[Question, list[Exchange]]:
         self._questions.append([])
-        question = Question("", options, self._seed(len(self._questions)), self._model.name, key)
-        return question.saying(messages_of(prompt)), self._questions[-1]
+        messages = messages_of(prompt)
+        question = Question(
+            messages[-1].content, seed=self._seed(len(self._questions)), episode=self._model.name, **fields
+        )
+        return question.saying(messages) if messages[1:] else question, self._questions[-1]
 
     def _equipped(self, question: Question, conversation: bool, tools: Tools, toolbox: Toolbox) -> Question:
         if tools is None and not conversation:
@@ -162,6 +164,11 @@ def with_instruction(question: Question, constraint: Constraint) -> Question:
     return _ending_in(question, text)
 
 
+def with_reminder(prompt: str, status: str) -> str:
+    """For a re-ask, after a reply that had this status."""
+    return f"{prompt}\n\n{REMINDERS.get(status, REMINDERS['invalid'])}"
+
+
 def judged(question: Question, reply: Reply) -> Reply:
     """Never trust a constraint: a reply that names no option is invalid."""
     invalid = question.options and reply.status == "ok" and question.answer_in(reply) is None
@@ -174,7 +181,7 @@ async def until_valid(
     """The option that the model names, or None; and every try that it took."""
     tries = [Exchange("pick", question, reply := await call(question))]
     while reply.status != "ok" and len(tries) <= re_asks:
-        text = f"{question.messages[-1].content}\n\n{REMINDERS.get(reply.status, REMINDERS['invalid'])}"
+        text = with_reminder(question.messages[-1].content, reply.status)
         again = replace(_ending_in(question, text), seed=question.seed + len(tries))
         tries.append(Exchange("re-ask", again, reply := await call(again)))
     return question.answer_in(reply), tries

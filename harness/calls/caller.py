@@ -263,8 +263,9 @@ class Caller:
     def _cleaned(self, reply: Reply) -> Reply:
         """Priced, and without a key that the server has echoed."""
         reply = self._prices.stamp(self._prices.believable(reply))
-        if self._keys:
-            names = ("text", "reasoning", "served", "tier", "raw")
+        names = ("text", "reasoning", "served", "tier", "raw")
+        texts = [*(getattr(reply, name) for name in names), *(call.arguments for call in reply.tool_calls)]
+        if any(key in text for key in self._keys for text in texts):
             reply = reply.but(**{name: redact(getattr(reply, name), self._keys) for name in names})
             calls = (call.but(arguments=redact(call.arguments, self._keys)) for call in reply.tool_calls)
             reply = reply.but(tool_calls=tuple(calls))

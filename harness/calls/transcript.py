@@ -14,10 +14,12 @@ from collections.abc import Sequence
 
 from harness.calls.asking import Exchange
 from harness.errors import DamagedRecordError
-from harness.providers.question import Message
+from harness.providers.question import Message, numbered
 from harness.records import Call, Reply
 
 MOST_BYTES = 64 << 20  # of one call, unpacked
+ENCODER = json.JSONEncoder(ensure_ascii=False)
+MEMORY_LEVEL = 4  # The default clears tables for far more text than a call adds.
 
 
 class Transcript:
@@ -32,7 +34,9 @@ class Transcript:
         messages = exchange.question.messages
         if (kept := _shared(messages, self._longest)) <= len(self._messages):
             kept = _shared(messages, self._messages)
-        packer = zlib.compressobj(wbits=-zlib.MAX_WBITS, zdict=self._dictionary(offered))
+        packer = zlib.compressobj(
+            wbits=-zlib.MAX_WBITS, memLevel=MEMORY_LEVEL, zdict=self._dictionary(offered)
+        )
         packed = packer.compress(_encoded([each.stored() for each in messages[kept:]])) + packer.flush()
         self._advance(messages, exchange.reply)
         return Call(purpose=exchange.purpose, kept=kept, sent=base64.b64encode(packed).decode())
@@ -54,8 +58,7 @@ class Transcript:
         self._longest = max(messages, self._longest, key=len)
 
     def _dictionary(self, offered: Sequence[str]) -> bytes:
-        numbered = "\n".join([f"{number}. {title}" for number, title in enumerate(offered, 1)])
-        return _encoded([*self._recent, "\n- ".join(offered), numbered])
+        return _encoded([*self._recent, "\n- ".join(offered), numbered(offered)])
 
 
 def _shared(messages: Sequence[Message], earlier: Sequence[Message]) -> int:
@@ -66,4 +69,4 @@ def _shared(messages: Sequence[Message], earlier: Sequence[Message]) -> int:
 
 
 def _encoded(value: object) -> bytes:
-    return json.dumps(value, ensure_ascii=False).encode(errors="replace")
+    return ENCODER.encode(value).encode(errors="replace")

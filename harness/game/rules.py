@@ -15,6 +15,8 @@ from harness.graph.text import read_text
 from harness.records import Outcome, Rules, Task
 
 LOOP_VISITS = 3  # under stop_on_loop, this visit to a page ends the game
+WORD = np.dtype("<u8")
+UNSIGNED = {1: np.dtype(np.uint8), 4: np.dtype(np.uint32)}  # As these, UNREACHABLE sorts last.
 
 Trail = tuple[int, "Trail"] | None  # the pages that the back button leads to, nearest first
 
@@ -29,7 +31,7 @@ class Chance(NamedTuple):
     def words(self, step: int, purpose: str, count: int) -> NDArray[np.uint64]:
         """SHAKE-256 of "seed:task:trial:step:purpose", read as little-endian 64-bit numbers."""
         text = f"{self.seed}:{self.task_id}:{self.trial}:{step}:{purpose}"
-        return np.frombuffer(hashlib.shake_256(text.encode()).digest(8 * count), "<u8")
+        return np.frombuffer(hashlib.shake_256(text.encode()).digest(8 * count), WORD)
 
     def fraction(self, step: int, purpose: str) -> float:
         """Uniform in [0, 1)."""
@@ -74,16 +76,17 @@ class Setup:
             hidden = [page for page, visits in Counter(path).items() if visits >= rules.max_visits]
             links = links[~np.isin(links, hidden)]
 
-        cut = rules.max_links is not None and len(links) > rules.max_links
+        most, order = rules.max_links, rules.link_order
+        cut = most is not None and len(links) > most
         if cut:
-            far = self.distances.take(links).astype(np.uint32)  # unsigned, so that UNREACHABLE sorts last
-            links = links.take(far.argsort(kind="stable")[: rules.max_links])
+            far = self.distances.take(links).view(UNSIGNED[self.distances.itemsize])
+            links = links.take(far.argsort(kind="stable")[:most])
             links.sort()
 
-        if rules.link_order == "alphabetical":
+        if order == "alphabetical":
             keys = [(title.casefold(), title) for title in self.graph.titles.of(links)]
             return links[sorted(range(len(keys)), key=keys.__getitem__)]
-        if cut or rules.link_order == "shuffled":
+        if cut or order == "shuffled":
             return links.take(self.chance.words(len(path), "order", len(links)).argsort(kind="stable"))
         return links
 
@@ -91,12 +94,14 @@ class Setup:
 class Game:
     """A position. A move returns a new one."""
 
-    __slots__ = ("_trail", "offer", "outcome", "path", "setup")
+    __slots__ = ("_trail", "distance", "offer", "outcome", "path", "setup")
 
     def __init__(self, setup: Setup, path: tuple[int, ...], trail: Trail = None) -> None:
         self.setup = setup
         self._trail = trail
         self.path = path
+        distance: int = setup.distances.item(path[-1])
+        self.distance = None if distance == UNREACHABLE else distance
         self.offer = setup.offer(path)
         self.outcome = self._judge()
 
@@ -115,11 +120,6 @@ class Game:
     def step(self) -> int:
         """The number of the step to be taken next, from 1."""
         return len(self.path)
-
-    @property
-    def distance(self) -> int | None:
-        distance: int = self.setup.distances.item(self.path[-1])
-        return None if distance == UNREACHABLE else distance
 
     @property
     def back_to(self) -> int | None:

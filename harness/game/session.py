@@ -92,15 +92,18 @@ class Session:
         game, links = self.game, self.links()
         while len(self._visited) < len(game.path):
             self._visited += (self._titles[game.path[len(self._visited)]],)
+        visited, rules = self._visited, game.setup.rules
+        back_to = self._titles[previous] if rules.back and (previous := game.back_to) is not None else None
+        text = game.text if rules.text else None
         return Observation(
-            self._visited,
+            visited,
             self.task.target,
             links,
-            game.setup.rules.max_steps,
-            back_to=None if (previous := game.back_to) is None else self._titles[previous],
-            peeks_left=self.peeks_left,
-            peeked=self._peeked,
-            text=game.text,
+            rules.max_steps,
+            back_to,
+            self.peeks_left,
+            self._peeked,
+            text,
         )
 
     def act(self, action: Action, calls: Sequence[Call] = (), replies: Sequence[Reply] = ()) -> None:

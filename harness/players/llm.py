@@ -49,7 +49,7 @@ class LLM(Player):
         if prompter.template.reasons:
             reasoning = await turn.ask(prompter.messages(prompter.text(seen)), **self._manner)
         if prompter.answer == "likelihood":
-            return prompter.actions(seen)[await turn.likeliest(prompter.text(seen, reasoning), options)]
+            return prompter.action(seen, await turn.likeliest(prompter.text(seen, reasoning), options))
         messages = prompter.messages(prompter.text(seen, reasoning))
         answer = await turn.pick(messages, options, named=len(options) > len(seen.links), **self._manner)
-        return None if answer is None else prompter.actions(seen)[answer]
+        return None if answer is None else prompter.action(seen, answer)

@@ -1,8 +1,7 @@
 """How a step is put to a model, by our templates or the user's."""
 
 import re
-from collections.abc import Callable
-from functools import lru_cache
+from operator import itemgetter
 from pathlib import Path
 from typing import Literal, NamedTuple
 
@@ -11,7 +10,7 @@ from harness.errors import InputError
 from harness.files import read_text
 from harness.game.session import Action, Follow, Observation
 from harness.players import named
-from harness.providers.question import Message, numbers, spelled
+from harness.providers.question import Message, numbered, numbers, spelled
 from harness.records import Constraint
 
 # The history comes last, so that a cache can keep everything above it for a game's return to a page.
@@ -66,15 +65,7 @@ WITH_TEXT = {
 
 Answer = Literal["number", "title", "tool", "likelihood"]
 
-FIELDS: dict[str, Callable[[Observation], str]] = {
-    "page": lambda seen: seen.visited[-1],
-    "target": lambda seen: seen.target,
-    "visited": lambda seen: " -> ".join(seen.visited),
-    "step": lambda seen: str(len(seen.visited)),
-    "steps_left": lambda seen: str(seen.max_steps - len(seen.visited) + 1),
-    "max_steps": lambda seen: str(seen.max_steps),
-    "text": lambda seen: seen.text or "",
-}
+FIELDS = ("page", "target", "visited", "step", "steps_left", "max_steps", "text", "links", "reasoning")
 PLACEHOLDER = re.compile(r"\{\{\s*([A-Za-z_]\w*)\s*\}\}|\{([A-Za-z_]\w*)\}")
 SYNONYMS = {"current": "page", "current_page": "page", "history": "visited"}
 
@@ -84,17 +75,16 @@ class Template:
 
     def __init__(self, text: str, place: str = "The prompt", answer: Answer = "number") -> None:
         self.text = text
-        self._parts: list[tuple[str, str]] = []  # the text before a placeholder, and its name
-        end = 0
-        for match in PLACEHOLDER.finditer(text):
-            name = match[1] or match[2]
-            self._parts.append((text[end : match.start()], SYNONYMS.get(name, name)))
-            end = match.end()
-        self._tail = text[end:]
+        names: list[str] = []
 
-        names, known = [name for _, name in self._parts], [*FIELDS, "links", "reasoning"]
-        if unknown := [name for name in names if name not in known]:
-            choices = ", ".join(f"{{{name}}}" for name in known)
+        def slot(match: re.Match[str]) -> str:
+            name = match[1] or match[2]
+            names.append(SYNONYMS.get(name, name))
+            return "%s"
+
+        self._form = PLACEHOLDER.sub(slot, text.replace("%", "%%"))
+        if unknown := [name for name in names if name not in FIELDS]:
+            choices = ", ".join(f"{{{name}}}" for name in FIELDS)
             raise InputError(f"{place} has the unknown placeholder {{{unknown[0]}}}. Use {choices}.")
         self.reasons = "reasoning" in names
         self.shows_links = "links" in names
@@ -104,6 +94,11 @@ class Template:
             if needed not in names[: names.index("reasoning") if self.reasons else None]:
                 where = " before {reasoning}" if self.reasons else ""
                 raise InputError(f"{place} never shows the {needed}. Put {{{needed}}} in it{where}.")
+        self._in_order = itemgetter(*map(FIELDS.index, names))
+        self._opening = None
+        if self.reasons:
+            marks = [*PLACEHOLDER.finditer(text)]
+            self._opening = Template(text[: marks[names.index("reasoning")].start()], place, answer)
 
     @classmethod
     def named(cls, name: str, answer: Answer = "number") -> "Template":
@@ -129,16 +124,23 @@ class Template:
         """Without the model's `reasoning`, the text stops where that will go."""
         if self._with_text and seen.text is not None:
             return self._with_text.render(seen, links, reasoning)
-        pieces = []
-        for before, name in self._parts:
-            pieces.append(before)
-            if name != "reasoning":
-                pieces.append(links if name == "links" else FIELDS[name](seen))
-            elif reasoning is None:
-                return "".join(pieces).rstrip()
-            else:
-                pieces.append(reasoning)
-        return "".join(pieces) + self._tail
+        if self._opening and reasoning is None:
+            return self._opening.render(seen, links).rstrip()
+        visited, max_steps = seen.visited, seen.max_steps
+        step, history, text = len(visited), " -> ".join(visited), seen.text or ""
+        values = (
+            visited[-1],
+            seen.target,
+            history,
+            step,
+            max_steps - step + 1,
+            max_steps,
+            text,
+            links,
+            reasoning,
+        )
+        filled: str = self._form % self._in_order(values)
+        return filled
 
 
 class Prompter(NamedTuple):
@@ -160,8 +162,13 @@ class Prompter(NamedTuple):
 
     def options(self, seen: Observation) -> tuple[str, ...]:
         """The answer for each link on offer, and then the named answers."""
-        links = numbers(len(seen.links)) if self.naming == "number" else seen.links
-        return (*links, *others) if (others := named.answers(seen, self.naming)) else links
+        links = numbers(len(seen.links)) if (naming := self.naming) == "number" else seen.links
+        return (*links, *others) if (others := named.answers(seen, naming)) else links
+
+    def action(self, seen: Observation, option: str) -> Action:
+        """What one of the options does."""
+        place = self.options(seen).index(option) + 1
+        return Follow(place) if place <= len(seen.links) else named.answers(seen, self.naming)[option]
 
     def actions(self, seen: Observation) -> dict[str, Action]:
         """What each of the options does."""
@@ -173,14 +180,14 @@ class Prompter(NamedTuple):
         if self.conversation and reasoning is not None:  # The model has the rest already.
             alone = self._replace(conversation=False)
             return alone.text(seen, "").removeprefix(alone.text(seen)).strip()
-        if self.naming == "number":
-            links = _numbered_form(len(seen.links)) % seen.links
+        if (naming := self.naming) == "number":
+            links = numbered(seen.links)
         else:  # The model must see a title just as the schema lets it write it.
             titles = self.options(seen) if self.answer == "likelihood" else seen.links
             titles = spelled(titles) if self.constraint == "json_schema" else titles
             links = "\n".join(f"- {title}" for title in titles)
         if self.answer != "likelihood":
-            links = named.explained(links, seen, self.naming)
+            links = named.explained(links, seen, naming)
         return self.template.render(seen, links, reasoning)
 
     def as_sent(self, seen: Observation, reasoning: str | None = None) -> str:
@@ -189,9 +196,7 @@ class Prompter(NamedTuple):
         if self.answer == "likelihood" or (self.template.reasons and reasoning is None):
             return text
         options, by_tool = self.options(seen), self.answer == "tool"
-        return instructed(
-            text, options, self.constraint, named=len(options) > len(seen.links), by_tool=by_tool
-        )
+        return instructed(text, options, self.constraint, "link", len(options) > len(seen.links), by_tool)
 
 
 def system_message(name: str) -> str:
@@ -201,8 +206,3 @@ def system_message(name: str) -> str:
     if not (text := read_text(path).strip()):
         raise InputError(f"{name} is empty. Write the system message in it, or drop --system.")
     return text
-
-
-@lru_cache(maxsize=256)
-def _numbered_form(count: int) -> str:
-    return "\n".join(f"{number}. %s" for number in range(1, count + 1))

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
-from harness.calls.asking import REMINDERS, WORDING
+from harness.calls.asking import WORDING, with_reminder
 from harness.calls.conversation import Conversation
 from harness.calls.transcript import MOST_BYTES, Transcript
 from harness.errors import DamagedRecordError, InputError
@@ -83,7 +83,7 @@ def _calls(
     texts = [prompter.as_sent(seen, reasoning) for prompter in prompters]
     yield "pick", texts
     for reply in replies[:-1]:
-        yield "re-ask", [f"{text}\n\n{REMINDERS.get(reply.status, REMINDERS['invalid'])}" for text in texts]
+        yield "re-ask", [with_reminder(text, reply.status) for text in texts]
 
 
 def prompter_of(player: PlayerInfo, constraint: Constraint) -> Prompter:
