@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from statistics import mean
 from tempfile import mkdtemp
+from typing import Any
 
 import numpy as np
 from scipy import sparse
@@ -85,27 +86,29 @@ def distances(scratch: Path) -> Iterator[Figure]:
 def environment(scratch: Path) -> Iterator[Figure]:
     import gymnasium
 
-    for prompt in ("default", None):
-        env = gymnasium.make("harness.env:WikiRace-v0", suite=generated(scratch).folder, prompt=prompt)
+    def link(draw: float, observation: Any, _: Any) -> int:
+        return int(draw * np.count_nonzero(observation["action_mask"]))
+
+    def reply(draw: float, _: Any, info: Any) -> Any:
+        return info["options"][int(draw * len(info["options"]))]
+
+    for work, name, prompt, choose in [
+        ("Gymnasium, with the prompt", "WikiRace-v0", "default", link),
+        ("Gymnasium, without the prompt", "WikiRace-v0", None, link),
+        ("Gymnasium, in text", "WikiRaceText-v0", "default", reply),
+    ]:
+        env = gymnasium.make(f"harness.env:{name}", suite=generated(scratch).folder, prompt=prompt)
         for game in range(450):  # so that the distances are known
-            observation, _ = env.reset(seed=None if game else 0)
+            observation, info = env.reset(seed=None if game else 0)
         draws = np.random.default_rng(0).random(100_000).tolist()
         began = time.process_time()
         for draw in draws:
-            observation, _, terminated, truncated, _ = env.step(
-                int(draw * np.count_nonzero(observation["action_mask"]))
-            )
+            observation, _, terminated, truncated, info = env.step(choose(draw, observation, info))
             if terminated or truncated:
-                observation, _ = env.reset()
+                observation, info = env.reset()
         rate = len(draws) / (time.process_time() - began)
-        work = f"Gymnasium, {'with' if prompt else 'without'} the prompt"
-        yield Figure(
-            work,
-            "random legal moves, resets and gymnasium.make's wrappers included",
-            rate,
-            "steps a second",
-            20_000,
-        )
+        detail = "random legal moves, resets and gymnasium.make's wrappers included"
+        yield Figure(work, detail, rate, "steps a second", 20_000)
 
 
 def _targets(suite: Suite) -> list[int]:

@@ -68,7 +68,7 @@ class GamesSpec(WorkSpec):
         if self.tasks is None and hints != NO_HINTS:
             raise InputError("--column and --skip-bad-rows are for a file of pairs. Give it with --tasks.")
         if self.pair is not None:
-            task = _task_of(self.pair, distances)
+            task = task_of(self.pair, distances)
             return {task.id: [task]}  # It is a split of its own, so that one run can gather many pairs.
         if self.tasks is not None:
             from harness.ingest.task_file import read_tasks
@@ -166,7 +166,7 @@ class Games(Work[Tallies]):
         return (rules.max_links or 0) + rules.max_steps + each_call
 
 
-def _task_of(pair: tuple[str, str], distances: Distances) -> Task:
+def task_of(pair: tuple[str, str], distances: Distances) -> Task:
     graph = distances.graph
     source, target = map(Resolver(graph).page, pair)
     shortest = int(distances.to(target)[source])

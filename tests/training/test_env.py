@@ -51,6 +51,7 @@ def test_it_replays_a_run_with_the_runs_own_prompts(vendor):
         ({"max_steps": 2}, [0, 1], [0, 1], (True, False, "reached")),
         ({"reward": "progress"}, [1], [-28], (True, False, "dead_end")),
         ({}, [7], [0], (True, False, "no_answer")),
+        ({"reward": "progress"}, [7], [-28], (True, False, "no_answer")),
     ],
 )
 def test_rewards_and_endings(settings, actions, rewards, ending):
@@ -70,7 +71,10 @@ def test_vector_environments_agree_and_share_the_graph():
         seen[mode] = [envs.step(np.zeros(2, int))[4]["prompt"].tolist() for _ in range(14)]
         if mode == "sync":
             first, second = (env.unwrapped for env in envs.envs)
-            assert first._distances is second._distances and not first._graph.links.pages.flags.owndata
+            assert (
+                first._pool.distances is second._pool.distances
+                and not first._pool.graph.links.pages.flags.owndata
+            )
         envs.close()
     assert seen["sync"] == seen["async"] and info["task_id"][0] != info["task_id"][1]
 
@@ -78,7 +82,7 @@ def test_vector_environments_agree_and_share_the_graph():
 def test_the_cache_of_distances_is_bounded():
     env = gymnasium.make(ID, suite="foldoc", cache_mb=0).unwrapped
     tasks = {env.reset(seed=0 if n == 0 else None)[1]["task_id"] for n in range(450)}
-    assert (len(tasks), len(env._distances._known)) == (450, 64)
+    assert (len(tasks), len(env._pool.distances._known)) == (450, 64)
 
 
 def test_going_back_and_peeking_come_after_the_links():

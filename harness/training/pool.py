@@ -1,0 +1,107 @@
+"""The games that an environment can start, and what a move in one of them earns."""
+
+from functools import lru_cache
+from pathlib import Path
+from typing import Any, Literal, NamedTuple, Self
+
+from harness.engine.specs import part_of
+from harness.errors import InputError
+from harness.game.rules import Chance, Game, Setup
+from harness.game.session import Session
+from harness.graph import Distances, DistancesTo, Graph
+from harness.graph.distances import BATCH, CACHE_BYTES
+from harness.records import Task
+from harness.suites import Suite, open_suite
+from harness.work.games import GamesSpec, task_of
+
+Reward = Literal["win", "progress"]
+
+HELD_TITLES = 1_000_000
+
+
+class Start(NamedTuple):
+    """All that fixes a game, as in a run."""
+
+    split: str
+    task: Task
+    seed: int
+    trial: int
+
+
+@lru_cache(maxsize=4)
+def _shared_distances(folder: Path, graph_hash: str, cache_mb: int) -> Distances:
+    """One cache for all the environments of a process. Other processes map the same graph."""
+    return Distances(Graph(folder), cache_mb << 20)
+
+
+class Pool:
+    """It holds no game, so the copies of an environment share it, and a pickle only names it."""
+
+    def __init__(self, suite: Suite, spec: GamesSpec, cache_mb: int) -> None:
+        self._arguments = (suite, spec.but(tasks=spec.tasks and spec.tasks.resolve()), cache_mb)
+        self.distances = _shared_distances(suite.graph.folder, suite.graph.hash, cache_mb)
+        self.graph = self.distances.graph
+        self.games = spec.open(suite, self.distances)
+        self.rules = self.games.rules
+        self.tasks = [(split, task) for split, plan in self.games.splits.items() for task in plan.tasks]
+        self._by_id = {task.id: (split, task) for split, task in self.tasks}
+        self._page = lru_cache(maxsize=1 << 17)(self.graph.page)
+        self._ready: dict[int, DistancesTo] = {}
+
+    @classmethod
+    def of(cls, suite: str | Path, cache_mb: int = CACHE_BYTES >> 20, **arguments: Any) -> Self:
+        """From the arguments of `harness.run` that choose tasks and rules."""
+        if unknown := arguments.keys() - {"split", "tasks", *GamesSpec.RULES}:
+            raise InputError(
+                f"There is no argument {min(unknown)!r}. The rules are {', '.join(GamesSpec.RULES)}."
+            )
+        spec = part_of(GamesSpec, arguments)
+        return cls(open_suite(suite), spec, cache_mb)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Pool, self._arguments
+
+    def __deepcopy__(self, _: object) -> Self:
+        return self
+
+    def hold_titles(self) -> None:
+        if len(self.graph) <= HELD_TITLES:
+            self.graph.titles.hold()
+
+    def named(self, task_id: str) -> tuple[str, Task]:
+        if task_id not in self._by_id:
+            raise InputError(f"There is no task {task_id!r}. Use an id such as {self.tasks[0][1].id}.")
+        return self._by_id[task_id]
+
+    def pair(self, source: str, target: str) -> tuple[str, Task]:
+        task = task_of((source, target), self.distances)
+        return task.id, task
+
+    def pop(self, order: list[int]) -> tuple[str, Task]:
+        """The task at the last of these places. Those that come next share its search."""
+        split, task = self.tasks[order[-1]]
+        if self._page(task.target) not in self._ready:
+            coming = (self.tasks[place][1] for place in order[-BATCH:])
+            self._ready = self.distances.to_each(self._page(other.target) for other in coming)
+        order.pop()
+        return split, task
+
+    def session(self, start: Start) -> Session:
+        split, task, seed, trial = start
+        target = self._page(task.target)
+        if (distances := self._ready.get(target)) is None:
+            distances = self.distances.to(target)
+        setup = Setup(self.graph, self.rules, target, distances, Chance(seed, task.id, trial))
+        return Session(Game(setup, (self._page(task.source),)), split, task)
+
+
+def earned(reward: Reward, before: Game, after: Game | None) -> float:
+    """`after` is None for an illegal action, which is paid as a move to a page with no path left."""
+    if reward == "win":
+        return float(after is not None and after.outcome == "reached")
+    start, end = before.distance, after and after.distance
+    if start is None or end is None:
+        # Such a page must be farther than any that has a path, or giving up would beat a bad move.
+        lost = max(before.setup.rules.max_steps, int(before.setup.distances.max()) + 1)
+        start, end = (lost if distance is None else distance for distance in (start, end))
+    return float(start - end)

@@ -1,0 +1,100 @@
+"""`WikiRaceText-v0`: the observation is the prompt, and the action is the model's reply."""
+
+from collections import Counter
+from pathlib import Path
+from typing import Any, Literal
+
+from gymnasium import spaces
+
+from harness.errors import InputError
+from harness.training.base_env import Environment, Info, game_over, info_of
+from harness.training.pool import Pool, Reward, Start, earned
+from harness.training.saving import Played, save_games, unnamed_player
+from harness.training.text_game import TextGame
+
+
+class AnyText(spaces.Space[str]):
+    """Gymnasium's own Text needs a list of characters and a longest length, and a title has neither."""
+
+    def contains(self, x: object) -> bool:
+        return isinstance(x, str)
+
+    def sample(self, mask: None = None, probability: None = None) -> str:
+        """A number that may name a link."""
+        return str(self.np_random.integers(1, 10))
+
+    @property
+    def is_np_flattenable(self) -> bool:
+        return False
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, AnyText)
+
+    def __repr__(self) -> str:
+        return "AnyText()"
+
+
+class WikiRaceText(Environment[str, str]):
+    def __init__(
+        self,
+        suite: str | Path = "llm-wikirace",
+        split: str | list[str] = "all",
+        *,
+        tasks: str | Path | None = None,
+        reward: Reward = "win",
+        answer: Literal["number", "title"] = "number",
+        prompt: str | Path = "default",
+        record: bool = False,
+        cache_mb: int = 256,
+        **rules: Any,
+    ) -> None:
+        super().__init__(pool := Pool.of(suite, cache_mb, split=split, tasks=tasks, **rules), reward, answer)
+        self._player, self._prompter = unnamed_player(str(prompt), answer)
+        self._prompter.template.check_text(pool.rules.text)
+        pool.hold_titles()
+        self.observation_space, self.action_space = AnyText(), AnyText()
+        self._game: TextGame | None = None
+        self._finished: Counter[tuple[str, int]] = Counter()  # by task and seed
+        self._played: list[Played] | None = [] if record else None
+
+    def reset(self, *, seed: int | None = None, options: Info | None = None) -> tuple[str, Info]:
+        """A task that comes again is its next trial, as in a run. A `seed` starts that count afresh."""
+        options = options or {}
+        split, task = self._next_task(seed, options)
+        if seed is not None:
+            self._finished.clear()
+        run_seed = int(options.get("seed", 0))
+        trial = int(options.get("trial", self._finished[task.id, run_seed]))
+        game = self._game = TextGame(self._pool, self._prompter, Start(split, task, run_seed, trial))
+        return game.prompt, _info(game)
+
+    def step(self, action: str) -> tuple[str, float, bool, bool, Info]:
+        game = self._game
+        if game is None or game.session.outcome is not None:
+            raise game_over()
+        if not isinstance(action, str):
+            raise InputError(f"The action is {type(action).__name__}. Give the text of the model's reply.")
+        before = game.session.game
+        is_legal = game.read(action)
+        reward = earned(self._reward, before, game.session.game if is_legal else None)
+        if outcome := game.session.outcome:
+            self._finished[game.start.task.id, game.start.seed] += 1
+            if self._played is not None:
+                self._played.append(Played(game.start, tuple(game.replies)))
+        return game.prompt, reward, outcome not in (None, "step_limit"), outcome == "step_limit", _info(game)
+
+    def save(self, out: str | Path, model: str) -> list[Path]:
+        """Write the games that ended since the last save as a new run of `model`, or as one for each seed."""
+        if self._played is None:
+            raise InputError("This environment keeps no games. Make it with record=True.")
+        if not self._played:
+            raise InputError("No game has ended since the last save. Play one to its end first.")
+        folders = save_games(self._pool, self._player, model, self._played, Path(out).expanduser())
+        self._played = []
+        return folders
+
+
+def _info(game: TextGame) -> Info:
+    info = info_of(game.session)
+    info["titles"], info["options"] = game.seen.links, () if game.wants_reasoning else game.options
+    return info

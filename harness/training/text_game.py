@@ -1,0 +1,55 @@
+"""One game in text: the prompts that a run would send, and each reply read as a run reads it."""
+
+from typing import Any
+
+from harness.calls.asking import with_reminder
+from harness.game.session import GiveUp
+from harness.players.prompts import Prompter
+from harness.providers.question import Question
+from harness.training.pool import Pool, Start
+
+
+class TextGame:
+    """A copy or a pickle holds only the start and the replies, and plays them again."""
+
+    def __init__(self, pool: Pool, prompter: Prompter, start: Start, replies: tuple[str, ...] = ()) -> None:
+        self._pool, self._prompter, self.start = pool, prompter, start
+        self.session = pool.session(start)
+        self.replies: list[str] = []
+        self._begin_decision()
+        for reply in replies:
+            self.read(reply)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return TextGame, (self._pool, self._prompter, self.start, tuple(self.replies))
+
+    @property
+    def wants_reasoning(self) -> bool:
+        return self._reasoning is None and self._prompter.template.reasons
+
+    @property
+    def prompt(self) -> str:
+        text = self._prompter.as_sent(self.seen, self._reasoning)
+        return with_reminder(text, "invalid") if self._misses else text
+
+    def read(self, reply: str) -> bool:
+        """Act on the reply. False if it should have named an option, and names none."""
+        self.replies.append(reply)
+        if self.wants_reasoning:
+            self._reasoning = reply
+            return True
+        option = Question("", self.options).read(reply)
+        if option is not None:
+            self.session.act(self._prompter.action(self.seen, option))
+            self._begin_decision()
+        elif self._misses < self._pool.rules.re_asks:
+            self._misses += 1
+        else:
+            self.session.act(GiveUp("no_answer"))
+        return option is not None
+
+    def _begin_decision(self) -> None:
+        self.seen = self.session.observe()
+        self.options = self._prompter.options(self.seen)
+        self._reasoning: str | None = None
+        self._misses = 0
