@@ -1,21 +1,17 @@
 """What a hosted call costs the client, how many can be in flight, and how quickly the command starts."""
 
 import json
-import os
-import shutil
 import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack
+from importlib.util import find_spec
 from pathlib import Path
 from statistics import median
 from tempfile import mkdtemp
 
 from benchmarks import server
 from benchmarks.measure import HARNESS, Cost, Figure, timed
-from harness.graph import Distances
-from harness.players.prompts import DEFAULT
-from harness.suites import open_suite
 
 HERE = Path(__file__).parent
 AT_ONCE, STEPS = 64, (2, 30)
@@ -40,9 +36,8 @@ def cpu_per_call(scratch: Path) -> Iterator[Figure]:
         yield Figure(
             "CPU per call, over a bare loop", f"{ours:.2f} ms against {bare:.2f} ms", ours / bare, at_most=1.3
         )
-        if shutil.which("inspect"):
-            games = _write_games(scratch / "games.json")
-            theirs = milliseconds(lambda steps: _inspect(scratch, instant, games, steps), rounds=1)
+        if find_spec("inspect_ai"):
+            theirs = milliseconds(lambda steps: _inspect(scratch, instant, steps), rounds=1)
             yield Figure("inspect-ai's CPU per call, over a bare loop", f"{theirs:.2f} ms", theirs / bare)
 
 
@@ -84,9 +79,8 @@ def start_up(scratch: Path) -> Iterator[Figure]:
 
         ours = seconds(lambda: _run(scratch, instant, "hard", AT_ONCE, 1, limit=AT_ONCE))
         yield Figure("Time to the first call", "the median of five", ours, "s")
-        if shutil.which("inspect"):
-            games = _write_games(scratch / "games.json")
-            theirs = seconds(lambda: _inspect(scratch, instant, games, 1))
+        if find_spec("inspect_ai"):
+            theirs = seconds(lambda: _inspect(scratch, instant, 1))
             yield Figure("The same, sooner than inspect-ai", f"{theirs:.2f} s", theirs / ours, at_least=1)
 
 
@@ -106,33 +100,8 @@ def _run(
     )
 
 
-def _inspect(scratch: Path, to: server.Server, games: Path, steps: int) -> Cost:
-    flags = f"--model openai/gpt-5-mini --max-connections {AT_ONCE} --display none -T steps={steps}"
-    task = os.path.relpath(HERE / "inspect_task.py")  # it takes no absolute path
-    return timed(
-        "inspect",
-        "eval",
-        task,
-        *flags.split(),
-        "-T",
-        f"games={games}",
-        "--log-dir",
-        scratch,
-        **to.environment,
-    )
-
-
-def _write_games(path: Path) -> Path:
-    suite = open_suite("foldoc")
-    graph, tasks = suite.graph, suite.tasks("hard")[:AT_ONCE]
-    titles = graph.titles.all()
-    known = Distances(graph).to_each(graph.page(task.target) for task in tasks)
-    games = {
-        "prompt": DEFAULT,
-        "pairs": [(task.source, task.target) for task in tasks],
-        "ids": {title: page for page, title in enumerate(titles)},
-        "links": {title: graph.titles.of(graph.links.of(page)) for page, title in enumerate(titles)},
-        "distances": {titles[target]: distances.tolist() for target, distances in known.items()},
-    }
-    path.write_text(json.dumps(games))
-    return path
+def _inspect(scratch: Path, to: server.Server, steps: int) -> Cost:
+    flags = f"--model openai/gpt-5-mini --limit {AT_ONCE} --max-connections {AT_ONCE} --display none"
+    games = f"-T suite=foldoc -T split=hard -T max_steps={steps}"
+    command = f"-m inspect_ai eval harness/wikirace {flags} {games}".split()
+    return timed(sys.executable, *command, "--log-dir", scratch, **to.environment)

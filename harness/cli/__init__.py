@@ -17,6 +17,7 @@ COMMANDS = {
     "probe": "Ask a model which pages link to which.",
     "play": "Play in the terminal yourself.",
     "export": "Write a run's games as chat examples for training.",
+    "openenv": "Serve the game to OpenEnv's clients, for training.",
     "suite": "List, fetch, create, inspect and export suites.",
     "provider": "List the providers, or check an adapter.",
 }

@@ -23,6 +23,7 @@ FIELDS = {
     "responses": {
         "model",
         "input",
+        "include",
         "text",
         "reasoning",
         "max_output_tokens",
@@ -184,6 +185,8 @@ class Vendor:
             if "model" in body or not body.pop("anthropic_version", None):
                 return error(400, "The body needs anthropic_version, and takes no model")
             body |= {"model": request.match_info["model"], "stream": "stream" in verb}
+        if isinstance(body.get("input"), str):
+            body["input"] = [{"role": "user", "content": body["input"]}]
         self.requests.append(body)
         self.headers.append(request.headers)
         self.times.append(time.monotonic())

@@ -1,0 +1,123 @@
+"""The task `harness/wikirace` for Inspect. Inspect makes the calls, and a run's own loop plays the game."""
+
+import asyncio
+from typing import Any
+
+from inspect_ai import Task, task
+from inspect_ai.dataset import Sample
+from inspect_ai.model import (
+    ChatMessageAssistant,
+    ChatMessageSystem,
+    ChatMessageUser,
+    GenerateConfig,
+    ResponseSchema,
+    get_model,
+)
+from inspect_ai.scorer import Score, Target, accuracy, grouped, scorer, stderr
+from inspect_ai.solver import Generate, TaskState, solver
+from inspect_ai.util import registry_info
+
+from harness.calls.asking import judged
+from harness.errors import InputError
+from harness.players.llm import LLM, LLMOptions
+from harness.players.settings import options_of
+from harness.providers.question import Question
+from harness.records import Constraint, Reply
+from harness.training.pool import Pool, Start
+from harness.work.playing import Playing
+
+NAME = "harness/wikirace"
+ROLES = {"system": ChatMessageSystem, "user": ChatMessageUser, "assistant": ChatMessageAssistant}
+STATUSES = {"max_tokens": "cut_off", "content_filter": "refused"}
+KEPT = {"outcome", "path", "shortest", "revisits"}  # of an episode, in a sample's score
+
+
+class _Model:
+    """Inspect's model, for one sample. A call that fails is that sample's error, and never a lost game."""
+
+    name = ""
+
+    def __init__(self, state: TaskState, constraint: Constraint) -> None:
+        self._state, self.constraint = state, constraint
+
+    async def call(self, question: Question) -> Reply:
+        schema = question.schema() if self.constraint == "json_schema" else None
+        config = GenerateConfig(
+            response_schema=schema and ResponseSchema(name="choice", json_schema=schema, strict=True)
+        )
+        messages = [ROLES[message.role](content=message.content) for message in question.messages]
+        output = await get_model().generate(messages, config=config)
+        status = STATUSES.get(output.stop_reason, "ok")
+        is_blank = status == "ok" and not output.completion.strip()
+        is_blocked = status == "refused" and not (output.usage and output.usage.output_tokens)
+        if is_blank or is_blocked or output.stop_reason == "model_length":
+            raise RuntimeError(
+                f"The model gave no reply ({output.stop_reason}): {output.completion or 'blank'}"
+            )
+        self._state.messages += [messages[-1], output.message]
+        self._state.output = output
+        return judged(question, Reply(text=output.completion, status=status))
+
+    async def confirm(self) -> None:
+        """Inspect has no control question, so a reply that names no link is taken as the model's own."""
+
+
+@solver  # type: ignore[untyped-decorator]
+def race(pool: Pool, options: LLMOptions, constraint: Constraint, seed: int) -> Any:
+    player = LLM(options, constraint)
+    player.prompter.template.check_text(pool.rules.text)
+
+    async def solve(state: TaskState, _: Generate) -> TaskState:
+        start = Start(*pool.named(str(state.sample_id)), seed, trial=state.epoch - 1)
+        session = await asyncio.to_thread(pool.session, start)
+        state.messages = []
+        episode = await Playing(player, _Model(state, constraint)).to_the_end(session)
+        state.store.set("game", episode.model_dump(mode="json", include=KEPT))
+        return state
+
+    return solve
+
+
+@scorer(metrics=[accuracy(), stderr(), grouped(accuracy(), "split", all=False)])  # type: ignore[untyped-decorator]
+def reached() -> Any:
+    async def score(state: TaskState, _: Target) -> Score:
+        if (game := state.store.get("game")) is None:
+            return Score.unscored(explanation="A limit of Inspect's stopped the game before its end.")
+        return Score(value=int(game["outcome"] == "reached"), answer=" -> ".join(game["path"]), metadata=game)
+
+    return score
+
+
+def wikirace(
+    suite: str = "llm-wikirace",
+    split: str | list[str] = "all",
+    tasks: str | None = None,
+    seed: int = 0,
+    answer: str = "number",
+    prompt: str = "default",
+    system: str | None = None,
+    constrain: bool = True,
+    **rules: Any,
+) -> Task:
+    """The arguments are those of `harness.run`. An epoch is a trial."""
+    if answer not in ("number", "title"):
+        raise InputError("In Inspect, answer must be number or title.")
+    pool = Pool.of(suite, split=split, tasks=tasks, **rules)
+    options = options_of(LLMOptions, {"answer": answer, "prompt": prompt, "system": system}, "the task")
+    samples = [
+        Sample(
+            each.source, target=each.target, id=each.id, metadata={"split": name, "shortest": each.shortest}
+        )
+        for name, each in pool.tasks
+    ]
+    return Task(
+        dataset=samples,
+        solver=race(pool, options, "json_schema" if constrain else "none", seed),
+        scorer=reached(),
+        metadata={"protocols": {name: plan.protocol for name, plan in pool.games.splits.items()}},
+    )
+
+
+# Inspect puts the package's name before a task's, except in an editable install of ours.
+if registry_info(task(wikirace)).name != NAME:
+    task(name=NAME)(wikirace)

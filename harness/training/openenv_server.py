@@ -1,0 +1,54 @@
+"""`WikiRaceText-v0` as an OpenEnv server. Each WebSocket has a game of its own."""
+
+from copy import deepcopy
+from functools import partial
+from typing import Any
+
+from openenv.core.env_server import Action, Environment, Observation, State, create_app
+from pydantic import Field
+
+from harness.training.base_env import Info
+from harness.training.text_env import WikiRaceText
+
+MOST_CLIENTS = 1024
+
+
+class Answer(Action):  # type: ignore[misc]
+    reply: str = Field(description="What the model wrote.")
+
+
+class Prompt(Observation):  # type: ignore[misc]
+    """It holds nothing else, since some trainers show a model the whole observation."""
+
+    prompt: str
+
+
+class WikiRace(Environment):  # type: ignore[misc]
+    SUPPORTS_CONCURRENT_SESSIONS = True
+
+    def __init__(self, unused: WikiRaceText) -> None:
+        """A copy of an environment shares its suite and its distances."""
+        super().__init__()
+        self._env, self._state = deepcopy(unused), State()
+
+    def reset(self, seed: int | None = None, episode_id: str | None = None, **options: Any) -> Prompt:
+        prompt, info = self._env.reset(seed=seed, options=options)
+        self._note(info, episode_id, steps=0)
+        return Prompt(prompt=prompt)
+
+    def step(self, action: Answer, timeout_s: float | None = None, **_: Any) -> Prompt:
+        prompt, reward, terminated, truncated, info = self._env.step(action.reply)
+        self._note(info, self._state.episode_id, self._state.step_count + 1)
+        return Prompt(prompt=prompt, reward=reward, done=terminated or truncated)
+
+    @property
+    def state(self) -> State:
+        return self._state
+
+    def _note(self, info: Info, episode_id: str | None, steps: int) -> None:
+        self._state = State(episode_id=episode_id, step_count=steps, **info)
+
+
+def app_of(env: WikiRaceText) -> Any:
+    factory = partial(WikiRace, env)
+    return create_app(factory, Answer, Prompt, env_name="wikirace", max_concurrent_envs=MOST_CLIENTS)
