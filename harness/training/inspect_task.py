@@ -47,19 +47,23 @@ class _Model:
         )
         messages = [ROLES[message.role](content=message.content) for message in question.messages]
         output = await get_model().generate(messages, config=config)
-        status = STATUSES.get(output.stop_reason, "ok")
-        is_blank = status == "ok" and not output.completion.strip()
+        text, status = _answer_in(output.message.content), STATUSES.get(output.stop_reason, "ok")
+        is_blank = status == "ok" and not text.strip()
         is_blocked = status == "refused" and not (output.usage and output.usage.output_tokens)
         if is_blank or is_blocked or output.stop_reason == "model_length":
-            raise RuntimeError(
-                f"The model gave no reply ({output.stop_reason}): {output.completion or 'blank'}"
-            )
+            raise RuntimeError(f"The model gave no reply ({output.stop_reason}): {text or 'blank'}")
         self._state.messages += [messages[-1], output.message]
         self._state.output = output
-        return judged(question, Reply(text=output.completion, status=status))
+        return judged(question, Reply(text=text, status=status))
 
     async def confirm(self) -> None:
         """Inspect has no control question, so a reply that names no link is taken as the model's own."""
+
+
+def _answer_in(content: Any) -> str:
+    """Some models comment before they answer, and Inspect's own `completion` joins the two."""
+    texts = [content] if isinstance(content, str) else [part.text for part in content if part.type == "text"]
+    return texts[-1] if texts else ""
 
 
 @solver  # type: ignore[untyped-decorator]

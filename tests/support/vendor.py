@@ -285,6 +285,7 @@ def responses_body(text, usage, fault):
             },
             "output_tokens": usage["output"],
             "output_tokens_details": {"reasoning_tokens": usage["reasoning"]},
+            "total_tokens": usage["input"] + usage["output"],
         },
     }
 
