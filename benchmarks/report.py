@@ -1,4 +1,4 @@
-"""A report on ten times the runs should take at most ten times as long."""
+"""A report on ten times the runs should take at most twelve times as long."""
 
 from collections.abc import Iterator
 from pathlib import Path
