@@ -11,7 +11,7 @@ from harness.cli import flags
 from harness.cli.shell import INCOMPLETE, new_app, say
 from harness.cli.terminal import console, percent, plain, table
 from harness.ingest.hints import Hints
-from harness.leaderboard.groups import number
+from harness.leaderboard.groups import counted, number
 from harness.leaderboard.statistics import ALPHA, Interval
 
 if TYPE_CHECKING:
@@ -56,7 +56,9 @@ def compare(
 
 
 def print_puzzles(out: Console, found: "PuzzleComparison") -> None:
-    out.print(plain(f"A is {found.a.label}, B is {found.b.label}, on {found.puzzles:,} puzzles", "bold"))
+    out.print(
+        plain(f"A is {found.a.label}, B is {found.b.label}, on {counted(found.puzzles, 'puzzle')}", "bold")
+    )
     parts = [("all", found.a, found.b, found)]
     rows = [
         [
@@ -180,7 +182,9 @@ def _print_success(out: Console, found: "Comparison") -> None:
     )
     for side in (found.a, found.b):
         out.print(
-            plain(f"{side.label} won {side.wins:,} of {side.games:,} games ({side.completion_rate:.1%}).")
+            plain(
+                f"{side.label} won {side.wins:,} of {counted(side.games, 'game')} ({side.completion_rate:.1%})."
+            )
         )
     if found.success_p < ALPHA:
         out.print(

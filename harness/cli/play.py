@@ -18,6 +18,7 @@ from harness.cli.terminal import console, table
 from harness.engine.command import Command
 from harness.engine.specs import RunSpec, Settings, part_of
 from harness.errors import InputError
+from harness.leaderboard.groups import counted
 from harness.records import Episode, Run
 from harness.store.reader import GAMES
 from harness.work.games import GamesSpec
@@ -90,7 +91,7 @@ def _debrief(episode: Episode, run: Run, out: Path) -> None:
     rows = []
     for label, games in others.items():
         best = min(games, key=lambda game: (not game.won, game.moves))
-        outcome = f"{best.moves} steps" if best.won else best.outcome.replace("_", " ")
+        outcome = counted(best.moves, "step") if best.won else best.outcome.replace("_", " ")
         rows.append((label, f"{sum(game.won for game in games)}/{len(games)}", outcome))
     screen.print(table(("on this task", "won", "best"), rows), soft_wrap=False)
 

@@ -9,6 +9,7 @@ from harness.cli import flags
 from harness.cli.running import finish, perform, print_spend
 from harness.cli.shell import new_app
 from harness.cli.terminal import console, dollars, percent, plain, table
+from harness.leaderboard.groups import counted
 from harness.suites.puzzles import DISTANCES
 from harness.work.puzzles import PuzzleResult, PuzzlesSpec, PuzzleSummary, summarize
 
@@ -61,7 +62,7 @@ def print_summary(summary: PuzzleSummary) -> None:
     out, first = console(), summary.results[0]
     has_scores = any(result.probability is not None for result in summary.results)
     rows = [[*_cells(result), *[percent(result.probability)] * has_scores] for result in summary.results]
-    out.print(plain(f"\n{first.suite}, {first.size:,} puzzles", "bold"))
+    out.print(plain(f"\n{first.suite}, {counted(first.size, 'puzzle')}", "bold"))
     out.print(table([*HEADERS, *["probability"] * has_scores], rows), soft_wrap=False)
     out.print(
         "\nSolved is within three tries. The first try is also shown by the distance to the target.",

@@ -8,7 +8,7 @@ from rich.console import Console
 from harness.calls.conversation import turn_of
 from harness.calls.transcript import Transcript
 from harness.cli.terminal import dollars, plain
-from harness.leaderboard.groups import in_words
+from harness.leaderboard.groups import counted, in_words
 from harness.providers.question import Message
 from harness.records import Episode, PuzzleAnswer, Puzzles, Run, Step
 from harness.work.pending import PendingGame
@@ -64,12 +64,12 @@ def print_episode(
         if episode.error:
             out.print(plain(f"Its last error: {episode.error}", "red"))
     else:
-        ending = f"\n{ENDINGS[episode.outcome]} after {episode.moves} steps."
+        ending = f"\n{ENDINGS[episode.outcome]} after {counted(episode.moves, 'step')}."
         out.print(ending, style="green" if episode.won else "red")
     if episode.shortest_path:
         out.print(plain(f"A shortest path takes {episode.shortest}: {' -> '.join(episode.shortest_path)}"))
     if episode.revisits:
-        out.print(f"{episode.revisits} revisits, the first at step {episode.first_loop_step}.")
+        out.print(f"{counted(episode.revisits, 'revisit')}, the first at step {episode.first_loop_step}.")
     if episode.usage.total:
         out.print(
             f"{episode.usage.input:,} tokens in, {episode.usage.output:,} out, cost {dollars(episode.cost_usd)}."

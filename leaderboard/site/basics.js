@@ -64,7 +64,8 @@ function grouped(items, keyOf) {
 
 const ending = (outcome) => make(`span.tag.${outcome === "reached" ? "good" : "bad"}`, ENDINGS[outcome]);
 const race = ({ source, target }) => [make("bdi", source), make("span.muted", " → "), make("bdi", target)];
-const tagsOf = (line) => [...line.tags, ...(line.partial ? ["partial"] : [])].map((tag) => [" ", make("span.tag", tag)]);
+const tagsOf = (line) =>
+  [...line.tags, ...(line.partial ? ["partial"] : [])].map((tag) => [" ", make("span.tag", tag)]);
 
 /** An address that names something which this leaderboard lacks. */
 class NotFound extends Error {}
@@ -74,7 +75,19 @@ function found(thing, kind) {
   return thing;
 }
 
-const groupOf = (id) => found(DATA.groups.find((group) => group.id === id), "board");
-const lineOf = (group, id) => found(group.lines.find((line) => line.id === id), "model");
-const splitOf = (group, column) => found(group.splits.find((split) => split.column === column), "split");
+const groupOf = (id) =>
+  found(
+    DATA.groups.find((group) => group.id === id),
+    "board",
+  );
+const lineOf = (group, id) =>
+  found(
+    group.lines.find((line) => line.id === id),
+    "model",
+  );
+const splitOf = (group, column) =>
+  found(
+    group.splits.find((split) => split.column === column),
+    "split",
+  );
 const rowOf = (line, column) => line.rows.find((row) => row.column === column);

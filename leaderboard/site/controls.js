@@ -43,7 +43,9 @@ function tabs(key, choices, chosen, onChange) {
     press(bar, value);
     onChange();
   };
-  const buttons = choices.map(([value, name]) => make("button", { id: `${key}-${value}`, value, onclick: () => choose(value) }, name));
+  const buttons = choices.map(([value, name]) =>
+    make("button", { id: `${key}-${value}`, value, onclick: () => choose(value) }, name),
+  );
   const bar = make("div.tabs", { role: "group", "aria-label": key }, buttons);
   press(bar, choices.some(([value]) => value === chosen) ? chosen : choices[0][0]);
   return bar;
@@ -76,7 +78,10 @@ function download(name, text, recordsOf) {
   const onclick = () => {
     const records = recordsOf();
     const rows = [Object.keys(records[0] ?? {}), ...records.map(Object.values)];
-    const file = new Blob(rows.map((row) => `${row.map(csvCell).join(",")}\n`), { type: "text/csv" });
+    const file = new Blob(
+      rows.map((row) => `${row.map(csvCell).join(",")}\n`),
+      { type: "text/csv" },
+    );
     make("a", { href: URL.createObjectURL(file), download: `${name}.csv` }).click();
   };
   return make("button.more", { onclick }, text);

@@ -11,7 +11,13 @@ function stopsOf(game, piece) {
     before: n ? steps[n - 1][1] : game.shortest,
     loop: path.slice(0, n + 1).includes(path[n + 1]),
     links: piece.lists[list].map((id) => piece.titles[id]),
-    choice, distance, offered, linkCount, closer, replies, peeks,
+    choice,
+    distance,
+    offered,
+    linkCount,
+    closer,
+    replies,
+    peeks,
   }));
   return [start, ...stops];
 }
@@ -41,7 +47,11 @@ function distanceChart(stops, game, open) {
     make("polyline.best", { points: [x(0), y(game.shortest), x(game.shortest), y(0)] }),
     make("polyline", { points: known.flatMap((stop) => [x(stop.number), y(stop.distance)]) }),
     known.map((stop) =>
-      make(stop.loop ? "circle.loop" : "circle", { cx: x(stop.number), cy: y(stop.distance), r: 5 }, make("title", stop.title)),
+      make(
+        stop.loop ? "circle.loop" : "circle",
+        { cx: x(stop.number), cy: y(stop.distance), r: 5 },
+        make("title", stop.title),
+      ),
     ),
   );
 }
@@ -73,7 +83,10 @@ function replyList(stop) {
 }
 
 function stepDetails(stop) {
-  const offer = stop.offered < stop.linkCount ? `${stop.offered} of its ${count(stop.linkCount)} links` : counted(stop.offered, "link");
+  const offer =
+    stop.offered < stop.linkCount
+      ? `${stop.offered} of its ${count(stop.linkCount)} links`
+      : counted(stop.offered, "link");
   const links = stop.links.map((title, n) =>
     make(
       `li.${stop.closer.includes(n) ? "closer" : ""}.${title === stop.title && stop.choice !== "back" ? "chosen" : ""}`,
@@ -83,10 +96,21 @@ function stepDetails(stop) {
   );
   const peeks = stop.peeks.map(([page, offered, titles]) => [
     make("p.note", "Peeked at ", make("bdi", page), `, which would offer ${counted(offered, "link")}.`),
-    titles.length > 0 && make("ul.links", titles.map((title) => make("li", make("bdi", title)))),
+    titles.length > 0 &&
+      make(
+        "ul.links",
+        titles.map((title) => make("li", make("bdi", title))),
+      ),
   ]);
-  const missing = stop.offered && !links.length ? " They are not listed, as this site was built without the graph." : "";
-  return make("div.inside", make("p.note", make("bdi", stop.from), ` offered ${offer}.${missing}`), make("ul.links", links), peeks, replyList(stop));
+  const missing =
+    stop.offered && !links.length ? " They are not listed, as this site was built without the graph." : "";
+  return make(
+    "div.inside",
+    make("p.note", make("bdi", stop.from), ` offered ${offer}.${missing}`),
+    make("ul.links", links),
+    peeks,
+    replyList(stop),
+  );
 }
 
 /** The address lists the steps that are open, or says "all" or "none". The first is open unless it says otherwise. */
@@ -102,7 +126,11 @@ function pathList(stops, asked = "1") {
     return details;
   });
   const allOpen = () => steps.every((details) => details.open);
-  const toggle = make("button.more", { onclick: () => setOpen(steps, !allOpen()) }, allOpen() ? "Close all" : "Open all");
+  const toggle = make(
+    "button.more",
+    { onclick: () => setOpen(steps, !allOpen()) },
+    allOpen() ? "Close all" : "Open all",
+  );
 
   function setOpen(some, isOpen) {
     for (const details of some) details.open = isOpen;
@@ -114,7 +142,11 @@ function pathList(stops, asked = "1") {
     setOpen(steps.slice(number - 1, number), true);
     steps[number - 1]?.scrollIntoView({ block: "center" });
   }
-  const list = make("ol.path", make("li", move("div", stops[0])), steps.map((details) => make("li", details)));
+  const list = make(
+    "ol.path",
+    make("li", move("div", stops[0])),
+    steps.map((details) => make("li", details)),
+  );
   return { list, toggle, open };
 }
 
@@ -130,28 +162,54 @@ function gameTrail(place, list, game) {
 
 function gameNumbers(game) {
   const numbers = [
-    ["Result", make(isWon(game) ? "span.good" : game.outcome === "pending" ? "span.warn" : "span.bad", ENDINGS[game.outcome])],
+    [
+      "Result",
+      make(isWon(game) ? "span.good" : game.outcome === "pending" ? "span.warn" : "span.bad", ENDINGS[game.outcome]),
+    ],
     ["Steps", game.moves],
     ["Shortest", game.shortest],
     ["Revisits", game.revisits],
-    ...(game.tokens === 0 ? [] : [["Tokens", count(game.tokens)], ["Cost", money(game.cost)]]),
+    ...(game.tokens === 0
+      ? []
+      : [
+          ["Tokens", count(game.tokens)],
+          ["Cost", money(game.cost)],
+        ]),
   ];
-  return make("dl.numbers", numbers.map(([name, value]) => make("div", make("dt", name), make("dd", value))));
+  return make(
+    "dl.numbers",
+    numbers.map(([name, value]) => make("div", make("dt", name), make("dd", value))),
+  );
 }
 
 /** The chart and the two paths, and a way to open a step. */
 function replayOf(game, piece, asked) {
   const stops = stopsOf(game, piece);
-  const best = piece.games[game.index].best.map((id, number) => ({ number, title: piece.titles[id], distance: game.shortest - number }));
+  const best = piece.games[game.index].best.map((id, number) => ({
+    number,
+    title: piece.titles[id],
+    distance: game.shortest - number,
+  }));
   const path = pathList(stops, asked);
   const reading = "The dashed line is a shortest path. An amber dot is a page that was visited before.";
   const hint = "Each step opens to show the links on offer: green ones lead closer, and the one taken is ringed. ";
   const parts = [
-    make("figure", make("figcaption", make("h3", "Distance to the target, by step"), make("p", reading)), distanceChart(stops, game, path.open)),
+    make(
+      "figure",
+      make("figcaption", make("h3", "Distance to the target, by step"), make("p", reading)),
+      distanceChart(stops, game, path.open),
+    ),
     make(
       "div.columns",
       make("div.card.replay", make("h3", "The path taken"), make("p.note", hint, path.toggle), path.list),
-      make("div.card.shortest", make("h3", "A shortest path"), make("ol.path", best.map((stop) => make("li", move("div", stop))))),
+      make(
+        "div.card.shortest",
+        make("h3", "A shortest path"),
+        make(
+          "ol.path",
+          best.map((stop) => make("li", move("div", stop))),
+        ),
+      ),
     ),
   ];
   return { parts, open: path.open };
@@ -161,7 +219,10 @@ async function gameView(place) {
   const line = lineOf(groupOf(place.board), place.model);
   const games = await gamesOn([line], place.among === "all" ? null : place.split);
   const isAsked = ({ row, task, trial, seed }) =>
-    row.column === place.split && task === place.task && trial === Number(place.trial ?? 0) && seed === Number(place.seed ?? 0);
+    row.column === place.split &&
+    task === place.task &&
+    trial === Number(place.trial ?? 0) &&
+    seed === Number(place.seed ?? 0);
   const game = found(games.find(isAsked), "game");
   const list = gameList(line, games, () => ({ ...listState(place), among: place.among }));
 
@@ -172,7 +233,10 @@ async function gameView(place) {
     parts: [
       gameTrail(place, list, game),
       make("h1", race(game)),
-      make("p.note", make("a", { href: taskLink(place.board, place.split, game.task) }, "See every player's path on this task")),
+      make(
+        "p.note",
+        make("a", { href: taskLink(place.board, place.split, game.task) }, "See every player's path on this task"),
+      ),
       gameNumbers(game),
       replay.parts,
     ],

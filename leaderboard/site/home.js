@@ -18,7 +18,8 @@ function chooseSplit(section, group, column) {
     setUpHome();
   };
   for (const part of section.querySelectorAll("[data-split]")) part.hidden = part.dataset.split !== column;
-  for (const part of section.querySelectorAll("[data-score]")) part.classList.toggle("other", part.dataset.score !== column);
+  for (const part of section.querySelectorAll("[data-score]"))
+    part.classList.toggle("other", part.dataset.score !== column);
   section.querySelector(".figures")?.replaceChildren(...plots(group, column));
 }
 

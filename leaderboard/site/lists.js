@@ -14,7 +14,9 @@ const shortestFirst = (a, b) => a.shortest - b.shortest || alphabet.compare(a.ta
 
 /** The items that a place asks for, in its order. Ties keep the list's own order. */
 function selection(list, place) {
-  const tests = Object.entries(list.filters).map(([key, choices]) => choices.find(([value]) => value === place[key])?.[2]);
+  const tests = Object.entries(list.filters).map(
+    ([key, choices]) => choices.find(([value]) => value === place[key])?.[2],
+  );
   const words = (place.find ?? "").toLowerCase();
   const wanted = list.items.filter(
     (item) =>
@@ -27,7 +29,9 @@ function selection(list, place) {
 }
 
 function listRow(list, item, isCurrent) {
-  const cells = list.columns.map(({ key, isText, value, show = value }) => make(`td.${key}.${isText ? "text" : ""}`, show(item)));
+  const cells = list.columns.map(({ key, isText, value, show = value }) =>
+    make(`td.${key}.${isText ? "text" : ""}`, show(item)),
+  );
   const onclick = (event) => event.target.closest("a") || row.querySelector("a").click();
   const row = make("tr", { onclick }, isCurrent && { "aria-current": "true" }, cells);
   return row;
@@ -37,7 +41,11 @@ function listRow(list, item, isCurrent) {
 function listing(list, controls = []) {
   const headings = list.columns.map(({ key, title, isText }) => {
     const first = isText ? "ascending" : "descending";
-    return make(isText ? "th.text" : "th", { scope: "col", "data-key": key, "data-first": first }, make("button", title));
+    return make(
+      isText ? "th.text" : "th",
+      { scope: "col", "data-key": key, "data-first": first },
+      make("button", title),
+    );
   });
   const body = make("tbody");
   const table = make("table", { id: "sort" }, make("thead", make("tr", headings)), body);
@@ -66,9 +74,19 @@ function listing(list, controls = []) {
   }
 
   fill();
-  const filters = Object.entries(list.filters).map(([key, choices]) => choices.length > 1 && tabs(key, [["", "all"], ...choices], here()[key], fill));
-  const box = { id: "find", type: "search", placeholder: "Find a page or a task", "aria-label": "Find", value: here().find ?? "" };
-  const save = download(`${list.noun}s`, `Save these ${list.noun}s as CSV`, () => selection(list, here()).map(list.record));
+  const filters = Object.entries(list.filters).map(
+    ([key, choices]) => choices.length > 1 && tabs(key, [["", "all"], ...choices], here()[key], fill),
+  );
+  const box = {
+    id: "find",
+    type: "search",
+    placeholder: "Find a page or a task",
+    "aria-label": "Find",
+    value: here().find ?? "",
+  };
+  const save = download(`${list.noun}s`, `Save these ${list.noun}s as CSV`, () =>
+    selection(list, here()).map(list.record),
+  );
   return [
     make("div.filters", controls, filters, make("input", box, { oninput: search })),
     make("div.table.games", table),

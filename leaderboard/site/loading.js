@@ -15,7 +15,9 @@ async function unpack(packed) {
 
 async function fetchPiece(name) {
   const src = `replays/${name}.js`;
-  const event = await new Promise((resolve) => document.head.append(make("script", { src, onload: resolve, onerror: resolve })));
+  const event = await new Promise((resolve) =>
+    document.head.append(make("script", { src, onload: resolve, onerror: resolve })),
+  );
   event.target.remove();
   if (event.type === "error") {
     throw new Error(`${src} did not arrive. The connection may be down, or this copy of the site may lack the file.`);
@@ -45,7 +47,19 @@ async function gamesOf(line, row) {
   const lists = await Promise.all(row.runs.map((run) => load(run.list)));
   return lists.flatMap((list, n) =>
     list.games.map(([task, trial, source, target, shortest, outcome, moves, revisits, tokens, cost, piece, index]) => ({
-      line, row, task, trial, source, target, shortest, outcome, moves, revisits, tokens, cost, index,
+      line,
+      row,
+      task,
+      trial,
+      source,
+      target,
+      shortest,
+      outcome,
+      moves,
+      revisits,
+      tokens,
+      cost,
+      index,
       piece: list.pieces[piece],
       seed: row.runs[n].seed,
     })),

@@ -2,9 +2,17 @@
 
 /** A column for each item, and a row for each pair of a name and a way to show it. */
 function figureTable(headings, figures, items) {
-  const head = make("tr", make("td"), headings.map((heading) => make("th", { scope: "col" }, heading)));
+  const head = make(
+    "tr",
+    make("td"),
+    headings.map((heading) => make("th", { scope: "col" }, heading)),
+  );
   const rows = figures.map(([name, show]) =>
-    make("tr", make("th.text", { scope: "row" }, name), items.map((item) => make("td", show(item)))),
+    make(
+      "tr",
+      make("th.text", { scope: "row" }, name),
+      items.map((item) => make("td", show(item))),
+    ),
   );
   return make("div.table.scores", make("table", make("thead", head), make("tbody", rows)));
 }
@@ -31,19 +39,31 @@ function scoreTable(line) {
     ["Cost per game", (row) => money(row.cost_per_game_usd)],
     ["Cost per win", (row) => (row.successes ? money(row.cost_per_win_usd) : "–")],
   ];
-  return figureTable(line.rows.map((row) => row.column), [...figures, ...(billed ? bill : [])], line.rows);
+  return figureTable(
+    line.rows.map((row) => row.column),
+    [...figures, ...(billed ? bill : [])],
+    line.rows,
+  );
 }
 
 function factList(facts) {
   const given = Object.entries(facts).filter(([, value]) => value);
-  return make("dl.facts", given.map(([name, value]) => [make("dt", name), make("dd", value)]));
+  return make(
+    "dl.facts",
+    given.map(([name, value]) => [make("dt", name), make("dd", value)]),
+  );
 }
 
 function aboutCard(about) {
   const { name, organisation, release_date: released, link: url, note } = about;
   const page = /^https?:\/\//.test(url) ? make("a", { href: url, rel: "nofollow noreferrer" }, url) : url;
   const facts = { Name: name, Organisation: organisation, Released: released, Link: page, Note: note };
-  return make("div.card.about", make("h3", "What the maintainer says"), factList(facts), make("p.note", "Nothing checks this."));
+  return make(
+    "div.card.about",
+    make("h3", "What the maintainer says"),
+    factList(facts),
+    make("p.note", "Nothing checks this."),
+  );
 }
 
 function provenance({ player, rows }) {
@@ -57,13 +77,23 @@ function provenance({ player, rows }) {
     "Served as": all(rows.flatMap((row) => row.served)),
     Endpoint: player.endpoint,
     Revision: player.revision,
-    Settings: all(pairs(player.settings, (key, value) => `${key}=${JSON.stringify(value)}`), "\n"),
+    Settings: all(
+      pairs(player.settings, (key, value) => `${key}=${JSON.stringify(value)}`),
+      "\n",
+    ),
     Constraint: all(runs.map((run) => run.constraint)),
     "Unconstrained replies": bySplit("unconstrained_replies"),
     "Calls without a reply": bySplit("lost_calls"),
-    "Knowledge (F1)": known && `${fixed(known.f1)} (${known.f1_interval.map(fixed).join("–")}), ${counted(known.questions, "question")}`,
-    "Right answers": all(pairs(known?.accuracy, (kind, rate) => `${kind.replace("_", " ")}: ${percent(rate)}`), "\n"),
-    Puzzles: puzzles && `${percent(puzzles.solved)} of ${count(puzzles.size)} solved, ${percent(puzzles.first_try)} at the first try`,
+    "Knowledge (F1)":
+      known &&
+      `${fixed(known.f1)} (${known.f1_interval.map(fixed).join("–")}), ${counted(known.questions, "question")}`,
+    "Right answers": all(
+      pairs(known?.accuracy, (kind, rate) => `${kind.replace("_", " ")}: ${percent(rate)}`),
+      "\n",
+    ),
+    Puzzles:
+      puzzles &&
+      `${percent(puzzles.solved)} of ${count(puzzles.size)} solved, ${percent(puzzles.first_try)} at the first try`,
     "Repeated tries": puzzles?.repeat_rate != null && percent(puzzles.repeat_rate),
     Seeds: all(runs.map((run) => run.seed)),
     Trials: all(runs.map((run) => run.trials)),
@@ -76,8 +106,36 @@ function provenance({ player, rows }) {
   return make("div.card", make("h3", "How it was run"), factList(facts), system, prompt);
 }
 
-function gameRecord({ line, row, task, seed, trial, source, target, shortest, outcome, moves, revisits, tokens, cost }) {
-  return { model: line.label, split: row.column, task, seed, trial, source, target, shortest, outcome, moves, revisits, tokens, cost_usd: cost };
+function gameRecord({
+  line,
+  row,
+  task,
+  seed,
+  trial,
+  source,
+  target,
+  shortest,
+  outcome,
+  moves,
+  revisits,
+  tokens,
+  cost,
+}) {
+  return {
+    model: line.label,
+    split: row.column,
+    task,
+    seed,
+    trial,
+    source,
+    target,
+    shortest,
+    outcome,
+    moves,
+    revisits,
+    tokens,
+    cost_usd: cost,
+  };
 }
 
 /** `stateOf` gives what a link to a game keeps of the list. */
@@ -90,14 +148,36 @@ function gameList(line, games, stateOf) {
     items: games.sort((a, b) => splitOrder(a) - splitOrder(b) || shortestFirst(a, b)),
     linkOf,
     columns: [
-      { key: "task", title: "Task", isText: true, value: name, show: (game) => make("a", { href: linkOf(game) }, name(game)) },
+      {
+        key: "task",
+        title: "Task",
+        isText: true,
+        value: name,
+        show: (game) => make("a", { href: linkOf(game) }, name(game)),
+      },
       RACE,
-      { key: "result", title: "Result", isText: true, value: (game) => ENDINGS[game.outcome], show: (game) => ending(game.outcome) },
+      {
+        key: "result",
+        title: "Result",
+        isText: true,
+        value: (game) => ENDINGS[game.outcome],
+        show: (game) => ending(game.outcome),
+      },
       { key: "steps", title: "Steps", value: (game) => game.moves },
       SHORTEST,
       { key: "revisits", title: "Revisits", value: (game) => game.revisits },
-      games.some((game) => game.tokens) && { key: "tokens", title: "Tokens", value: (game) => game.tokens, show: (game) => count(game.tokens) },
-      games.some((game) => game.cost) && { key: "cost", title: "Cost", value: (game) => game.cost, show: (game) => money(game.cost) },
+      games.some((game) => game.tokens) && {
+        key: "tokens",
+        title: "Tokens",
+        value: (game) => game.tokens,
+        show: (game) => count(game.tokens),
+      },
+      games.some((game) => game.cost) && {
+        key: "cost",
+        title: "Cost",
+        value: (game) => game.cost,
+        show: (game) => money(game.cost),
+      },
     ].filter(Boolean),
     filters: {
       split: line.rows.map((row) => [row.column, row.column, (game) => game.row === row]),
@@ -124,7 +204,11 @@ async function modelView(place) {
     parts: [
       crumbs(make("span", group.title)),
       make("h1", make("bdi", line.name), tagsOf(line)),
-      make("p.note.actions", line.name !== line.label && make("bdi", line.label), make("a", { href: versusLink(line) }, "Compare with another player")),
+      make(
+        "p.note.actions",
+        line.name !== line.label && make("bdi", line.label),
+        make("a", { href: versusLink(line) }, "Compare with another player"),
+      ),
       make("div.columns", scoreTable(line), make("div.cards", about && aboutCard(about), provenance(line))),
       make("h2", "Games"),
       listing(list),

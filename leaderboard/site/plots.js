@@ -49,7 +49,14 @@ const PLOT = { height: 300, top: 10, right: 14, bottom: 42, left: 46 };
 const REACH = 22; // pixels from a finger to the dots that it means
 const LONGEST_NAME = 28;
 // Where a name may stand, in pixels from its dot.
-const NAME_PLACES = [[9, 0], [-9, 0], [6, -12], [-6, -12], [6, 12], [-6, 12]];
+const NAME_PLACES = [
+  [9, 0],
+  [-9, 0],
+  [6, -12],
+  [-6, -12],
+  [6, 12],
+  [-6, 12],
+];
 
 /** From the cheapest up. A player that sees the graph is in no race with the others. */
 function pareto(points) {
@@ -70,7 +77,17 @@ function logScale(values, mostTicks) {
   const isInside = (tick) => share(tick) >= 0 && share(tick) <= 1;
   const ticksAt = (steps) => powers.flatMap((power) => steps.map((step) => step * power)).filter(isInside);
   const sparse = ticksAt([1]).filter((_, n, all) => n % Math.ceil(all.length / mostTicks) === 0);
-  return { share, ticks: [[1, 2, 3, 5, 7], [1, 2, 5], [1, 3]].map(ticksAt).find((ticks) => ticks.length <= mostTicks) ?? sparse };
+  return {
+    share,
+    ticks:
+      [
+        [1, 2, 3, 5, 7],
+        [1, 2, 5],
+        [1, 3],
+      ]
+        .map(ticksAt)
+        .find((ticks) => ticks.length <= mostTicks) ?? sparse,
+  };
 }
 
 function rateScale(most) {
@@ -104,7 +121,8 @@ function names(dots, room, lines) {
     });
     // A name that comes as near to another dot could be read as that one's.
     const inTheWay = [...taken, ...dots.filter((other) => other !== dot).map((other) => around(other, 8))];
-    const isInside = (box) => box.left > room.left && box.right < room.right && box.top > room.top && box.bottom < room.bottom;
+    const isInside = (box) =>
+      box.left > room.left && box.right < room.right && box.top > room.top && box.bottom < room.bottom;
     const box = boxes.find((box) => isInside(box) && !inTheWay.some((other) => overlap(box, other)));
     if (!box) return null;
     taken.push(box);
@@ -147,7 +165,12 @@ function pointable(svg, dots, tell) {
 
 function drawPlot(axis, points, width, tell) {
   const [left, right, top, bottom] = [PLOT.left, width - PLOT.right, PLOT.top, PLOT.height - PLOT.bottom];
-  const across = axis.isPrice ? logScale(points.map((point) => point.x), width / 75) : rateScale(1);
+  const across = axis.isPrice
+    ? logScale(
+        points.map((point) => point.x),
+        width / 75,
+      )
+    : rateScale(1);
   const up = rateScale(Math.max(...points.map((point) => point.row.success_interval[1])));
   const x = (value) => left + across.share(value) * (right - left);
   const y = (rate) => bottom - up.share(rate) * (bottom - top);
@@ -168,14 +191,23 @@ function drawPlot(axis, points, width, tell) {
     const end = front[n + 1] ? x(front[n + 1].x) : right;
     return { left: x(point.x), right: end, top: y(point.y), bottom: y(point.y) };
   });
-  const stairs = make("polyline.front", { points: treads.flatMap((tread) => [tread.left, tread.top, tread.right, tread.top]) });
+  const stairs = make("polyline.front", {
+    points: treads.flatMap((tread) => [tread.left, tread.top, tread.right, tread.top]),
+  });
 
   // Those that come first get the places for their names.
   const isBaseline = (point) => point.line.player.kind === "baseline";
-  const inTurn = [...points].sort((a, b) => front.includes(b) - front.includes(a) || isBaseline(a) - isBaseline(b) || b.y - a.y);
+  const inTurn = [...points].sort(
+    (a, b) => front.includes(b) - front.includes(a) || isBaseline(a) - isBaseline(b) || b.y - a.y,
+  );
   const dots = inTurn.map((point) => {
     const [cx, cy] = [x(point.x), y(point.y)];
-    return { ...point, cx, cy, circle: make(point.line.player.sees_graph ? "circle.hollow" : "circle", { cx, cy, r: 5 }) };
+    return {
+      ...point,
+      cx,
+      cy,
+      circle: make(point.line.player.sees_graph ? "circle.hollow" : "circle", { cx, cy, r: 5 }),
+    };
   });
   const marks = dots.map(({ cx, cy, row, line, circle }) => {
     const [y1, y2] = row.success_interval.map(y);
@@ -193,8 +225,15 @@ function drawPlot(axis, points, width, tell) {
 }
 
 function plot(axis, points, column) {
-  const reading = make("ul.reading.note", { role: "status" }, make("li", "Touch or point at a dot for its name and figures."));
-  const describe = ({ line, x, y }) => [make("a", { href: modelLink(line) }, line.name), `: ${percent(y)} won, ${axis.label} ${axis.spell(x)}`];
+  const reading = make(
+    "ul.reading.note",
+    { role: "status" },
+    make("li", "Touch or point at a dot for its name and figures."),
+  );
+  const describe = ({ line, x, y }) => [
+    make("a", { href: modelLink(line) }, line.name),
+    `: ${percent(y)} won, ${axis.label} ${axis.spell(x)}`,
+  ];
   const tell = (dots) => reading.replaceChildren(...dots.map((dot) => make("li", describe(dot))));
   const frame = make("div.frame", { style: `min-height: ${PLOT.height}px` });
   const redraw = () => frame.clientWidth && frame.replaceChildren(drawPlot(axis, points, frame.clientWidth, tell));

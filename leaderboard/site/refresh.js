@@ -34,11 +34,16 @@ function notePlace() {
   };
   const top = (element) => element.getBoundingClientRect().top;
   const [LANDMARK, CONTROL] = ["h2, h3, a[href], th, details[id]", "a, button, input, select, summary, h1"];
-  const isInSight = (element) => element.checkVisibility() && top(element) + element.offsetHeight > 0 && top(element) < innerHeight;
+  const isInSight = (element) =>
+    element.checkVisibility() && top(element) + element.offsetHeight > 0 && top(element) < innerHeight;
   const landmarks = scrollY ? all(LANDMARK).filter(isInSight) : [];
   const anchors = landmarks.slice(0, 5).map((each) => [again(each, LANDMARK), top(each)]);
   const opened = all("details[open]:not([id]) > summary").map((each) => again(each, "summary"));
-  const frames = all(".table, pre").map((each) => ({ left: each.scrollLeft, top: each.scrollTop, isWide: each.matches(".wide") }));
+  const frames = all(".table, pre").map((each) => ({
+    left: each.scrollLeft,
+    top: each.scrollTop,
+    isWide: each.matches(".wide"),
+  }));
   const scrolled = scrollY;
   const { activeElement: used } = document;
   const [usedAgain, caret] = [again(used, CONTROL), [used.selectionStart, used.selectionEnd]];

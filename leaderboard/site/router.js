@@ -18,7 +18,8 @@ let shownVisit = 0;
 
 function failure(error) {
   const title = error instanceof NotFound ? "Not found" : "Could not load";
-  const again = !(error instanceof NotFound) && make("button.more", { id: "again", onclick: () => show() }, "Try again");
+  const again =
+    !(error instanceof NotFound) && make("button.more", { id: "again", onclick: () => show() }, "Try again");
   return { title, parts: [crumbs(), make("h1", title), make("p.lede", error.message), again] };
 }
 
@@ -47,7 +48,10 @@ function placeFocus(main, usedId) {
 /** With `inPlace`, the same view is built again, and the page does not move. `notePlace` can keep more of it. */
 async function show({ inPlace = false, notePlace } = {}) {
   const visit = ++visits;
-  const timer = setTimeout(() => visit === visits && !inPlace && (loading.textContent = "Loading the games…"), PATIENCE);
+  const timer = setTimeout(
+    () => visit === visits && !inPlace && (loading.textContent = "Loading the games…"),
+    PATIENCE,
+  );
   const built = await build(here());
   clearTimeout(timer);
   if (visit !== visits) return; // The reader has moved on while this one loaded.

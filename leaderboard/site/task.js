@@ -15,9 +15,20 @@ async function taskList(group, split) {
     items: items.sort(shortestFirst),
     linkOf,
     columns: [
-      { key: "task", title: "Task", isText: true, value: (item) => item.task, show: (item) => make("a", { href: linkOf(item) }, item.task) },
+      {
+        key: "task",
+        title: "Task",
+        isText: true,
+        value: (item) => item.task,
+        show: (item) => make("a", { href: linkOf(item) }, item.task),
+      },
       RACE,
-      { key: "won", title: "Games won", value: (item) => item.won, show: (item) => `${count(item.won)} of ${count(item.played)}` },
+      {
+        key: "won",
+        title: "Games won",
+        value: (item) => item.won,
+        show: (item) => `${count(item.won)} of ${count(item.played)}`,
+      },
       SHORTEST,
     ],
     filters: {
@@ -35,7 +46,12 @@ async function taskList(group, split) {
 async function tasksView(place) {
   const group = groupOf(place.board);
   const { column } = splitOf(group, place.split ?? group.splits[0].column);
-  const splits = tabs("split", group.splits.map(({ column }) => [column, column]), column, () => show({ inPlace: true }));
+  const splits = tabs(
+    "split",
+    group.splits.map(({ column }) => [column, column]),
+    column,
+    () => show({ inPlace: true }),
+  );
   return {
     title: `Tasks · ${group.title}`,
     parts: [
@@ -53,7 +69,11 @@ function briefPath(game, stops) {
   const end = stops.length > lastNew + SHOWN_REVISITS + 2 ? lastNew + SHOWN_REVISITS + 1 : stops.length;
   const steps = stops.slice(0, end).map((stop) => make("li", move("div", stop)));
   const rest = game.moves - (end - 1);
-  return make("ol.path", steps, rest > 0 && make("li.note", `Then ${counted(rest, "more step")}, on pages that it had already seen.`));
+  return make(
+    "ol.path",
+    steps,
+    rest > 0 && make("li.note", `Then ${counted(rest, "more step")}, on pages that it had already seen.`),
+  );
 }
 
 /** It is filled in when the game has loaded, so that one slow or lost file holds no other back. */
@@ -68,7 +88,11 @@ function whenLoaded(game, partsOf) {
 
 function pathCard(game) {
   const repeat = repeatOf(game);
-  const replay = make("a.replay-link", { href: gameLink(game), "aria-label": `Replay of ${game.line.name} ${repeat}`.trim() }, "Replay");
+  const replay = make(
+    "a.replay-link",
+    { href: gameLink(game), "aria-label": `Replay of ${game.line.name} ${repeat}`.trim() },
+    "Replay",
+  );
   return make(
     "article.card",
     make("h3", make("bdi", game.line.name), tagsOf(game.line), repeat && [" ", make("span.tag", repeat)]),
@@ -79,21 +103,31 @@ function pathCard(game) {
 
 function shortestPath(game) {
   const pages = (piece) => piece.games[game.index].best.map((id, n) => [n > 0 && " → ", make("bdi", piece.titles[id])]);
-  return whenLoaded(game, (piece) => make("p.best", `A shortest path takes ${counted(game.shortest, "step")}: `, pages(piece)));
+  return whenLoaded(game, (piece) =>
+    make("p.best", `A shortest path takes ${counted(game.shortest, "step")}: `, pages(piece)),
+  );
 }
 
 async function taskView(place) {
   const group = groupOf(place.board);
   const { column } = splitOf(group, place.split);
   const list = await taskList(group, column);
-  const item = found(list.items.find((item) => item.task === place.task), "task");
+  const item = found(
+    list.items.find((item) => item.task === place.task),
+    "task",
+  );
   const games = [...item.games].sort((a, b) => isWon(b) - isWon(a) || (isWon(a) ? a.moves - b.moves : 0));
   const absent = group.lines.filter((line) => rowOf(line, column) && !games.some((game) => game.line === line));
 
   const tasks = link({ board: group.id, view: "tasks", split: column, ...listState(place), at: item.task });
-  const trail = crumbs(make("span", group.title), make("a", { href: tasks }, `Tasks of ${column}`), make("span", item.task));
+  const trail = crumbs(
+    make("span", group.title),
+    make("a", { href: tasks }, `Tasks of ${column}`),
+    make("span", item.task),
+  );
   trail.append(onward(selection(list, place), item, list.linkOf));
-  const won = item.played > 0 && `Players that don't see the graph won ${count(item.won)} of ${counted(item.played, "game")}. `;
+  const won =
+    item.played > 0 && `Players that don't see the graph won ${count(item.won)} of ${counted(item.played, "game")}. `;
   return {
     title: `${item.source} → ${item.target}`,
     parts: [

@@ -12,7 +12,9 @@ function pairedTest(pairs) {
   let leads = pairs.map(([a, b]) => wins(a) - wins(b)).filter(Boolean);
   if (sum(leads) === 0) return 1;
   const [unit, largest] = [leads.reduce(gcd, 0), leads.reduce((most, lead) => Math.max(most, Math.abs(lead)), 0)];
-  leads = leads.map((lead) => (largest > LEVELS * unit ? Math.sign(lead) * Math.round((LEVELS * Math.abs(lead)) / largest) : lead / unit));
+  leads = leads.map((lead) =>
+    largest > LEVELS * unit ? Math.sign(lead) * Math.round((LEVELS * Math.abs(lead)) / largest) : lead / unit,
+  );
 
   // The chance of each total of the differences that come out positive, up to the smaller side's.
   const smaller = Math.min(sum(leads.filter((lead) => lead > 0)), sum(leads.filter((lead) => lead < 0).map(Math.abs)));
@@ -32,17 +34,21 @@ const rateOf = (games) => games.filter(isWon).length / games.length;
 /** The pairs of rows that were given the same tasks, which they may have played under other rules. */
 function sharedRows(a, b) {
   const tasksOf = (line, row) => splitOf(groupOf(line.board), row.column).tasks;
-  return a.rows.map((row) => [row, b.rows.find((other) => tasksOf(b, other) === tasksOf(a, row))]).filter(([, other]) => other);
+  return a.rows
+    .map((row) => [row, b.rows.find((other) => tasksOf(b, other) === tasksOf(a, row))])
+    .filter(([, other]) => other);
 }
 
 async function contest(a, b, [rowA, rowB]) {
   const byTask = async (line, row) => grouped(await gamesOf(line, row), (game) => game.task);
   const [ofA, ofB] = await Promise.all([byTask(a, rowA), byTask(b, rowB)]);
-  const items = [...ofA].filter(([task]) => ofB.has(task)).map(([task, games]) => {
-    const { source, target, shortest } = games[0];
-    const pair = [games, ofB.get(task)];
-    return { split: rowA.column, task, source, target, shortest, pair, lead: rateOf(pair[0]) - rateOf(pair[1]) };
-  });
+  const items = [...ofA]
+    .filter(([task]) => ofB.has(task))
+    .map(([task, games]) => {
+      const { source, target, shortest } = games[0];
+      const pair = [games, ofB.get(task)];
+      return { split: rowA.column, task, source, target, shortest, pair, lead: rateOf(pair[0]) - rateOf(pair[1]) };
+    });
   const mean = (side) => (items.length ? sum(items.map((item) => rateOf(item.pair[side]))) / items.length : null);
   const pending = rowA.pending + rowB.pending;
   const figures = {
@@ -78,7 +84,11 @@ function contestTable(contests) {
     ["Tasks where A did better", (each) => count(each.a_better)],
     ["Tasks where B did better", (each) => count(each.b_better)],
   ];
-  return figureTable(contests.map((each) => each.split), rows, contests);
+  return figureTable(
+    contests.map((each) => each.split),
+    rows,
+    contests,
+  );
 }
 
 function contestList(board, items) {
@@ -96,9 +106,19 @@ function contestList(board, items) {
   return {
     noun: "task",
     items,
-    columns: [{ key: "task", title: "Task", isText: true, value: (item) => item.task, show: task }, side("A", 0), side("B", 1), RACE, SHORTEST],
+    columns: [
+      { key: "task", title: "Task", isText: true, value: (item) => item.task, show: task },
+      side("A", 0),
+      side("B", 1),
+      RACE,
+      SHORTEST,
+    ],
     filters: {
-      split: [...new Set(items.map((item) => item.split))].map((split) => [split, split, (item) => item.split === split]),
+      split: [...new Set(items.map((item) => item.split))].map((split) => [
+        split,
+        split,
+        (item) => item.split === split,
+      ]),
       result: [
         ["a", "A did better", (item) => item.lead > 0],
         ["b", "B did better", (item) => item.lead < 0],
@@ -120,7 +140,14 @@ function lineAt(side = "") {
 }
 
 function chooser(key, chosen) {
-  const option = (line) => make("option", { value: sideOf(line) }, line === chosen && { selected: "" }, line.name, line.partial && " (partial)");
+  const option = (line) =>
+    make(
+      "option",
+      { value: sideOf(line) },
+      line === chosen && { selected: "" },
+      line.name,
+      line.partial && " (partial)",
+    );
   const onchange = (event) => {
     remember({ [key]: event.target.value });
     show({ inPlace: true });
@@ -145,10 +172,26 @@ async function versusView(place) {
   const title = `${a.name} against ${b.name}`;
   // The address names both, so that it shows the same two when others have come to lead.
   const arrive = () => remember({ board: null, a: sideOf(a), b: sideOf(b) });
-  const top = [crumbs(make("span", groupOf(a.board).title)), make("h1", "Head to head"), make("div.sides", chooser("a", a), chooser("b", b))];
+  const top = [
+    crumbs(make("span", groupOf(a.board).title)),
+    make("h1", "Head to head"),
+    make("div.sides", chooser("a", a), chooser("b", b)),
+  ];
   const shared = a === b ? [] : sharedRows(a, b);
   if (shared.length === 0) {
-    return { title, arrive, parts: [top, make("p.lede", a === b ? "Choose two different players." : "These two were given no split in common, so there are no tasks to pair.")] };
+    return {
+      title,
+      arrive,
+      parts: [
+        top,
+        make(
+          "p.lede",
+          a === b
+            ? "Choose two different players."
+            : "These two were given no split in common, so there are no tasks to pair.",
+        ),
+      ],
+    };
   }
 
   const contests = await Promise.all(shared.map((rows) => contest(a, b, rows)));
@@ -163,7 +206,10 @@ async function versusView(place) {
     arrive,
     parts: [
       top,
-      make("dl.leads", figures.map((each) => [make("dt", each.split), make("dd", verdict(each, a, b))])),
+      make(
+        "dl.leads",
+        figures.map((each) => [make("dt", each.split), make("dd", verdict(each, a, b))]),
+      ),
       cautions.filter(Boolean).map((text) => make("p.note.warn", text)),
       contestTable(figures),
       make(
@@ -172,7 +218,12 @@ async function versusView(place) {
         download("head-to-head", "Save these figures as CSV", () => figures),
       ),
       make("h2", "Task by task"),
-      listing(contestList(a.board, contests.flatMap((each) => each.items))),
+      listing(
+        contestList(
+          a.board,
+          contests.flatMap((each) => each.items),
+        ),
+      ),
     ],
   };
 }
