@@ -1,9 +1,9 @@
-"""The look of every figure, on the leaderboard and in the report: SVG that takes its colours from the page."""
+"""The look of the report's figures: SVG that takes its colours from the page."""
 
 import io
 import re
 import warnings
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 from xml.etree import ElementTree
@@ -99,8 +99,8 @@ def pdf_of(figure: "Figure") -> bytes:
     return file.getvalue()
 
 
-def inline(svg: str, title: str, links: Mapping[str, tuple[str, str]] | None = None) -> str:
-    """For a page, in its colours. `links` gives a mark, by its gid, an address and a tooltip."""
+def inline(svg: str, title: str) -> str:
+    """For a page, in its colours."""
     root = ElementTree.fromstring(svg)
     variables = {colour: f"var(--{name})" for name, colour in THEME.items()}
     for element in list(root.iter()):
@@ -110,16 +110,9 @@ def inline(svg: str, title: str, links: Mapping[str, tuple[str, str]] | None = N
         if style := element.get("style"):
             style = re.sub(r"font-family: [^;]*;? ?", "", style)
             element.set("style", re.sub(r"#\w{6}", lambda match: variables.get(match[0], match[0]), style))
-        gid = element.attrib.pop("id", "") if element.tag == "g" else ""  # every figure has the same ones
-        if links and gid in links:
-            address, tooltip = links[gid]
-            element.tag, element.attrib = "a", {"href": address}
-            ElementTree.SubElement(element, "title").text = tooltip
-    root.attrib = {
-        "viewBox": root.attrib["viewBox"],
-        "role": "group" if links else "img",
-        "aria-label": title,
-    }
+        if element.tag == "g":
+            element.attrib.pop("id", "")  # Every figure has the same ones.
+    root.attrib = {"viewBox": root.attrib["viewBox"], "role": "img", "aria-label": title}
     return ElementTree.tostring(root, encoding="unicode")
 
 

@@ -25,6 +25,7 @@ def main() -> None:
         )
         page = browser.new_page(viewport={"width": 1180, "height": 800}, device_scale_factor=1.5)
         page.goto(index.as_uri())
+        page.wait_for_function("[...document.querySelectorAll('.frame')].every((frame) => frame.firstChild)")
         end = page.locator("figure").or_(page.locator("footer")).first.bounding_box()
         assert end is not None
         height = end["y"] + end["height"] + 14  # down to the first row of figures

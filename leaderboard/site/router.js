@@ -35,7 +35,7 @@ async function build(place) {
 // Those under a plot come and go, and would shift the others.
 const linksIn = (main) => [...main.querySelectorAll("a[href]:not(.reading a)")];
 
-/** On the link by which the reader left, else on what `at` names, else on the control just used, else on the heading. */
+/** It goes to the link that the reader left by, to what `at` names, to the control just used, or to the heading. */
 function placeFocus(main, usedId) {
   const current = main.querySelector(`[aria-current] a, [id="${CSS.escape(here().at ?? "")}"] > h2`);
   const used = usedId && main.querySelector(`#${CSS.escape(usedId)}`);
@@ -48,10 +48,9 @@ function placeFocus(main, usedId) {
 /** With `inPlace`, the same view is built again, and the page does not move. `notePlace` can keep more of it. */
 async function show({ inPlace = false, notePlace } = {}) {
   const visit = ++visits;
-  const timer = setTimeout(
-    () => visit === visits && !inPlace && (loading.textContent = "Loading the games…"),
-    PATIENCE,
-  );
+  const timer = setTimeout(() => {
+    if (visit === visits && !notePlace) loading.textContent = "Loading the games…";
+  }, PATIENCE);
   const built = await build(here());
   clearTimeout(timer);
   if (visit !== visits) return; // The reader has moved on while this one loaded.
@@ -76,7 +75,13 @@ async function show({ inPlace = false, notePlace } = {}) {
 // Views are built after the browser would restore the scroll position, so it is kept here.
 function leave(event) {
   const [a, main] = [event.target.closest("a"), event.target.closest("main")];
-  if (a && main) history.replaceState({ top: scrollY, link: linksIn(main).indexOf(a) }, "");
+  if (!a || !main) return;
+  history.replaceState({ top: scrollY, link: linksIn(main).indexOf(a) }, "");
+  if (a.href === location.href) {
+    // The address will not change, so nothing else would show what it names.
+    history.replaceState(null, "");
+    show();
+  }
 }
 
 history.scrollRestoration = "manual";

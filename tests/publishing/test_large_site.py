@@ -226,6 +226,8 @@ def test_each_board_has_a_link_at_the_top(page):
     page.reload()
     expect(page.locator("h2:focus")).to_have_text("wide")
     expect(page.locator("h2:focus")).to_be_in_viewport()
+    follow(page.locator("header"), "wide")  # The address is already this one.
+    expect(page.locator("h2:focus")).to_be_in_viewport()
 
 
 def test_the_published_table_stands_apart_and_sorts(page):
