@@ -122,7 +122,7 @@ def test_partial_rows_seeds_and_many_pieces(page, cli, monkeypatch):
 
 def test_a_dead_link_says_so(page):
     page.goto(address("site") + "#board=constructor&model=x")
-    expect(page.locator("#view")).to_contain_text("no such model")
+    expect(page.locator("#view")).to_contain_text("no such board")
 
 
 def test_each_view_fits_a_phone_and_follows_the_dark_theme(page):
