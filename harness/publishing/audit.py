@@ -16,8 +16,7 @@ from harness.leaderboard.knowledge import knowledge
 from harness.leaderboard.replays import Offer
 from harness.leaderboard.shapes import Board, PublishedEpisode, PublishedProbe
 from harness.publishing.graphs import Graphs, NoGraphError, built_in_name
-from harness.publishing.labels import right_label
-from harness.publishing.privacy import public_text
+from harness.publishing.identity import check_identity, check_label
 from harness.publishing.quick import QuickReplay
 from harness.publishing.replay import check_answer, check_task, replay, with_distances
 from harness.publishing.sent import Sent
@@ -25,7 +24,6 @@ from harness.records import (
     FORMAT,
     Episode,
     Extent,
-    Header,
     Key,
     Probe,
     ProbeAnswer,
@@ -34,13 +32,11 @@ from harness.records import (
     Run,
     SplitPlan,
     Task,
-    protocol_hash,
 )
 from harness.suites import catalog, editions
 from harness.suites.pairs import sample_pairs
 
 LONGEST_PROBLEM = 1000  # characters
-LONGEST_LABEL = 4000  # that is searched for private parts, which takes quadratic time
 
 
 class EnoughError(Exception):
@@ -309,26 +305,3 @@ def _find_ahead(distances: Distances, tasks: Iterable[Task]) -> None:
     """A task's trials follow one another, so the games' own order would search for few targets at a time."""
     targets = (distances.graph.titles.find(task.target) for task in tasks)
     distances.to_each(islice((page for page in targets if page is not None), distances.capacity))
-
-
-def check_label(run: Header) -> None:
-    right = right_label(run)
-    if run.label != right and run.label != public_text(right[:LONGEST_LABEL]):
-        raise Mismatch(f"the label is {run.label!r}, but its player is {right!r}")
-
-
-def check_header(run: Run | Puzzles) -> None:
-    if run.hash != run.rehashed().hash:
-        raise Mismatch("the run's hash is not that of its graph, rules, player and seed")
-    if bool(run.rules.text) != bool(run.rules.text_hash):
-        raise Mismatch("its rules have only one of text and text_hash")
-    check_label(run)
-
-
-def check_identity(run: Run) -> None:
-    check_header(run)
-    for split, plan in run.splits.items():
-        if plan.protocol != protocol_hash(run.graph, run.rules, plan.tasks):
-            raise Mismatch(f"the protocol hash of {split!r} is not that of its graph, rules and tasks")
-        if plan.limit > len(plan.tasks) or len({task.id for task in plan.tasks}) < len(plan.tasks):
-            raise Mismatch(f"{split!r} does not have as many distinct tasks as it claims")

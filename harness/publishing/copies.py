@@ -67,6 +67,8 @@ class Choice:
         self.replace = replace
         self.successors: dict[str, str] = {}
         """The players whose rows went to another of their label, by id."""
+        self.only_kept: set[str] = set()
+        """The runs that stay although no argument has them, by hash."""
 
     def among(self, copies: Sequence[Copy[Item]]) -> list[Item]:
         tables = defaultdict(list)
@@ -94,6 +96,7 @@ class Choice:
                     "%s: the %s games of seed %d pool into the existing row, which had %s.",
                     *(new, f"{new.data.rows:,}", new.run.seed, f"{games:,}"),
                 )
+        self.only_kept |= chosen.keys() - {copy.run.hash for copy in copies if not copy.is_kept}
         return list(chosen.values())
 
     def _one_of(self, copies: Sequence[Copy[Item]]) -> Copy[Item]:
@@ -131,5 +134,5 @@ def _gives_way(old: Copy[Item], new: Copy[Item]) -> bool:
     if new.partial and not old.partial:
         log.warning("%s: an incomplete run does not replace a ranked one. Finish it first.", new)
         return False
-    log.warning("%s: replaced the run of %s with seed %d.", new, old.run.date, old.run.seed)
+    log.warning("%s: replaced the run of %s (seed %d).", new, old.run.date, old.run.seed)
     return True

@@ -23,9 +23,9 @@ from harness.leaderboard.shapes import (
     PublishedProbe,
     PublishedPuzzle,
 )
-from harness.publishing.audit import check_header, check_identity, check_label
 from harness.publishing.copies import Choice, Copy, of_games, of_probe, of_puzzles
 from harness.publishing.graphs import Graphs
+from harness.publishing.identity import check_header, check_identity, check_label
 from harness.publishing.inputs import Inputs
 from harness.publishing.privacy import public_answer, public_run, public_steps
 from harness.publishing.upkeep import Upkeep
@@ -86,6 +86,11 @@ def gather(inputs: Inputs, draft: Path, graphs: Graphs, partial: bool, upkeep: U
             raise InputError("--remove would leave no row. To have no leaderboard, delete its folder.")
         fix = "Play some games first." if partial else "Finish a run, or show it unranked with --partial."
         raise InputError(f"There is no complete run to publish. {fix}")
+    if choice.only_kept and (inputs.runs or inputs.puzzles or inputs.boards[1:]):
+        log.info(
+            "Kept the runs that the leaderboard had (%d). To drop a player, use --remove.",
+            len(choice.only_kept),
+        )
     _drop_unlisted(draft, gathered)
     return gathered
 

@@ -11,7 +11,8 @@ from harness.graph import Distances
 from harness.leaderboard.folder import Mismatch, read_data
 from harness.leaderboard.puzzle_boards import PuzzleListing, ScoredPuzzles, scored
 from harness.leaderboard.shapes import PublishedPuzzle
-from harness.publishing.audit import Audit, check_header
+from harness.publishing.audit import Audit
+from harness.publishing.identity import check_header
 from harness.publishing.replay import replay_puzzle, with_distances
 from harness.publishing.sent import Sent
 from harness.records import PuzzleAnswer, Puzzles, Rules, Task
