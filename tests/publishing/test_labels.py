@@ -12,7 +12,7 @@ from harness.players.lookup import look_up
 from harness.players.ready import ready_players
 from harness.providers.local.provider import Local
 from harness.providers.question import Question
-from harness.publishing.audit import check_label
+from harness.publishing.identity import check_label
 from harness.publishing.privacy import _public_player, public_run
 from harness.records import Reply, Rules, Run
 from tests.store.test_identity import GOLDEN
