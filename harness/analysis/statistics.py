@@ -2,11 +2,12 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from statistics import fmean
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 from pydantic import Field
 from scipy import stats
 
@@ -14,6 +15,8 @@ from harness.leaderboard.statistics import ALPHA, Interval, Z, holm, paired_test
 from harness.records import Episode, Record
 
 Pair = tuple[str, str]  # source, target
+# By pair: the mean, the mean square, and the number of different games. NaN where there is no game.
+Table = NDArray[np.float64]
 
 FINEST = 360  # steps into which the exact test divides a pair's share of wins
 
@@ -120,8 +123,10 @@ def differences(a: Iterable[Episode], b: Iterable[Episode]) -> Differences:
     matched = matched_test(clicks)
     by_means = matched_test(([fmean(a)], [fmean(b)]) for a, b in clicks if a and b)
     return Differences(
-        **dict(_success(results)),
-        splits={split: _success([r for r in results if r.split == split]) for split in splits},
+        **dict(_success(results, games_a, games_b)),
+        splits={
+            split: _success([r for r in results if r.split == split], games_a, games_b) for split in splits
+        },
         only_a=tuple(r.task_id for r in results if r.a.wins and not r.b.wins),
         only_b=tuple(r.task_id for r in results if r.b.wins and not r.a.wins),
         matched_games=matched.size,
@@ -159,21 +164,51 @@ def sign_flip_p(leads: Sequence[float], steps: int = FINEST) -> float:
     return p
 
 
-def _success(results: Sequence[PairResult]) -> Success:
+def table_of(pairs: Sequence[Iterable[Episode]], value: Callable[[Episode], float | None]) -> Table:
+    """Games with the same path count as one: they may be repeats of a player that leaves nothing to chance."""
+    table = np.full((len(pairs), 3), np.nan)
+    for row, games in zip(table, pairs, strict=True):
+        if some := [(game.path, found) for game in games if (found := value(game)) is not None]:
+            row[:] = fmean(v for _, v in some), fmean(v * v for _, v in some), len(dict(some))
+    return table
+
+
+def dealt_p(own: Table, others: Table) -> float:
+    """The chance of so large a lead if each pair's games were dealt out at random. `others` has a table each.
+
+    The sign-flip test takes both signs of a lead to be equally likely. They are not where one game meets the mean
+    of many: at a rate of 10%, it falls short nine times in ten. This test then guards that one.
+    """
+    theirs, everyone = np.nanmean(others[:, :, 0], axis=0), np.concatenate([own[None], others])
+    count, noise = (~np.isnan(others[:, :, 0])).sum(axis=0), np.nansum(1 / others[:, :, 2], axis=0)
+    mean, square, _ = np.nanmean(everyone, axis=0).T
+    of_a_game = (square - mean**2) / (1 - (1 / own[:, 2] + noise) / (count + 1) ** 2)
+    variance = float(np.sum(of_a_game * (1 / own[:, 2] + noise / count**2)))
+    return math.erfc(abs(np.sum(own[:, 0] - theirs)) / math.sqrt(2 * variance)) if variance > 0 else 1.0
+
+
+def _success(results: Sequence[PairResult], *sides: Mapping[Pair, list[Episode]]) -> Success:
+    def least_p(value: Callable[[Episode], float]) -> float:
+        if all(result.a.games == result.b.games for result in results):
+            return 0.0
+        a, b = (table_of([side[r.source, r.target] for r in results], value) for side in sides)
+        return dealt_p(a, b[None])
+
     games = math.lcm(*(side.games for result in results for side in (result.a, result.b)))
+    leads = [result.lead for result in results]
     spl_leads = [result.a.spl - result.b.spl for result in results]
     return Success(
         pairs=len(results),
         a_success=fmean(result.a.wins / result.a.games for result in results),
         b_success=fmean(result.b.wins / result.b.games for result in results),
-        success_difference=fmean(result.lead for result in results),
-        success_interval=difference_interval([result.lead for result in results]),
-        success_p=sign_flip_p([result.lead for result in results], min(FINEST, games)),
+        success_difference=fmean(leads),
+        success_interval=difference_interval(leads),
+        success_p=max(sign_flip_p(leads, min(FINEST, games)), least_p(lambda game: game.won)),
         a_spl=fmean(result.a.spl for result in results),
         b_spl=fmean(result.b.spl for result in results),
         spl_difference=fmean(spl_leads),
         spl_interval=mean_interval(spl_leads),
-        spl_p=sign_flip_p(spl_leads),
+        spl_p=max(sign_flip_p(spl_leads), least_p(lambda game: game.spl)),
     )
 
 

@@ -80,9 +80,7 @@ def print_puzzles(out: Console, found: "PuzzleComparison") -> None:
             ),
         )
     ]
-    out.print(
-        table(("measure", "distance", "A", "B", "A - B", "95% interval", "exact p"), rows), soft_wrap=False
-    )
+    out.print(table(("measure", "distance", "A", "B", "A - B", "95% interval", "p"), rows), soft_wrap=False)
     _print_disagreement(
         out,
         (
@@ -174,7 +172,7 @@ def _print_success(out: Console, found: "Comparison") -> None:
         ]
         for name, row in splits
     ]
-    out.print(table(("split", "pairs", "A", "B", "A - B", "95% interval", "exact p"), rows), soft_wrap=False)
+    out.print(table(("split", "pairs", "A", "B", "A - B", "95% interval", "p"), rows), soft_wrap=False)
     _print_disagreement(out, ((row.success_interval, row.success_p) for _, row in splits))
     out.print(
         f"SPL: {found.a_spl:.3f} against {found.b_spl:.3f}, a difference of {found.spl_difference:+.3f} "
@@ -200,7 +198,7 @@ def _print_success(out: Console, found: "Comparison") -> None:
 def _print_disagreement(out: Console, tests: Iterable[tuple[Interval | None, float | None]]) -> None:
     if any(span and p is not None and (span[0] <= 0 <= span[1]) == (p < ALPHA) for span, p in tests):
         out.print(
-            "An interval and its p disagree here. The p decides: it is exact, and the interval is only "
+            "An interval and its p disagree here. The p decides, since the interval is only "
             "approximate when the sides differ on few tasks."
         )
 

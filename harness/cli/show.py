@@ -159,7 +159,7 @@ def _list(runs: Sequence[StoredRun], text: str, only: str | None, trial: int | N
     if only not in (None, *KINDS, *get_args(Outcome)):
         raise InputError(f"--only can't be {only!r}. Use {', '.join([*KINDS, *get_args(Outcome)])}.")
     is_of_kind = KINDS.get(only or "", lambda game: only in (None, game.outcome))
-    rows = [
+    rows: list[dict[str, Any]] = [
         {"model": stored.label, "seed": stored.run.seed, "run": stored.run.hash}
         | {name: getattr(game, name) for name in FACTS}
         | {"error": game.error if isinstance(game, PendingGame) else ""}

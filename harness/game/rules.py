@@ -16,7 +16,6 @@ from harness.records import Outcome, Rules, Task
 
 LOOP_VISITS = 3  # under stop_on_loop, this visit to a page ends the game
 WORD = np.dtype("<u8")
-UNSIGNED = {1: np.dtype(np.uint8), 4: np.dtype(np.uint32)}  # As these, UNREACHABLE sorts last.
 
 Trail = tuple[int, "Trail"] | None  # the pages that the back button leads to, nearest first
 
@@ -79,7 +78,8 @@ class Setup:
         most, order = rules.max_links, rules.link_order
         cut = most is not None and len(links) > most
         if cut:
-            far = self.distances.take(links).view(UNSIGNED[self.distances.itemsize])
+            unsigned = np.uint8 if self.distances.itemsize == 1 else np.uint32
+            far = self.distances.take(links).view(unsigned)  # So UNREACHABLE sorts last.
             links = links.take(far.argsort(kind="stable")[:most])
             links.sort()
 

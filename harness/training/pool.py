@@ -99,9 +99,10 @@ def earned(reward: Reward, before: Game, after: Game | None) -> float:
     """`after` is None for an illegal action, which is paid as a move to a page with no path left."""
     if reward == "win":
         return float(after is not None and after.outcome == "reached")
-    start, end = before.distance, after and after.distance
-    if start is None or end is None:
-        # Such a page must be farther than any that has a path, or giving up would beat a bad move.
-        lost = max(before.setup.rules.max_steps, int(before.setup.distances.max()) + 1)
-        start, end = (lost if distance is None else distance for distance in (start, end))
-    return float(start - end)
+    setup = before.setup
+    return float(_far(setup, before.distance) - _far(setup, after.distance if after else None))
+
+
+def _far(setup: Setup, distance: int | None) -> int:
+    """A page with no path must be farther than any that has one, or giving up would beat a bad move."""
+    return max(setup.rules.max_steps, int(setup.distances.max()) + 1) if distance is None else distance

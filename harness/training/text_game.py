@@ -12,6 +12,9 @@ from harness.training.pool import Pool, Start
 class TextGame:
     """A copy or a pickle holds only the start and the replies, and plays them again."""
 
+    _reasoning: str | None
+    _misses: int
+
     def __init__(self, pool: Pool, prompter: Prompter, start: Start, replies: tuple[str, ...] = ()) -> None:
         self._pool, self._prompter, self.start = pool, prompter, start
         self.session = pool.session(start)
@@ -51,5 +54,4 @@ class TextGame:
     def _begin_decision(self) -> None:
         self.seen = self.session.observe()
         self.options = self._prompter.options(self.seen)
-        self._reasoning: str | None = None
-        self._misses = 0
+        self._reasoning, self._misses = None, 0

@@ -15,7 +15,7 @@ from harness.game.rules import Game
 from harness.game.session import GiveUp, Session
 from harness.graph import Distances
 from harness.players.llm import LLM, LLMOptions
-from harness.players.prompts import DEFAULT, Prompter, Template
+from harness.players.prompts import DEFAULT, Answer, Prompter, Template
 from harness.providers.question import Question
 from harness.records import Call, Constraint, Episode, Key, Reply, Run, Spend, Step, Task
 from harness.store.reader import JOURNAL, StoredRun
@@ -116,7 +116,7 @@ def _replayed(
 def _player(run: Run) -> LLM:
     """With the prompt that is on record, since its file may be gone. A person answers as a model does by title."""
     player = run.player
-    answer = player.settings.get("answer", "number") if player.kind == "llm" else "title"
+    answer: Answer = player.settings.get("answer", "number") if player.kind == "llm" else "title"
     conversation = bool(player.settings.get("conversation"))
     made = LLM(LLMOptions(answer=answer, conversation=conversation))
     template = Template(player.prompt or DEFAULT, answer=answer)

@@ -1,4 +1,6 @@
+import itertools
 import json
+import random
 import shutil
 from pathlib import Path
 
@@ -6,8 +8,10 @@ import pytest
 from pytest import approx
 from scipy import stats
 
+from harness.analysis.statistics import differences
 from harness.game.recorded import Replayer
 from harness.ingest.game_file import read_games
+from harness.records import Episode
 from tests.support.making import episodes, make_suite
 
 pytestmark = pytest.mark.filterwarnings("error")
@@ -220,7 +224,9 @@ def test_unequal_attempts_keep_the_exact_test_small(cli):
     write_games("b.jsonl", [[f"P{n}", "Goal"] for n in primes])
     found = strict(cli("compare a.jsonl b.jsonl --suite star --json").out)
     assert found["success_difference"] == approx(-sum(1 / n for n in primes) / 12)
-    assert found["success_p"] == approx(2 / 2**12)
+    assert (
+        found["success_p"] > 0.1
+    )  # A player like A wins twelve single games this often, though each sign is B's.
 
 
 def test_every_game_that_was_asked_for_counts(cli):
@@ -274,3 +280,19 @@ def test_games_are_not_compared_with_puzzles(cli):
     cli("puzzles --size 1 --suite foldoc --model oracle --out puzzles")
     said = " ".join(cli("compare games puzzles").err.split())
     assert "games holds no puzzles, but the other side holds only puzzles. Compare puzzles with" in said
+
+
+def test_one_game_against_many_finds_no_more_differences_than_chance_allows():
+    """Equal players win a tenth of their games. The sign-flip test alone finds about 10% here."""
+    chance = random.Random(0)
+
+    def side(trials):
+        made = []
+        for pair, trial in itertools.product(range(20), range(trials)):
+            outcome = "reached" if chance.random() < 0.1 else "step_limit"
+            names = {"split": "easy", "task_id": str(pair), "source": str(pair), "target": "Goal"}
+            made.append(Episode.model_construct(**names, shortest=1, path=(trial, 0), outcome=outcome))
+        return made
+
+    found = [differences(side(1), side(30)).success_p < 0.05 for _ in range(150)]
+    assert sum(found) <= 150 * 0.05

@@ -93,7 +93,8 @@ def tiles(titles: Sequence[str], height: float = 2.7, **settings: object) -> tup
     """A tile for each title, each with these settings of its axes."""
     across = min(len(titles), ACROSS)
     down = math.ceil(len(titles) / across)
-    figure = Figure((TILE * across, height * down), layout="none")
+    figure = Figure((TILE * across, height * down))
+    figure.set_layout_engine("none")
     grid, made = figure.add_gridspec(down, across), []
     for place, title in enumerate(titles):
         tile = figure.add_subfigure(grid[place])

@@ -1,13 +1,10 @@
 """The sentences that open the report: how each player's games end, and how it differs from others."""
 
-import math
 from collections.abc import Callable, Iterator, Sequence
 from itertools import accumulate
-from statistics import fmean
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from harness.analysis.report.chart import share
 from harness.analysis.report.loops import looped
@@ -16,15 +13,12 @@ from harness.analysis.report.outcomes import ENDINGS, ending_shares
 from harness.analysis.report.paths import distances, first_wrong_turns, turns
 from harness.analysis.report.subject import tracked
 from harness.analysis.sides import Side
-from harness.analysis.statistics import Pair, by_pair, sign_flip_p
+from harness.analysis.statistics import Pair, Table, by_pair, dealt_p, sign_flip_p, table_of
 from harness.leaderboard.statistics import ALPHA, holm
 from harness.records import Episode
 
 STEPS = 20  # into which the exact test divides the largest difference
 PLURALS = {"It": "They", "Its": "Their", "its": "their"}
-
-# By player and pair: the mean, the mean square, and the number of different games. NaN where there is no game.
-Table = NDArray[np.float64]
 
 
 class Finding(NamedTuple):
@@ -136,34 +130,20 @@ def _described(side: Side) -> Iterator[Finding]:
 
 
 def _by_pair(side: Side, measure: Measure, pairs: Sequence[Pair]) -> Table:
-    """Games with the same path count as one: they may be repeats of a player that leaves nothing to chance."""
-    games, table = by_pair(side.episodes), np.full((len(pairs), 3), np.nan)
-    for row, pair in zip(table, pairs, strict=True):
-        if some := [(g.path, value) for g in games.get(pair, ()) if (value := measure.value(g)) is not None]:
-            row[:] = fmean(v for _, v in some), fmean(v * v for _, v in some), len(dict(some))
-    return table
+    games = by_pair(side.episodes)
+    return table_of([games.get(pair, ()) for pair in pairs], measure.value)
 
 
 def difference(own: Table, others: Table) -> Difference | None:
-    """Against the mean of the others, pair by pair. Its p is the larger of two tests.
-
-    The sign-flip test allows for differences that vary between pairs, but takes both signs to be equally likely.
-    They are not where one game meets the mean of many: at a rate of 10%, it falls short nine times in ten. So
-    the sum must also be too large for games that are dealt out to the players at random within each pair.
-    """
+    """Against the mean of the others, pair by pair. Its p is the larger of two tests."""
     shared = ~np.isnan(own[:, 0]) & ~np.isnan(others[:, :, 0]).all(axis=0)
     if not shared.any():
         return None
     own, others = own[shared], others[:, shared]
-    theirs, everyone = np.nanmean(others[:, :, 0], axis=0), np.concatenate([own[None], others])
-    count, noise = (~np.isnan(others[:, :, 0])).sum(axis=0), np.nansum(1 / others[:, :, 2], axis=0)
-    mean, square, _ = np.nanmean(everyone, axis=0).T
-    of_a_game = (square - mean**2) / (1 - (1 / own[:, 2] + noise) / (count + 1) ** 2)
-    variance = float(np.sum(of_a_game * (1 / own[:, 2] + noise / count**2)))
+    theirs = np.nanmean(others[:, :, 0], axis=0)
     leads, p = np.round(own[:, 0] - theirs, 9), 1.0
-    if leads.any() and variance > 0:
-        dealt = math.erfc(abs(leads.sum()) / math.sqrt(2 * variance))
-        p = max(dealt, sign_flip_p((leads / np.abs(leads).max()).tolist(), STEPS))
+    if leads.any():
+        p = max(dealt_p(own, others), sign_flip_p((leads / np.abs(leads).max()).tolist(), STEPS))
     return Difference(float(own[:, 0].mean()), float(theirs.mean()), len(leads), p)
 
 

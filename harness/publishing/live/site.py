@@ -22,6 +22,7 @@ from harness.publishing.privacy import public_text
 from harness.publishing.replay import offer_at
 from harness.publishing.views import make_views
 from harness.records import Episode, Key, Puzzles, Run, Task, digest
+from harness.store.reader import Stored
 from harness.store.sources import Listed, open_source
 from harness.work.pending import PendingGame, PendingGames
 
@@ -58,7 +59,8 @@ class Site:
 
     def _find_runs(self) -> None:
         source, runs, self._problems = open_source(self._name), {}, []
-        for stored in (*source.games, *source.puzzles, *source.probes):
+        found: list[Stored[Any, Any]] = [*source.games, *source.puzzles, *source.probes]
+        for stored in found:
             if isinstance(stored, Listed):
                 raise InputError(
                     f"{source.path} is a leaderboard. Open its {INDEX}, or give a folder of runs."
