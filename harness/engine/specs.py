@@ -147,9 +147,9 @@ def place_specs(specs: Sequence[RunSpec]) -> tuple[list[PlacedRun], list[str]]:
                 )
     works = [opened[repr(spec.work)] for spec in specs]
     headers = [work.header(spec.player) for spec, work in zip(specs, works, strict=True)]
-    folders = place([(work.layout, header) for work, header in zip(works, headers, strict=True)], out)
+    placed = place([(work.layout, header) for work, header in zip(works, headers, strict=True)], out)
     runs: dict[Path, PlacedRun] = {}
-    for run in map(PlacedRun, (spec.player for spec in specs), works, headers, folders):
+    for run in map(PlacedRun, (spec.player for spec in specs), works, *zip(*placed, strict=True)):
         if runs.setdefault(run.folder, run).header.widened(run.header) != runs[run.folder].header:
             raise InputError(
                 f"Two parts of this command are the one run {run.folder}. Give each its own command."

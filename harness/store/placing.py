@@ -2,25 +2,27 @@
 
 import logging
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import count
 from pathlib import Path
 from typing import Any
 
 from harness.errors import InputError
+from harness.providers.secrets import without_keys
 from harness.records import Header
 from harness.store.reader import LAYOUTS, Layout
 
 log = logging.getLogger(__name__)
 
 
-def place(runs: Sequence[tuple[Layout[Any, Any], Header]], out: Path) -> list[Path]:
-    """The folder of each run: that of an equal one, else a free one. Says why, where a run is new."""
+def place(runs: Sequence[tuple[Layout[Any, Any], Header]], out: Path) -> list[tuple[Header, Path]]:
+    """Each run with its folder: that of an equal one, else a free one. Says why, where a run is new."""
     if out.exists() and not out.is_dir():
         raise InputError(f"{out} is a file. Give --out a folder.")
     if any((out / layout.header_file).exists() for layout in LAYOUTS):
         raise InputError(f"{out} is itself a run. To go on with it, give its parent: --out {out.parent}")
     stored = _stored(out, runs)
+    runs = [(layout, _as_stored(run, stored.values())) for layout, run in runs]
     taken = dict(stored)
     folders = []
     for layout, run in runs:
@@ -30,7 +32,16 @@ def place(runs: Sequence[tuple[Layout[Any, Any], Header]], out: Path) -> list[Pa
         others = {path: old for path, old in stored.items() if path not in folders and type(old) is type(run)}
         if others and folder not in stored:
             log.info("%s is a new run. %s", run.label, _what_differs(run, others))
-    return folders
+    return [(run, folder) for (_, run), folder in zip(runs, folders, strict=True)]
+
+
+def _as_stored(run: Header, stored: Iterable[Header]) -> Header:
+    """Format 1 kept some keys in a run's settings, and so in its hash. Such a run must still be found."""
+    for old in (old for old in stored if old.player.name == run.player.name):
+        same = run.but(player=run.player.but(settings=old.player.settings))
+        if without_keys(old.player.settings) == run.player.settings and same.rehashed().hash == old.hash:
+            return same.rehashed()
+    return run
 
 
 def _stored(out: Path, runs: Sequence[tuple[Layout[Any, Any], Header]]) -> dict[Path, Header]:

@@ -72,7 +72,7 @@ def save_games(
     for game in _distinct(played):
         by_seed[game.start.seed].append(game)
     runs = [_run_of(pool, player, [game.start for game in games]) for games in by_seed.values()]
-    folders = place([(GAMES, run) for run in runs], out)
+    folders = [folder for _, folder in place([(GAMES, run) for run in runs], out)]
     for run, folder, games in zip(runs, folders, by_seed.values(), strict=True):
         with closing(Writer(GAMES, folder, run)) as writer:
             list(writer.recover(lambda reply: reply))

@@ -5,7 +5,9 @@ from pathlib import Path
 
 import pytest
 
+from harness.files import save
 from harness.providers.secrets import safe_message, without_keys
+from harness.store.reader import GAMES
 from tests.support.vendor import error
 
 SECRET = "Zq7Lw0pXv3Nn8Rt5Yb2K"
@@ -75,6 +77,17 @@ def test_a_key_in_the_sdks_custom_headers_is_never_shown(vendor, cli, monkeypatc
     assert SECRET not in everything(
         cli("run --suite foldoc --split easy --limit 1 --max-steps 1 -m gpt-6-luna")
     )
+
+
+def test_a_run_whose_key_format_1_stored_is_not_paid_for_again(vendor, cli):
+    body = {"fallbacks": [{"api_key": SECRET}]}
+    arguments = ("--base-url", vendor.url, "-o", f"extra_body={json.dumps(body)}")
+    cli(RUN, *arguments)
+    [stored], calls = GAMES.find(Path("runs")), len(vendor.requests)
+    player = stored.run.player.but(settings=stored.run.player.settings | {"extra_body": body})
+    save(stored.run.but(player=player).rehashed(), stored.folder / "run.json")
+    assert cli(RUN, *arguments).status == 0
+    assert len(vendor.requests) == calls
 
 
 def test_a_changed_key_is_the_same_run():
