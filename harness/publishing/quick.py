@@ -73,19 +73,20 @@ class QuickReplay:
         return offers if is_free and whole.items() <= vars(episode).items() else None
 
     def _meet(self, game: Game) -> _Met:
-        titles, digest, pages, shown = self._lists.get(game.offer.tobytes()) or self._add(game.offer)
+        titles, digest, pages, shown = self._lists.get(game.offer.tobytes()) or self._links(game.offer)
         distances, here = game.setup.distances.data, game.distance or 0
         closer = [place for place, page in enumerate(pages) if 0 <= distances[page] < here]
         link_count = self._graph.links.count_of(game.path[-1])
         fields = {"link_count": link_count, "offered_count": len(titles), "offered_digest": digest}
         return titles, Offer(shown, tuple(closer)), fields
 
-    def _add(self, offer: Pages) -> _Links:
+    def _links(self, offer: Pages) -> _Links:
+        titles, pages = tuple(self._graph.titles.of(offer)), sorted(offer.tolist())
+        if pages != offer.tolist():  # A shuffled list does not come again, and is not kept.
+            return _Links(titles, offer_digest(titles), pages, tuple(self._graph.titles.of(np.sort(offer))))
         if self._kept > MOST_KEPT:
             self._lists.clear()
             self._kept = 0
         self._kept += 10 + len(offer)
-        titles, pages = tuple(self._graph.titles.of(offer)), sorted(offer.tolist())
-        shown = titles if pages == offer.tolist() else tuple(self._graph.titles.of(np.sort(offer)))
-        links = self._lists[offer.tobytes()] = _Links(titles, offer_digest(titles), pages, shown)
+        links = self._lists[offer.tobytes()] = _Links(titles, offer_digest(titles), pages, titles)
         return links
