@@ -1,7 +1,7 @@
 """harness export"""
 
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated
 
 from typer import Argument, Option
 
@@ -13,7 +13,8 @@ from harness.leaderboard.folder import JSON, VIEWS
 from harness.store.reader import FILE_NAMES
 from harness.store.sources import games_in
 from harness.suites import catalog, open_suite
-from harness.training.export import examples
+from harness.training.export import Naming, examples
+from harness.training.rows import Format
 
 app = new_app()
 
@@ -31,17 +32,20 @@ def export(
     suite: Annotated[
         str | None, Option(metavar="NAME|DIR", help="Where the graph is, if it has moved.")
     ] = None,
-    answer: Annotated[Literal["number", "title"] | None, Option(help="The run's own by default.")] = None,
+    format: Annotated[
+        Format, Option(help="The first two are for SFT, preference is for DPO, and prompt-only is for GRPO.")
+    ] = "messages",
+    answer: Annotated[Naming | None, Option(help="The run's own by default.")] = None,
     won_only: Annotated[bool, Option("--won-only", help="Leave out lost games.")] = False,
 ) -> None:
-    """Write games as chat examples for training, one for each step. `datasets` loads the file."""
+    """Write games as training data, with a row for each step. `datasets` loads the file."""
     found = games_in(runs)
     if out.is_dir() or out.name in (*FILE_NAMES, JSON, *VIEWS):
         raise InputError(
             f"{out} is a folder, or a file of a run or a leaderboard. Give --out a new name, such as chat.jsonl."
         )
 
-    count = 0
+    count, are_plain = 0, set()
     out.parent.mkdir(parents=True, exist_ok=True)
     with replacing_file(out) as file:
         for stored in found:
@@ -51,10 +55,17 @@ def export(
                 raise InputError(
                     f"The graph of {stored.folder} ({run.suite}) is not here. Give it with --suite."
                 )
-            for example in examples(stored, home.graph, answer):
+            for example in examples(stored, home.graph, answer, format):
+                are_plain.add(isinstance(example.prompt, str))
                 if example.won or not won_only:
                     file.write(example.model_dump_json(exclude_none=True).encode() + b"\n")
                     count += 1
+        if len(are_plain) > 1:
+            raise InputError(
+                "Runs by likelihood give plain text and the others give messages, which no trainer takes "
+                "together. Give --answer, or export them apart."
+            )
         if not count:
-            raise InputError("These runs have no such games. Play some first, or drop --won-only.")
+            fix = ", or drop --won-only" * won_only
+            raise InputError(f"These runs have no move that gives such a row. Play more games first{fix}.")
     console().print(plain(f"Wrote {count:,} examples to {out}."))

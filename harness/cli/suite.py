@@ -129,6 +129,14 @@ def create(
             metavar="NAME|DIR", help="Share no pair with this suite. May be repeated.", rich_help_panel=TASKS
         ),
     ] = None,
+    hold_out: Annotated[
+        list[str] | None,
+        Option(
+            metavar="NAME|DIR",
+            help="Share no target with this suite, or with these runs or puzzles. May be repeated.",
+            rich_help_panel=TASKS,
+        ),
+    ] = None,
     tasks: Annotated[
         Path | None,
         Option(metavar="FILE", help="Your own pairs, instead of sampled ones.", rich_help_panel=TASKS),
@@ -140,8 +148,10 @@ def create(
     given = {name: value for name, value in locals().items() if name != "folder"}
     from harness.suites.create import create_suite
     from harness.suites.recipe import Recipe
+    from harness.training.held_out import targets_in
 
-    suite, dropped = create_suite(folder, Recipe.of(**given))
+    recipe = Recipe.of(**given)
+    suite, dropped = create_suite(folder, recipe, set().union(*map(targets_in, recipe.hold_out)))
     account, about = describe.account(suite.graph, dropped), plain(suite.info.description)
     for part in (
         describe.sizes(suite),

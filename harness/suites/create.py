@@ -3,7 +3,7 @@
 import logging
 import tempfile
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import nullcontext
 from dataclasses import replace
 from pathlib import Path
@@ -43,14 +43,17 @@ class Created(NamedTuple):
     dropped: Dropped
 
 
-def create_suite(folder: Path, recipe: Recipe) -> Created:
-    """A failure leaves `folder` as it was. What can be checked without the graph is checked first."""
+def create_suite(folder: Path, recipe: Recipe, held_out: Collection[str] = ()) -> Created:
+    """A failure leaves `folder` as it was. What can be checked without the graph is checked first.
+
+    `held_out` has the targets in `recipe.hold_out`, which may name runs, and those can't be read from here.
+    """
     folder = folder.expanduser().resolve()
     suite_files(folder)
     bands = bands_of(recipe.split)
     hints = Hints.of(recipe.columns, recipe.skip_bad_rows)
     pairs = SmallTable(recipe.tasks, COLUMNS.given(hints)) if recipe.tasks else None
-    others = [task for name in recipe.disjoint_from for task in _all_tasks(name)]
+    others = [task for name in recipe.disjoint_from for task in all_tasks(name)]
     dropped = Dropped()
 
     def fill(new: Path, source: Source, text: TextSource | None) -> None:
@@ -60,7 +63,7 @@ def create_suite(folder: Path, recipe: Recipe) -> Created:
             if pairs:
                 splits = tasks_of(pairs, Distances(graph), source.info.name)
             else:
-                splits = _sample(graph, recipe, bands, others)
+                splits = _sample(graph, recipe, bands, others, held_out)
         except InputError as error:
             raise InputError(f"{error}\n{TRIMMED}") if dropped.trimmed else error from None
         about = f"Made from {source.info.name} ({source.reader.format})."
@@ -81,7 +84,7 @@ def create_suite(folder: Path, recipe: Recipe) -> Created:
     return Created(Suite.at(folder), dropped)
 
 
-def _all_tasks(name: str) -> list[Task]:
+def all_tasks(name: str) -> list[Task]:
     """Tasks that ship with the harness need no download."""
     suite = (name in catalog.NAMES and catalog.with_tasks(name)) or catalog.open_suite(name)
     return [task for tasks in suite.splits().values() for task in tasks]
@@ -133,13 +136,17 @@ def _centre(draft: Draft, recipe: Recipe) -> int:
 
 
 def _sample(
-    graph: Graph, recipe: Recipe, bands: dict[str, Band], others: Sequence[Task]
+    graph: Graph, recipe: Recipe, bands: dict[str, Band], others: Sequence[Task], held_out: Collection[str]
 ) -> dict[str, list[Task]]:
     resolver = Resolver(graph)
     source = None if recipe.source is None else resolver.page(recipe.source)
     avoid = _pairs(others, resolver)
+    held = {page for title in held_out if (page := resolver.find(title)) is not None}
+    if recipe.hold_out:
+        log.info("Pages held out as targets: %s, of %s titles.", f"{len(held):,}", f"{len(held_out):,}")
     seed = recipe.seed + 1  # the built-in suites drew with 0, and their tasks are public
-    splits = sample_splits(graph, bands, seed, source, avoid, recipe.keep == "component", recipe.per_source)
+    connected = recipe.keep == "component"
+    splits = sample_splits(graph, bands, seed, source, avoid, connected, recipe.per_source, held)
     for name, band in bands.items():
         if len(splits[name]) < band.size:
             span = "-".join(map(str, sorted({band.distances[0], band.distances[-1]})))

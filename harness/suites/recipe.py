@@ -17,7 +17,7 @@ from harness.suites.sample import BANDS, Band
 RADIUS = 3
 MAX_DISTANCE = 1000
 SPLIT = re.compile(r"([^:]*)(?::(\d{1,9})(?::(\d{1,9})(?:-(\d{1,9}))?)?)?")
-SAMPLING = ("split", "source", "per_source", "disjoint_from")
+SAMPLING = ("split", "source", "per_source", "disjoint_from", "hold_out")
 
 
 class Recipe(Record):
@@ -37,6 +37,7 @@ class Recipe(Record):
     source: str | None = None
     per_source: int | None = Field(None, ge=1)
     disjoint_from: tuple[str, ...] = ()
+    hold_out: tuple[str, ...] = ()
 
     @classmethod
     def of(cls, **flags: Any) -> Self:

@@ -5,7 +5,7 @@ Drawing pairs uniformly would hand most of a hard split to the few pages that ar
 
 import copy
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from functools import partial
 from itertools import chain, compress, islice
 from typing import Any, NamedTuple
@@ -59,22 +59,25 @@ def sample_splits(
     avoid: Iterable[tuple[int, int]] = (),
     connected: bool = False,
     per_source: int | None = None,
+    held_out: Collection[int] = (),
 ) -> dict[str, list[Task]]:
     """Shuffled splits that share no pair. One is short if the graph has too few pairs.
 
     Tasks lie inside the largest component (`connected` says that this is the whole graph),
-    or all start at `source`. None is a (source, target) of `avoid`.
+    or all start at `source`. None is a (source, target) of `avoid`, or ends on a page of `held_out`.
     At most `per_source` tasks of a split share a source.
     """
     random = np.random.default_rng(seed)
     taken = defaultdict(list)
     for start, target in avoid:
         taken[target].append(start)
+    may_end = np.ones(len(graph), bool)
+    may_end[list(held_out)] = False
     if source is None:
         inside = np.ones(len(graph), bool) if connected else largest_component(matrix_of(graph))
-        sources = _survey(graph, inside, list(bands.values()), taken, random, per_source)
+        sources = _survey(graph, inside, may_end, list(bands.values()), taken, random, per_source)
     else:
-        sources = _survey_from(graph, source, list(bands.values()), taken, random)
+        sources = _survey_from(graph, source, may_end, list(bands.values()), taken, random)
     splits = {}
     for name, band in bands.items():
         pairs = _draw(band, sources, random, per_source or band.size)
@@ -92,13 +95,16 @@ def sample_splits(
 def _survey(
     graph: Graph,
     inside: NDArray[np.bool_],
+    may_end: NDArray[np.bool_],
     bands: Sequence[Band],
     taken: Taken,
     random: np.random.Generator,
     per_source: int | None,
 ) -> dict[int, Sources]:
     """Try targets in random order, and note a few sources at each distance."""
-    targets = random.permutation(np.flatnonzero(inside))
+    targets = random.permutation(np.flatnonzero(inside & may_end))
+    if not len(targets):
+        return defaultdict(dict)
     least, most = _effort(graph, len(targets), bands)
     need: dict[int, float] = defaultdict(float)
     for band in bands:
@@ -156,11 +162,17 @@ def _searcher(graph: Graph, start: int, farthest: int) -> Callable[[list[int]], 
 
 
 def _survey_from(
-    graph: Graph, source: int, bands: Sequence[Band], taken: Taken, random: np.random.Generator
+    graph: Graph,
+    source: int,
+    may_end: NDArray[np.bool_],
+    bands: Sequence[Band],
+    taken: Taken,
+    random: np.random.Generator,
 ) -> dict[int, Sources]:
     turned = copy.copy(graph)
     turned.links, turned.backlinks = graph.backlinks, graph.links
     [distances] = search(turned, [source])
+    distances *= may_end
     distances[[target for target, starts in taken.items() if source in starts]] = 0
     most = sum(band.size for band in bands)
     return {

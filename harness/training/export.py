@@ -1,6 +1,5 @@
-"""A run's games as chat examples, with the prompts that a run sends."""
+"""A run's games as training data, with the prompts that a run sends."""
 
-import json
 from collections import deque
 from collections.abc import Iterator
 from itertools import repeat
@@ -9,59 +8,65 @@ from typing import Literal
 from harness.calls.conversation import Conversation
 from harness.errors import InputError
 from harness.game.rules import Game
-from harness.game.session import Action, GiveUp, Observation, PeekAt, Session, action_of
+from harness.game.session import GiveUp, PeekAt, Session, action_of
 from harness.graph import Distances, Graph
 from harness.graph.text import text_hash
-from harness.players.prompts import DEFAULT, Answer, Prompter, Template
-from harness.providers.question import MOVE, spelled
-from harness.providers.turns import JSON, chat_message, chat_tools, tool_call
-from harness.records import Episode, Record, Reply, Run, Step, Task, offer_digest
+from harness.players.prompts import DEFAULT, SEE_ALSO, Answer, Prompter, Template
+from harness.providers.question import MOVE
+from harness.providers.turns import chat_tools
+from harness.records import Episode, Reply, Run, Step, Task, offer_digest
 from harness.store.reader import StoredRun
+from harness.training.rows import FORMATS, Decision, Example, Format, Said
 
-
-class Example(Record):
-    messages: tuple[JSON, ...]
-    tools: tuple[JSON, ...] | None = None
-    model: str
-    suite: str
-    split: str
-    task_id: str
-    trial: int
-    step: int
-    won: bool
-    closer: bool
-    """Whether the move shortened the distance to the target."""
+Naming = Literal["number", "title", "likelihood"]
 
 
 def examples(
-    stored: StoredRun, graph: Graph, answer: Literal["number", "title"] | None = None
+    stored: StoredRun, graph: Graph, answer: Naming | None = None, format: Format = "messages"
 ) -> Iterator[Example]:
-    """One for each reply that led to a move or a peek. A baseline's moves are put as a local model would give them."""
-    run, is_llm = stored.run, stored.run.player.kind == "llm"
+    """At most one for each reply that led to a move or a peek."""
+    run = stored.run
     if run.rules.text and text_hash(graph) != run.rules.text_hash:
         raise InputError(
             f"{stored.folder} showed page text that {graph.folder.parent} does not hold. Install that text "
             "with --text-from, or give the suite that has it with --suite."
         )
-    own: Answer = run.player.settings.get("answer", "number") if is_llm else "number"
-    template = Template(run.player.prompt or DEFAULT, answer=own)
-    if answer and not template.shows_links:  # Nobody could name a link that the prompt leaves out.
-        template = Template(DEFAULT)
-    constraint = (run.constraint if is_llm else None) or "grammar"
-    is_conversation = is_llm and bool(run.player.settings.get("conversation"))
-    prompter = Prompter(template, answer or own, constraint, run.player.system, is_conversation)
+    prompter = _prompter(run, answer)
+    if format == "prompt-only" and prompter.answer in ("tool", "likelihood"):
+        raise InputError(
+            f"The rewards of prompt-only rows read a written answer, and {run.label} would answer by "
+            f"{prompter.answer}. Give --answer number or --answer title."
+        )
     for batch in Distances(graph).batches(stored.records(), lambda episode: episode.target):
         for episode, distances in batch:
             task = Task(
                 id=episode.task_id, source=episode.source, target=episode.target, shortest=episode.shortest
             )
             game = Game.start(graph, run.rules, task, distances, run.seed, episode.trial)
-            found = _of_episode(run, episode, Session(game, episode.split, task), prompter)
-            # The last example of a conversation holds all the others.
-            yield from deque(found, maxlen=1) if is_conversation else found
+            found = _of_episode(run, episode, Session(game, episode.split, task), prompter, format)
+            # The last messages of a conversation hold all the others.
+            yield from deque(found, maxlen=1) if prompter.conversation and format == "messages" else found
 
 
-def _of_episode(run: Run, episode: Episode, session: Session, prompter: Prompter) -> Iterator[Example]:
+def _prompter(run: Run, answer: Naming | None) -> Prompter:
+    """The run's own, as far as `answer` allows. A baseline's moves are put as a local model would give them."""
+    is_llm = run.player.kind == "llm"
+    own: Answer = run.player.settings.get("answer", "number") if is_llm else "number"
+    template = Template(run.player.prompt or DEFAULT, answer=own)
+    if answer == "likelihood" and own != answer:
+        return Prompter(
+            Template(SEE_ALSO, answer=answer) if template.text == DEFAULT else template, answer, "grammar"
+        )
+    if answer in ("number", "title") and not template.shows_links:
+        template = Template(DEFAULT)  # Nobody could name a link that the prompt leaves out.
+    constraint = (run.constraint if is_llm else None) or "grammar"
+    is_conversation = is_llm and bool(run.player.settings.get("conversation"))
+    return Prompter(template, answer or own, constraint, run.player.system, is_conversation)
+
+
+def _of_episode(
+    run: Run, episode: Episode, session: Session, prompter: Prompter, format: Format
+) -> Iterator[Example]:
     chat = Conversation()
     for step in episode.steps:
         if offer_digest(session.observe().links) != step.offered_digest:
@@ -70,28 +75,37 @@ def _of_episode(run: Run, episode: Episode, session: Session, prompter: Prompter
         for action, reasoning in zip(actions, _reasonings(step, prompter), strict=False):
             if isinstance(action, GiveUp):
                 return
-            seen, before = session.observe(), session.game.distance
+            decision = Decision(prompter, session.game, session.observe(), action)
             session.act(action)
-            after = session.game.distance
-            exchanges = [] if reasoning is None else [(prompter.as_sent(seen), Reply(text=reasoning))]
-            if (answer := _answer(prompter, seen, action, len(chat.messages))) is not None:
-                exchanges.append((prompter.as_sent(seen, reasoning), answer))
-            for prompt, reply in exchanges:
-                chat = chat if prompter.conversation else Conversation()
-                chat.keep(chat.followed_by(prompter.messages(prompt)), reply)
-                has_tool = prompter.answer == "tool" and (prompter.conversation or reply.tool_calls)
-                yield Example(
-                    messages=tuple(chat_message(message, parsed=True) for message in chat.messages),
-                    tools=tuple(chat_tools([MOVE])) if has_tool else None,
-                    model=run.label,
-                    suite=run.suite,
-                    split=episode.split,
-                    task_id=episode.task_id,
-                    trial=episode.trial,
-                    step=len(seen.visited),
-                    won=episode.won,
-                    closer=after is not None and before is not None and after < before,
-                )
+            before, after = decision.game.distance, session.game.distance
+            for said in _said(decision, reasoning, chat):
+                if fields := FORMATS[format](said):
+                    has_tool = prompter.answer == "tool" and (prompter.conversation or said.is_answer)
+                    yield Example(
+                        **fields,
+                        tools=tuple(chat_tools([MOVE])) if has_tool else None,
+                        model=run.label,
+                        suite=run.suite,
+                        split=episode.split,
+                        task_id=episode.task_id,
+                        trial=episode.trial,
+                        step=decision.game.step,
+                        won=episode.won,
+                        closer=after is not None and before is not None and after < before,
+                    )
+
+
+def _said(decision: Decision, reasoning: str | None, chat: Conversation) -> Iterator[Said]:
+    """The reasoning, if any, and the answer, unless this way of answering has no word for the action."""
+    prompter, seen, place = decision.prompter, decision.seen, len(chat.messages)
+    exchanges = [] if reasoning is None else [(prompter.as_sent(seen), Reply(text=reasoning), False)]
+    if decision.action in decision.actions:
+        exchanges.append((prompter.as_sent(seen, reasoning), decision.reply(decision.action, place), True))
+    for prompt, reply, is_answer in exchanges:
+        asked = chat.followed_by(prompter.messages(prompt))
+        if prompter.conversation:
+            chat.keep(asked, reply)
+        yield Said(decision, asked, reply, is_answer, place)
 
 
 def _reasonings(step: Step, prompter: Prompter) -> Iterator[str | None]:
@@ -100,15 +114,3 @@ def _reasonings(step: Step, prompter: Prompter) -> Iterator[str | None]:
         return repeat(None)
     asked = [reply for reply, call in zip(step.replies, step.calls, strict=False) if call.purpose == "ask"]
     return (reply.text for reply in asked or step.replies[:1])
-
-
-def _answer(prompter: Prompter, seen: Observation, action: Action, place: int) -> Reply | None:
-    """None where this way of answering has no word for the action. Its `place` in the chat names a call."""
-    options, actions = prompter.options(seen), list(prompter.actions(seen).values())
-    if action not in actions:
-        return None
-    option = (spelled(options) if prompter.constraint == "json_schema" else options)[actions.index(action)]
-    text = json.dumps({"link": option}, ensure_ascii=False)
-    if prompter.answer == "tool":
-        return Reply(text="", tool_calls=(tool_call(f"c{place:08}", MOVE.name, text),))
-    return Reply(text=option if prompter.constraint == "grammar" else text)
