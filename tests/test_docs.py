@@ -64,6 +64,6 @@ def test_links_lead_somewhere(page):
 
 
 def test_the_examples_are_shown_as_they_are():
-    shown = [text for page in PAGES for _, text in blocks(page, "python")]
+    shown = [text for page in PAGES for _, text in blocks(page, "python", "py")]
     for path in (ROOT / "examples").glob("*.py"):
         assert path.read_text() in shown
