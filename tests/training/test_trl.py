@@ -15,6 +15,10 @@ from tests.conftest import ROOT, SMOLLM
 pytestmark = pytest.mark.trl
 
 STEPS = 3
+CHAT = (
+    "{% for message in messages %}{{ message.role }}:{{ message.content }}<eos>{% endfor %}"
+    "{% if add_generation_prompt %}assistant:{% endif %}"
+)
 
 
 @pytest.fixture(autouse=True)
@@ -24,23 +28,30 @@ def no_telemetry(monkeypatch):
     monkeypatch.setattr("huggingface_hub.constants.HF_HUB_DISABLE_TELEMETRY", True)
 
 
-@pytest.fixture(scope="module")
-def tokenizer():
+@pytest.fixture
+def tokenizer(request):
+    """Single bytes, unless a test names a real one, whose vocabulary makes a long prompt slow."""
     from transformers import AutoTokenizer
 
-    return AutoTokenizer.from_pretrained(SMOLLM)
+    from tests.support import tiny
+
+    words = (
+        AutoTokenizer.from_pretrained(request.param) if hasattr(request, "param") else tiny.tokenizer(CHAT)
+    )
+    words.pad_token = words.eos_token
+    return words
 
 
 @pytest.fixture
 def train(cli, tokenizer):
-    """Gives the trainer, after its steps on a tiny model with SmolLM2's tokenizer and chat template."""
+    """Gives the trainer, after its steps on a tiny model."""
     import datasets
     import trl
 
     from tests.support import tiny
 
     def run(method, flags, settings=None, **arguments):
-        cli("run --model oracle --suite foldoc --split easy --limit 3 --max-links 9")
+        cli("run --model oracle --suite foldoc --split easy --limit 2 --max-links 9")
         assert cli(f"export runs --out rows.jsonl {flags}").status == 0
         rows = datasets.Dataset.from_json("rows.jsonl", cache_dir="cache")
         model = tiny.model(vocab_size=len(tokenizer), initializer_range=0.02)
@@ -75,11 +86,15 @@ def test_sft_learns_the_answer_and_not_the_list_of_links(train, tokenizer):
     assert last < first
 
 
+@pytest.mark.parametrize("tokenizer", [SMOLLM], indirect=True)
 def test_sft_learns_the_very_tokens_that_likelihood_scores(train, tokenizer):
+    from harness.providers.local.scoring import Scoring
+
     trainer = train("SFT", "--format prompt-completion --answer likelihood")
-    decoder = harness.from_transformers(trainer.model, tokenizer).load()
+    decoder = Scoring(harness.from_transformers(trainer.model, tokenizer).load())
     for row, prompt, tokens in learned(trainer):
-        scored = decoder.begin(Question(row["prompt"], (row["completion"].strip(),), scored=True))
+        title = row["completion"].removesuffix(tokenizer.eos_token).strip()
+        scored = decoder.begin(Question(row["prompt"], (title,), scored=True))
         assert (prompt, tokens) == (scored.prompt.tokens, (*scored.options[0], tokenizer.eos_token_id))
 
 
@@ -91,7 +106,7 @@ def test_dpo_comes_to_prefer_the_chosen_moves(train, answer):
 
 def test_grpo_tells_good_moves_from_bad_ones_and_garbage(train, tokenizer):
     # A random model would write nothing but garbage, and a group of equal rewards gives no gradient.
-    bias = [[tokenizer.encode(word), 20.0] for word in ("1", "2", "3", "no")]
+    bias = [[tokenizer.encode(word), 20.0] for word in ("1", "2", "3", "x")]
     sampling = {"max_completion_length": 1, "generation_kwargs": {"sequence_bias": bias}}
     trainer = train(
         "GRPO",
