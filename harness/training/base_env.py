@@ -1,6 +1,5 @@
 """What the two Gymnasium environments share: which game comes next, and what `info` says of it."""
 
-from numbers import Integral
 from typing import Any, TypeVar
 
 import gymnasium
@@ -8,13 +7,14 @@ import gymnasium
 from harness.errors import InputError
 from harness.game.session import Session
 from harness.records import Task
-from harness.training.pool import Pool, Reward
+from harness.training.pool import Order, Pool, Reward
 
 Info = dict[str, Any]
 Seen = TypeVar("Seen")
 Act = TypeVar("Act")
 
-OPTIONS = {"task_id": str, "source": str, "target": str, "seed": Integral, "trial": Integral}
+NAMES = ("task_id", "source", "target")
+OPTIONS = (*NAMES, "seed", "trial")
 
 
 class Environment(gymnasium.Env[Seen, Act]):
@@ -22,20 +22,20 @@ class Environment(gymnasium.Env[Seen, Act]):
         if reward not in ("win", "progress") or answer not in ("number", "title"):
             raise InputError("reward must be win or progress, and answer must be number or title.")
         self._pool, self._reward = pool, reward
-        self._order: list[int] = []
+        self._order = Order()
 
     def _next_task(self, seed: int | None, options: Info) -> tuple[str, Task]:
         """The task that `options` name, with its split. Otherwise every task comes once, in random order."""
         _check(options)
         gymnasium.Env.reset(self, seed=seed)
         if seed is not None:
-            self._order = []
+            self._order.places = []
         if "task_id" in options:
             return self._pool.named(options["task_id"])
         if "source" in options:
             return self._pool.pair(options["source"], options["target"])
-        if not self._order:
-            self._order = self.np_random.permutation(len(self._pool.tasks)).tolist()
+        if not self._order.places:
+            self._order.places = self.np_random.permutation(len(self._pool.tasks)).tolist()
         return self._pool.pop(self._order)
 
 
@@ -56,10 +56,7 @@ def _check(options: Info) -> None:
     for name, value in options.items():
         if name not in OPTIONS:
             raise InputError(f"reset() has no option {name!r}. Use {', '.join(OPTIONS)}.")
-        if not isinstance(value, OPTIONS[name]):
-            kind = "text" if OPTIONS[name] is str else "a whole number"
-            raise InputError(f"The {name} of reset() is {value!r}. Give it as {kind}.")
-    if options.get("trial", 0) < 0:
-        raise InputError("The trial of reset() is negative. Trials count from 0.")
+        if name in NAMES and not isinstance(value, str):
+            raise InputError(f"The {name} of reset() is {value!r}. Give it as text.")
     if ("source" in options) != ("target" in options) or {"source", "task_id"} <= options.keys():
         raise InputError("reset() takes a task_id, or else both a source and a target.")

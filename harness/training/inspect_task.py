@@ -86,7 +86,8 @@ def race(pool: Pool, options: LLMOptions, constraint: Constraint, seed: int) -> 
 def reached() -> Any:
     async def score(state: TaskState, _: Target) -> Score:
         if (game := state.store.get("game")) is None:
-            return Score.unscored(explanation="A limit of Inspect's stopped the game before its end.")
+            # Limits stop the long games, which are mostly losses. A mean without them would flatter.
+            raise RuntimeError("A limit of Inspect's stopped the game before its end. Raise that limit.")
         return Score(value=int(game["outcome"] == "reached"), answer=" -> ".join(game["path"]), metadata=game)
 
     return score

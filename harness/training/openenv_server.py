@@ -13,33 +13,35 @@ from harness.training.text_env import WikiRaceText
 MOST_CLIENTS = 1024
 
 
-class Answer(Action):  # type: ignore[misc]
+class ReplyAction(Action):  # type: ignore[misc]
     reply: str = Field(description="What the model wrote.")
 
 
-class Prompt(Observation):  # type: ignore[misc]
+class PromptObservation(Observation):  # type: ignore[misc]
     """It holds nothing else, since some trainers show a model the whole observation."""
 
     prompt: str
 
 
-class WikiRace(Environment):  # type: ignore[misc]
+class ServedGame(Environment):  # type: ignore[misc]
     SUPPORTS_CONCURRENT_SESSIONS = True
 
-    def __init__(self, unused: WikiRaceText) -> None:
+    def __init__(self, template: WikiRaceText) -> None:
         """A copy of an environment shares its suite and its distances."""
         super().__init__()
-        self._env, self._state = deepcopy(unused), State()
+        self._env, self._state = deepcopy(template), State()
 
-    def reset(self, seed: int | None = None, episode_id: str | None = None, **options: Any) -> Prompt:
+    def reset(
+        self, seed: int | None = None, episode_id: str | None = None, **options: Any
+    ) -> PromptObservation:
         prompt, info = self._env.reset(seed=seed, options=options)
         self._note(info, episode_id, steps=0)
-        return Prompt(prompt=prompt)
+        return PromptObservation(prompt=prompt)
 
-    def step(self, action: Answer, timeout_s: float | None = None, **_: Any) -> Prompt:
+    def step(self, action: ReplyAction, timeout_s: float | None = None, **_: Any) -> PromptObservation:
         prompt, reward, terminated, truncated, info = self._env.step(action.reply)
         self._note(info, self._state.episode_id, self._state.step_count + 1)
-        return Prompt(prompt=prompt, reward=reward, done=terminated or truncated)
+        return PromptObservation(prompt=prompt, reward=reward, done=terminated or truncated)
 
     @property
     def state(self) -> State:
@@ -50,5 +52,7 @@ class WikiRace(Environment):  # type: ignore[misc]
 
 
 def app_of(env: WikiRaceText) -> Any:
-    factory = partial(WikiRace, env)
-    return create_app(factory, Answer, Prompt, env_name="wikirace", max_concurrent_envs=MOST_CLIENTS)
+    factory = partial(ServedGame, env)
+    return create_app(
+        factory, ReplyAction, PromptObservation, env_name="wikirace", max_concurrent_envs=MOST_CLIENTS
+    )

@@ -1,8 +1,10 @@
 """The games that an environment can start, and what a move in one of them earns."""
 
+from dataclasses import dataclass, field
 from functools import lru_cache
 from pathlib import Path
 from typing import Any, Literal, NamedTuple, Self
+from weakref import WeakValueDictionary
 
 from harness.engine.specs import part_of
 from harness.errors import InputError
@@ -28,6 +30,18 @@ class Start(NamedTuple):
     trial: int
 
 
+@dataclass
+class Order:
+    """The places of the tasks that one environment has still to start, the next one last."""
+
+    places: list[int] = field(default_factory=list)
+    held: dict[int, DistancesTo] = field(default_factory=dict)
+    """The distances for those that come next, which other environments may push out of the cache."""
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Order, (self.places,)
+
+
 @lru_cache(maxsize=4)
 def _shared_distances(folder: Path, graph_hash: str, cache_mb: int) -> Distances:
     """One cache for all the environments of a process. Other processes map the same graph."""
@@ -46,7 +60,7 @@ class Pool:
         self.tasks = [(split, task) for split, plan in self.games.splits.items() for task in plan.tasks]
         self._by_id = {task.id: (split, task) for split, task in self.tasks}
         self._page = lru_cache(maxsize=1 << 17)(self.graph.page)
-        self._ready: dict[int, DistancesTo] = {}
+        self._ready: WeakValueDictionary[int, DistancesTo] = WeakValueDictionary()
 
     @classmethod
     def of(cls, suite: str | Path, cache_mb: int = CACHE_BYTES >> 20, **arguments: Any) -> Self:
@@ -77,13 +91,14 @@ class Pool:
         task = task_of((source, target), self.distances)
         return task.id, task
 
-    def pop(self, order: list[int]) -> tuple[str, Task]:
-        """The task at the last of these places. Those that come next share its search."""
-        split, task = self.tasks[order[-1]]
+    def pop(self, order: Order) -> tuple[str, Task]:
+        """The next task. Those that come after it share its search."""
+        split, task = self.tasks[order.places[-1]]
         if self._page(task.target) not in self._ready:
-            coming = (self.tasks[place][1] for place in order[-BATCH:])
-            self._ready = self.distances.to_each(self._page(other.target) for other in coming)
-        order.pop()
+            coming = (self.tasks[place][1] for place in order.places[-BATCH:])
+            order.held = self.distances.to_each(self._page(other.target) for other in coming)
+            self._ready.update(order.held)
+        order.places.pop()
         return split, task
 
     def session(self, start: Start) -> Session:
@@ -100,9 +115,9 @@ def earned(reward: Reward, before: Game, after: Game | None) -> float:
     if reward == "win":
         return float(after is not None and after.outcome == "reached")
     setup = before.setup
-    return float(_far(setup, before.distance) - _far(setup, after.distance if after else None))
+    return float(far(setup, before.distance) - far(setup, after.distance if after else None))
 
 
-def _far(setup: Setup, distance: int | None) -> int:
+def far(setup: Setup, distance: int | None) -> int:
     """A page with no path must be farther than any that has one, or giving up would beat a bad move."""
     return max(setup.rules.max_steps, int(setup.distances.max()) + 1) if distance is None else distance

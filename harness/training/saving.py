@@ -5,19 +5,20 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from contextlib import closing
 from dataclasses import replace
-from functools import reduce
 from pathlib import Path
 from typing import NamedTuple
 
 from harness.calls.asking import WORDING, judged
 from harness.engine.background import run_in_background
 from harness.errors import InputError
+from harness.game.session import GiveUp
+from harness.players.base import Choice, Turn
 from harness.players.llm import LLM, LLMOptions
 from harness.players.prompts import DEFAULT, Prompter
 from harness.players.ready import ReadyPlayer
 from harness.players.settings import label_of, settings_of
 from harness.providers.question import Question
-from harness.records import Constraint, Episode, Extent, PlayerInfo, Reply, Run, SplitPlan, protocol_hash
+from harness.records import Constraint, Episode, PlayerInfo, Reply, Run, SplitPlan, protocol_hash
 from harness.store.placing import place
 from harness.store.reader import GAMES
 from harness.store.writer import Writer
@@ -28,6 +29,21 @@ from harness.work.playing import Playing
 class Played(NamedTuple):
     start: Start
     replies: tuple[str, ...]
+
+    def __deepcopy__(self, _: object) -> "Played":
+        return self
+
+
+class _Left(Exception):
+    """The replies end before the game does."""
+
+
+class _Leaving(LLM):
+    async def choose(self, turn: Turn) -> Choice:
+        try:
+            return await super().choose(turn)
+        except _Left:
+            return GiveUp("gave_up")
 
 
 class _Replies:
@@ -40,8 +56,9 @@ class _Replies:
         self._replies = iter(replies)
 
     async def call(self, question: Question) -> Reply:
-        constraint: Constraint | None = "none" if question.options else None
-        return judged(question, Reply(text=next(self._replies), constraint=constraint))
+        if (text := next(self._replies, None)) is None:
+            raise _Left
+        return judged(question, Reply(text=text, constraint="none" if question.options else None))
 
     async def confirm(self) -> None:
         pass
@@ -50,11 +67,12 @@ class _Replies:
 def unnamed_player(prompt: str, answer: str) -> tuple[ReadyPlayer, Prompter]:
     """The player of the text environment, whose model is named only when its games are saved."""
     options = LLMOptions.model_validate({"prompt": prompt, "answer": answer})
-    player = LLM(options, _Replies.constraint)
+    player = _Leaving(options, _Replies.constraint)
     settings, changed = settings_of([options])
     if (text := player.prompter.template.text) != DEFAULT:
         changed["prompt"] = Path(prompt).name
-    info = PlayerInfo(name="", kind="llm", settings=settings, prompt=text, wording=WORDING)
+    # The replies come from the user's code, which may do more than ask a model.
+    info = PlayerInfo(name="", kind="custom", settings=settings, prompt=text, wording=WORDING)
     return ReadyPlayer(label_of("", changed), info, player), player.prompter
 
 
@@ -105,11 +123,10 @@ def _run_of(pool: Pool, player: ReadyPlayer, starts: Sequence[Start]) -> Run:
 
 
 def _plan_of(pool: Pool, split: str, starts: Sequence[Start]) -> SplitPlan:
-    """The split's own tasks where --limit and --trials could have asked for these games, else those played."""
-    trials = Counter({start.task: start.trial + 1 for start in sorted(starts, key=lambda start: start.trial)})
+    """The split's own tasks where --limit could have asked for these games, else only those that were played."""
+    played = {start.task for start in starts}
     tasks = pool.games.splits[split].tasks if split in pool.games.splits else ()
-    if [trials[task] for task in tasks[: len(trials)]] != sorted(trials.values(), reverse=True):
-        tasks = tuple(sorted(trials, key=lambda task: (-trials[task], task.id)))
-    asked = (Extent(limit=limit, trials=trials[task]) for limit, task in enumerate(tasks[: len(trials)], 1))
+    if set(tasks[: len(played)]) != played:
+        tasks = tuple(sorted(played, key=lambda task: task.id))
     protocol = protocol_hash(pool.graph.hash, pool.rules, tasks)
-    return SplitPlan(**reduce(Extent.widened, asked).model_dump(), protocol=protocol, tasks=tasks)
+    return SplitPlan(limit=len(played), trials=1, protocol=protocol, tasks=tasks)

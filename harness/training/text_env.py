@@ -1,6 +1,7 @@
 """`WikiRaceText-v0`: the observation is the prompt, and the action is the model's reply."""
 
 from collections import Counter
+from numbers import Integral
 from pathlib import Path
 from typing import Any, Literal
 
@@ -54,18 +55,24 @@ class WikiRaceText(Environment[str, str]):
         pool.hold_titles()
         self.observation_space, self.action_space = AnyText(), AnyText()
         self._game: TextGame | None = None
-        self._finished: Counter[tuple[str, int]] = Counter()  # by task and seed
+        self._plays: Counter[str] = Counter()  # by task
         self._played: list[Played] | None = [] if record else None
 
     def reset(self, *, seed: int | None = None, options: Info | None = None) -> tuple[str, Info]:
-        """A task that comes again is its next trial, as in a run. A `seed` starts that count afresh."""
+        """The nth play of a task has the shuffles of a run with the seed n. A `seed` starts that count afresh."""
         options = options or {}
+        trial = _whole_number(options, "trial", 0)
+        if trial and self._played is not None:
+            raise InputError("A game that is recorded is trial 0. For other shuffles, give another seed.")
         split, task = self._next_task(seed, options)
+        # Leaving a game loses it. Otherwise a run could hold only the games that went well.
+        if self._game and self._game.replies and self._game.session.outcome is None:
+            self._end(self._game)
+        self._game = None
         if seed is not None:
-            self._finished.clear()
-        run_seed = int(options.get("seed", 0))
-        trial = int(options.get("trial", self._finished[task.id, run_seed]))
-        game = self._game = TextGame(self._pool, self._prompter, Start(split, task, run_seed, trial))
+            self._plays.clear()
+        start = Start(split, task, _whole_number(options, "seed", self._plays[task.id]), trial)
+        game = self._game = TextGame(self._pool, self._prompter, start)
         return game.prompt, _info(game)
 
     def step(self, action: str) -> tuple[str, float, bool, bool, Info]:
@@ -78,13 +85,11 @@ class WikiRaceText(Environment[str, str]):
         is_legal = game.read(action)
         reward = earned(self._reward, before, game.session.game if is_legal else None)
         if outcome := game.session.outcome:
-            self._finished[game.start.task.id, game.start.seed] += 1
-            if self._played is not None:
-                self._played.append(Played(game.start, tuple(game.replies)))
+            self._end(game)
         return game.prompt, reward, outcome not in (None, "step_limit"), outcome == "step_limit", _info(game)
 
     def save(self, out: str | Path, model: str) -> list[Path]:
-        """Write the games that ended since the last save as a new run of `model`, or as one for each seed."""
+        """Write the games that ended since the last save as new runs of `model`, one for each seed."""
         if self._played is None:
             raise InputError("This environment keeps no games. Make it with record=True.")
         if not self._played:
@@ -92,6 +97,18 @@ class WikiRaceText(Environment[str, str]):
         folders = save_games(self._pool, self._player, model, self._played, Path(out).expanduser())
         self._played = []
         return folders
+
+    def _end(self, game: TextGame) -> None:
+        self._plays[game.start.task.id] += 1
+        if self._played is not None:
+            self._played.append(Played(game.start, tuple(game.replies)))
+
+
+def _whole_number(options: Info, name: str, default: int) -> int:
+    value = options.get(name, default)
+    if not isinstance(value, Integral):
+        raise InputError(f"The {name} of reset() is {value!r}. Give it as a whole number.")
+    return int(value)
 
 
 def _info(game: TextGame) -> Info:

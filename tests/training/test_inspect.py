@@ -1,4 +1,3 @@
-import json
 import subprocess
 import sys
 from pathlib import Path
@@ -74,6 +73,6 @@ def test_a_failed_call_is_an_error_and_no_loss(output):
     assert not sample.scores
 
 
-def test_a_game_that_a_limit_stops_has_no_score():
+def test_a_game_that_a_limit_stops_is_an_error():
     sample = evaluate(*[("1", "stop")] * 5, token_limit=15)
-    assert json.dumps(sample.scores["reached"].value) == "NaN"
+    assert "Raise that limit" in sample.error.message

@@ -39,7 +39,7 @@ def test_32_games_at_once_are_those_of_the_text_environment(url):
 
     async def play(number, everyone):
         async with client(url) as env:
-            seen = [await env.reset(task_id=f"easy-{number:03}")]
+            seen = [await env.reset(seed=number)]
             await everyone.wait()
             while not seen[-1].done:
                 seen.append(await env.step({"reply": reply_to(len(seen))}))
@@ -51,9 +51,11 @@ def test_32_games_at_once_are_those_of_the_text_environment(url):
         everyone = asyncio.Barrier(32)
         return await asyncio.gather(*(play(number, everyone) for number in range(1, 33)))
 
-    env = gymnasium.make("harness.env:WikiRaceText-v0", suite="foldoc", max_steps=6, reward="progress")
+    env = gymnasium.make(
+        "harness.env:WikiRaceText-v0", suite="foldoc", split="easy", max_steps=6, reward="progress"
+    )
     for number, served in enumerate(asyncio.run(play_all()), 1):
-        prompt, info = env.reset(options={"task_id": f"easy-{number:03}"})
+        prompt, info = env.reset(seed=number)
         seen = [(prompt, None)]
         while not info["outcome"]:
             prompt, reward, *_, info = env.step(reply_to(len(seen)))

@@ -1,4 +1,5 @@
 import copy
+import json
 import pickle
 import random
 import warnings
@@ -103,8 +104,9 @@ def test_an_illegal_action_never_earns_more_than_legal_play(name, reward, max_st
 def test_a_copy_goes_on_as_the_original_and_apart_from_it(duplicate, settings):
     env = make(**settings)
     _, info = env.reset(seed=1)
-    for _ in range(3):
+    for _ in range(2):
         info = env.step(info["options"][-1] if info["options"] else "Let me see.")[4]
+    info = env.step("Hmm.")[4]
     twin = duplicate(env)
     assert finish(twin, info) == finish(env, info)
     assert twin.reset() == env.reset()
@@ -130,14 +132,14 @@ def test_any_pair_is_found_as_people_write_it():
         ({"source": "Unix", "target": "Lispp"}, "Nearest: 'Lisp'"),
         ({"source": "Unix", "target": "Unix"}, "no path to play"),
         ({"task_id": "easy-999"}, "no task 'easy-999'"),
-        ({"trial": -1}, "count from 0"),
+        ({"trial": 1}, "give another seed"),
         ({"seed": "3"}, "a whole number"),
         ({"page": "Unix"}, "no option 'page'"),
     ],
 )
 def test_a_wrong_option_is_named(options, cause):
     with pytest.raises(InputError, match=cause):
-        make().reset(options=options)
+        make(record=True).reset(options=options)
 
 
 @pytest.mark.parametrize("settings", RULES)
@@ -152,7 +154,7 @@ def test_saved_games_verify(settings, cli):
     saved = [game for stored in GAMES.find(folders[0].parent) for game in stored.records()]
     assert sorted(game.outcome for game in saved) == sorted(outcomes)
     assert {game.usage.input for game in saved} == {None}
-    assert "Verified: 2 runs, 7 games" in cli("verify runs").out
+    assert "Verified: 3 runs, 7 games" in cli("verify runs").out
 
 
 def test_a_whole_split_is_ranked_with_a_run_of_it(cli):
@@ -161,20 +163,43 @@ def test_a_whole_split_is_ranked_with_a_run_of_it(cli):
     for game in range(6):
         finish(env, env.reset()[1], game)
     env.unwrapped.save("runs", "my-policy")
-    harness.run("random", suite="s", trials=2, progress=False)
-    ours, theirs = (stored.run.splits for stored in GAMES.find(Path("runs")))
-    assert ours == theirs
+    harness.run("random", suite="s", progress=False)
+    *ours, theirs = (stored.run for stored in GAMES.find(Path("runs")))
+    assert sorted((run.seed, run.splits == theirs.splits) for run in ours) == [(0, True), (1, True)]
     assert cli("leaderboard runs --out site").status == 0
 
 
-def test_each_save_is_a_run_of_its_own_and_a_refused_one_loses_nothing():
-    env, folders = make(record=True), set()
+def test_each_save_is_a_run_of_its_own_and_a_refused_one_loses_nothing(cli):
+    env = make(record=True)
     for _ in range(2):
-        finish(env, env.reset(seed=0)[1])
+        finish(env, env.reset(options={"task_id": "easy-007"})[1])
         with pytest.raises(InputError, match="can't name a model"):
             env.unwrapped.save("runs", " ")
-        folders.update(env.unwrapped.save("runs", "my-policy"))
-    assert len(folders) == 2
+        env.unwrapped.save("runs", "my-policy")
+    assert "Verified: 2 runs, 2 games" in cli("verify runs").out
+
+
+@pytest.mark.parametrize("settings", RULES)
+def test_a_game_that_is_left_is_lost(settings, cli):
+    env = make(record=True, **settings)
+    for replies in (1, 2, 3, 0):
+        _, info = env.reset(options={"task_id": f"easy-00{replies}"})
+        for _ in range(replies):
+            info = env.step(info["options"][-1] if info["options"] and replies != 2 else "Hmm.")[4]
+    env.unwrapped.save("runs", "my-policy")
+    assert [game.outcome for game in episodes("runs")] == ["gave_up"] * 3
+    assert cli("verify runs").status == 0
+
+
+@pytest.mark.parametrize("settings", RULES[:2])
+def test_saved_games_are_exported_with_the_prompts_that_were_seen(settings, cli):
+    env = make(record=True, max_steps=1, **settings)
+    prompt, info = env.reset(seed=0)
+    env.step(info["options"][0])
+    env.unwrapped.save("runs", "my-policy")
+    cli("export runs --out chat.jsonl")
+    messages = json.loads(Path("chat.jsonl").read_text("utf-8"))["messages"]
+    assert [message["content"] for message in messages] == [prompt, info["options"][0]]
 
 
 def test_saving_needs_record():
