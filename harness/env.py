@@ -12,7 +12,8 @@ from numpy.typing import NDArray
 from harness.errors import require
 from harness.game.session import Action, Follow, GiveUp, PeekAt
 from harness.players.prompts import Prompter, Template
-from harness.training.pool import Pool, Reward, Start, earned
+from harness.training.gains import Reward, gain
+from harness.training.pool import Pool, Start
 
 require("gym", "gymnasium")
 import gymnasium  # noqa: E402
@@ -87,7 +88,8 @@ class WikiRace(Environment[Observation, np.int64]):
         before = session.game
         is_legal = 0 <= place < len(self._mask) and self._mask.item(place)
         session.act(chosen := self._actions[place] if is_legal else GiveUp("no_answer"))
-        reward, outcome = earned(self._reward, before, session.game if is_legal else None), session.outcome
+        outcome = session.outcome
+        reward = float(outcome == "reached" if self._reward == "win" else gain(before, chosen))
         observation, info = self._observe(chosen)
         return observation, reward, outcome not in (None, "step_limit"), outcome == "step_limit", info
 
@@ -134,5 +136,6 @@ class WikiRace(Environment[Observation, np.int64]):
         return observation, info
 
 
-gymnasium.register("WikiRace-v0", "harness.env:WikiRace")
-gymnasium.register("WikiRaceText-v0", "harness.training.text_env:WikiRaceText")
+# Gymnasium's checker of the first calls breaks every later step if the first reset is refused.
+gymnasium.register("WikiRace-v0", "harness.env:WikiRace", disable_env_checker=True)
+gymnasium.register("WikiRaceText-v0", "harness.training.text_env:WikiRaceText", disable_env_checker=True)

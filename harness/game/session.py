@@ -82,6 +82,13 @@ class Session:
         self._visited: tuple[str, ...] = visited or (task.source,)
         self._links: tuple[str, ...] | None = None
 
+    def __getstate__(self) -> dict[str, Any]:
+        """The titles are mapped from a file, so a copy takes them from its graph."""
+        return vars(self) | {"_titles": None}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state, _titles=state["game"].setup.graph.titles)
+
     def links(self) -> tuple[str, ...]:
         """Those on offer."""
         if self._links is None:

@@ -107,6 +107,9 @@ class Graph:
         """Another process maps the same files instead of copying them."""
         return Graph, (self.folder,)
 
+    def __deepcopy__(self, _: object) -> "Graph":
+        return self
+
     @property
     def hash(self) -> str:
         return self.info.hash

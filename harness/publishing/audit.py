@@ -231,7 +231,8 @@ class Audit:
             own = self.graphs.are_own(run.suite, split, run.graph, plan.tasks)
             if own is None:
                 self.note(
-                    f"The suite {run.suite} is not on this machine, so it is unchecked that the tasks are its own."
+                    f"The suite {run.suite} was not found, so it is unchecked that the tasks are its own. "
+                    "If you have it, give its folder with --suite."
                 )
             elif not own:
                 self.note(f"The tasks of {split!r} ({len(plan.tasks):,}) are not one of {name}'s own splits.")

@@ -7,7 +7,8 @@ import gymnasium
 from harness.errors import InputError
 from harness.game.session import Session
 from harness.records import Task
-from harness.training.pool import Order, Pool, Reward
+from harness.training.gains import Reward
+from harness.training.pool import Order, Pool
 
 Info = dict[str, Any]
 Seen = TypeVar("Seen")
@@ -19,8 +20,10 @@ OPTIONS = (*NAMES, "seed", "trial")
 
 class Environment(gymnasium.Env[Seen, Act]):
     def __init__(self, pool: Pool, reward: Reward, answer: str) -> None:
-        if reward not in ("win", "progress") or answer not in ("number", "title"):
-            raise InputError("reward must be win or progress, and answer must be number or title.")
+        if reward not in ("win", "progress"):
+            raise InputError(f"There is no reward {reward!r}. Use win or progress.")
+        if answer not in ("number", "title"):
+            raise InputError(f"An environment takes no answer {answer!r}. Use number or title.")
         self._pool, self._reward = pool, reward
         self._order = Order()
 

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from functools import lru_cache
 from pathlib import Path
-from typing import Any, Literal, NamedTuple, Self
+from typing import Any, NamedTuple, Self
 from weakref import WeakValueDictionary
 
 from harness.engine.specs import part_of
@@ -15,8 +15,6 @@ from harness.graph.distances import BATCH, CACHE_BYTES
 from harness.records import Task
 from harness.suites import Suite, open_suite
 from harness.work.games import GamesSpec, task_of
-
-Reward = Literal["win", "progress"]
 
 HELD_TITLES = 1_000_000
 
@@ -65,6 +63,8 @@ class Pool:
     @classmethod
     def of(cls, suite: str | Path, cache_mb: int = CACHE_BYTES >> 20, **arguments: Any) -> Self:
         """From the arguments of `harness.run` that choose tasks and rules."""
+        if arguments.get("render_mode") is None:  # Many RL libraries pass it to every environment.
+            arguments.pop("render_mode", None)
         if unknown := arguments.keys() - {"split", "tasks", *GamesSpec.RULES}:
             raise InputError(
                 f"There is no argument {min(unknown)!r}. The rules are {', '.join(GamesSpec.RULES)}."
@@ -108,16 +108,3 @@ class Pool:
             distances = self.distances.to(target)
         setup = Setup(self.graph, self.rules, target, distances, Chance(seed, task.id, trial))
         return Session(Game(setup, (self._page(task.source),)), split, task)
-
-
-def earned(reward: Reward, before: Game, after: Game | None) -> float:
-    """`after` is None for an illegal action, which is paid as a move to a page with no path left."""
-    if reward == "win":
-        return float(after is not None and after.outcome == "reached")
-    setup = before.setup
-    return float(far(setup, before.distance) - far(setup, after.distance if after else None))
-
-
-def far(setup: Setup, distance: int | None) -> int:
-    """A page with no path must be farther than any that has one, or giving up would beat a bad move."""
-    return max(setup.rules.max_steps, int(setup.distances.max()) + 1) if distance is None else distance

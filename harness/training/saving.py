@@ -79,7 +79,7 @@ def unnamed_player(prompt: str, answer: str) -> tuple[ReadyPlayer, Prompter]:
 def save_games(
     pool: Pool, player: ReadyPlayer, model: str, played: Sequence[Played], out: Path
 ) -> list[Path]:
-    if not model.strip() or "?" in model:
+    if not isinstance(model, str) or not model.strip() or "?" in model:
         raise InputError(
             f"{model!r} can't name a model. Give a name such as my-policy, with no question mark."
         )

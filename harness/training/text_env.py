@@ -9,7 +9,8 @@ from gymnasium import spaces
 
 from harness.errors import InputError
 from harness.training.base_env import Environment, Info, game_over, info_of
-from harness.training.pool import Pool, Reward, Start, earned
+from harness.training.gains import Reward, gain, miss
+from harness.training.pool import Pool, Start
 from harness.training.saving import Played, save_games, unnamed_player
 from harness.training.text_game import TextGame
 
@@ -82,9 +83,13 @@ class WikiRaceText(Environment[str, str]):
         if not isinstance(action, str):
             raise InputError(f"The action is {type(action).__name__}. Give the text of the model's reply.")
         before = game.session.game
-        is_legal = game.read(action)
-        reward = earned(self._reward, before, game.session.game if is_legal else None)
-        if outcome := game.session.outcome:
+        made = game.read(action)
+        outcome = game.session.outcome
+        if self._reward == "win":
+            reward = float(outcome == "reached")
+        else:
+            reward = float(gain(before, made) if made else miss(before) if game.misses else 0)
+        if outcome:
             self._end(game)
         return game.prompt, reward, outcome not in (None, "step_limit"), outcome == "step_limit", _info(game)
 

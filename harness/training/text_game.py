@@ -3,7 +3,7 @@
 from typing import Any
 
 from harness.calls.asking import with_reminder
-from harness.game.session import GiveUp
+from harness.game.session import Action, GiveUp
 from harness.players.prompts import Prompter
 from harness.providers.question import Question
 from harness.training.pool import Pool, Start
@@ -13,7 +13,8 @@ class TextGame:
     """A copy or a pickle holds only the start and the replies, and plays them again."""
 
     _reasoning: str | None
-    _misses: int
+    misses: int
+    """The replies in a row that have named no option."""
 
     def __init__(self, pool: Pool, prompter: Prompter, start: Start, replies: tuple[str, ...] = ()) -> None:
         self._pool, self._prompter, self.start = pool, prompter, start
@@ -33,25 +34,24 @@ class TextGame:
     @property
     def prompt(self) -> str:
         text = self._prompter.as_sent(self.seen, self._reasoning)
-        return with_reminder(text, "invalid") if self._misses else text
+        return with_reminder(text, "invalid") if self.misses else text
 
-    def read(self, reply: str) -> bool:
-        """Act on the reply. False if it should have named an option, and names none."""
+    def read(self, reply: str) -> Action | None:
+        """Act on the reply. None for one that only brings another prompt: a reasoning, or a miss."""
         self.replies.append(reply)
         if self.wants_reasoning:
             self._reasoning = reply
-            return True
+            return None
         option = Question("", self.options).read(reply)
-        if option is not None:
-            self.session.act(self._prompter.action(self.seen, option))
-            self._begin_decision()
-        elif self._misses < self._pool.rules.re_asks:
-            self._misses += 1
-        else:
-            self.session.act(GiveUp("no_answer"))
-        return option is not None
+        if option is None and self.misses < self._pool.rules.re_asks:
+            self.misses += 1
+            return None
+        action = GiveUp("no_answer") if option is None else self._prompter.action(self.seen, option)
+        self.session.act(action)
+        self._begin_decision()
+        return action
 
     def _begin_decision(self) -> None:
         self.seen = self.session.observe()
         self.options = self._prompter.options(self.seen)
-        self._reasoning, self._misses = None, 0
+        self._reasoning, self.misses = None, 0

@@ -1,3 +1,5 @@
+import copy
+import pickle
 import warnings
 
 import numpy as np
@@ -77,6 +79,13 @@ def test_vector_environments_agree_and_share_the_graph():
             )
         envs.close()
     assert seen["sync"] == seen["async"] and info["task_id"][0] != info["task_id"][1]
+
+
+@pytest.mark.parametrize("duplicate", [copy.deepcopy, lambda env: pickle.loads(pickle.dumps(env))])
+def test_a_copy_goes_on_as_the_original(duplicate):
+    env = small()
+    env.step(0)
+    assert duplicate(env).step(1)[4]["prompt"] == env.step(1)[4]["prompt"]
 
 
 def test_the_cache_of_distances_is_bounded():

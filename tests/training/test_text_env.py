@@ -112,6 +112,21 @@ def test_a_copy_goes_on_as_the_original_and_apart_from_it(duplicate, settings):
     assert twin.reset() == env.reset()
 
 
+def test_a_miss_costs_one_more_than_the_worst_move_and_the_last_one_loses_the_way():
+    make_suite("s", {"A": ["B", "Far"], "B": ["C"], "Far": ["A"], "C": ["A"]}, [("A", "C")])
+    env = gymnasium.make(ID, suite="s", reward="progress")
+    env.reset()
+    assert [env.step("Hmm.")[1] for _ in range(3)] == [-2, -2, 2 - 30]
+
+
+def test_a_refused_reset_spoils_nothing():
+    env = make(render_mode=None)
+    with pytest.raises(InputError):
+        env.reset(options={"task_id": "nope"})
+    env.reset(options={"task_id": "easy-001"})
+    assert env.step("1")[4]["task_id"] == "easy-001"
+
+
 def test_a_pickle_holds_no_graph():
     env = make()
     env.reset(seed=0)
