@@ -48,6 +48,10 @@ def create_suite(folder: Path, recipe: Recipe, held_out: Collection[str] = ()) -
 
     `held_out` has the targets in `recipe.hold_out`, which may name runs, and those can't be read from here.
     """
+    if recipe.hold_out and not held_out:
+        raise InputError(
+            f"Bad --hold-out: {', '.join(recipe.hold_out)} holds no target. Name what you test on."
+        )
     folder = folder.expanduser().resolve()
     suite_files(folder)
     bands = bands_of(recipe.split)

@@ -16,6 +16,7 @@ from harness.providers.question import MOVE
 from harness.providers.turns import chat_tools
 from harness.records import Episode, Reply, Run, Step, Task, offer_digest
 from harness.store.reader import StoredRun
+from harness.training.gains import gain
 from harness.training.rows import FORMATS, Decision, Example, Format, Said
 
 Naming = Literal["number", "title", "likelihood"]
@@ -51,7 +52,7 @@ def examples(
 def _prompter(run: Run, answer: Naming | None) -> Prompter:
     """The run's own, as far as `answer` allows. A baseline's moves are put as a local model would give them."""
     is_llm = run.player.kind == "llm"
-    own: Answer = run.player.settings.get("answer", "number") if is_llm else "number"
+    own: Answer = run.player.settings.get("answer", "number") if run.player.prompt else "number"
     template = Template(run.player.prompt or DEFAULT, answer=own)
     if answer == "likelihood" and own != answer:
         return Prompter(
@@ -77,7 +78,6 @@ def _of_episode(
                 return
             decision = Decision(prompter, session.game, session.observe(), action)
             session.act(action)
-            before, after = decision.game.distance, session.game.distance
             for said in _said(decision, reasoning, chat):
                 if fields := FORMATS[format](said):
                     has_tool = prompter.answer == "tool" and (prompter.conversation or said.is_answer)
@@ -91,7 +91,7 @@ def _of_episode(
                         trial=episode.trial,
                         step=decision.game.step,
                         won=episode.won,
-                        closer=after is not None and before is not None and after < before,
+                        closer=gain(decision.game, action) > 0,
                     )
 
 

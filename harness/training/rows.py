@@ -6,12 +6,12 @@ from typing import Any, Literal, NamedTuple
 
 from harness.calls.conversation import turn_of
 from harness.game.rules import Game
-from harness.game.session import Action, Follow, Observation, PeekAt
-from harness.graph import UNREACHABLE
+from harness.game.session import Action, Observation, PeekAt
 from harness.players.prompts import Prompter
 from harness.providers.question import MOVE, Message, spelled
 from harness.providers.turns import JSON, chat_message, tool_call
 from harness.records import Record, Reply
+from harness.training.gains import gain
 
 Format = Literal["messages", "prompt-completion", "preference", "prompt-only"]
 Text = tuple[JSON, ...] | str  # Messages, or the plain text that likelihood scores.
@@ -53,18 +53,6 @@ class Decision(NamedTuple):
     def actions(self) -> list[Action]:
         """For each of the prompter's options."""
         return list(self.prompter.actions(self.seen).values())
-
-    def gain(self, action: Action) -> int:
-        """The links gained toward the target. Losing the last path to it is worse than any other move."""
-        game, distances = self.game, self.game.setup.distances
-        if isinstance(action, PeekAt) or game.distance is None:
-            return 0
-        page = game.offer.item(action.choice - 1) if isinstance(action, Follow) else game.back_to
-        assert page is not None, "the position allows the action"
-        far: int = distances.item(page)
-        if far == UNREACHABLE:
-            far = max(game.setup.rules.max_steps, int(distances.max()) + 1)
-        return game.distance - far
 
     def reply(self, action: Action, place: int) -> Reply:
         """The answer that names one of the `actions`. Its `place` in the chat names a call."""
@@ -119,9 +107,9 @@ def _preference(said: Said) -> Fields | None:
     decision, game = said.decision, said.decision.game
     if not said.is_answer or isinstance(decision.action, PeekAt):
         return None
-    was_right = decision.gain(decision.action) > 0
+    was_right = gain(game, decision.action) > 0
     moves = [action for action in decision.actions if not isinstance(action, PeekAt)]
-    others = [move for move in moves if (decision.gain(move) > 0) != was_right]
+    others = [move for move in moves if (gain(game, move) > 0) != was_right]
     if not others:
         return None
     other = others[int(game.setup.chance.fraction(game.step, "pair") * len(others))]
@@ -134,7 +122,8 @@ def _prompt_only(said: Said) -> Fields | None:
     decision = said.decision
     if not said.is_answer:
         return None
-    options, gains = decision.prompter.options(decision.seen), tuple(map(decision.gain, decision.actions))
+    options = decision.prompter.options(decision.seen)
+    gains = tuple(gain(decision.game, action) for action in decision.actions)
     return {"prompt": said.prompt, "options": options, "gains": gains}
 
 
