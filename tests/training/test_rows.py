@@ -123,6 +123,16 @@ def test_a_trap_is_the_worst_move_even_under_a_short_step_limit(rows):
     assert row["gains"][row["options"].index("Trap")] < GAINS["Far"]
 
 
+def test_going_back_out_of_a_trap_gains_the_whole_way(rows):
+    class Returning(harness.Player):
+        def choose(self, turn):
+            return "Trap" if turn.page == "Start" else harness.BACK
+
+    race(Returning, back=True)
+    row = rows("--format prompt-only")[1]
+    assert (row["options"], row["gains"], row["closer"]) == (["1", "back"], [0, 28], True)
+
+
 def test_rows_that_no_reward_could_read_are_refused(cli):
     race()
     assert "--answer number" in cli("export runs --out x.jsonl --format prompt-only --answer likelihood").err

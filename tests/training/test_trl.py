@@ -104,7 +104,7 @@ def test_dpo_comes_to_prefer_the_chosen_moves(train, answer):
     assert logged(trainer, "rewards/margins")[-1] > 1e-3
 
 
-def test_grpo_tells_good_moves_from_bad_ones_and_garbage(train, tokenizer):
+def test_grpo_gets_rewards_that_differ_and_a_gradient(train, tokenizer):
     # A random model would write nothing but garbage, and a group of equal rewards gives no gradient.
     bias = [[tokenizer.encode(word), 20.0] for word in ("1", "2", "3", "x")]
     sampling = {"max_completion_length": 1, "generation_kwargs": {"sequence_bias": bias}}
