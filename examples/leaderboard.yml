@@ -34,37 +34,39 @@ jobs:
           pip install "${HARNESS:?Set the repository variable HARNESS}"
           for suite in $SUITES; do harness suite fetch "$suite"; done
 
+      # The pull request as it would be merged, or main. It is read as data: nothing in it is installed, imported or run.
       - uses: actions/checkout@v7
         with:
-          ref: ${{ github.event.pull_request.base.sha || github.sha }}
-          path: accepted
-          persist-credentials: false
-
-      - name: Publish what is accepted
-        run: |
-          shopt -s nullglob
-          harness leaderboard accepted/board accepted/submissions/*/ --about accepted/about.toml --out site
-
-      # Only its submissions are read, and as data. Nothing in it is installed, imported or run.
-      - if: github.event_name == 'pull_request'
-        uses: actions/checkout@v7
-        with:
           path: proposed
-          sparse-checkout: submissions
           persist-credentials: false
 
-      - name: Add what is proposed
-        if: github.event_name == 'pull_request'
+      - name: Publish
         run: |
           shopt -s nullglob
-          if [ -n "$(find proposed -path 'proposed/submissions*' -type l)" ]; then
-            echo "A submission may hold no symbolic link." >&2
+          if [ -n "$(find proposed -type l -regex 'proposed/\(board\|submissions\|about.toml\).*')" ]; then
+            echo "board/, submissions/ and about.toml may hold no symbolic link." >&2
             exit 1
           fi
-          harness leaderboard proposed/submissions/*/ --out site
+          harness leaderboard proposed/board proposed/submissions/*/ --about proposed/about.toml --out site
 
       - name: Verify
         run: harness verify site
+
+      - if: github.event_name == 'pull_request'
+        uses: actions/checkout@v7
+        with:
+          ref: ${{ github.event.pull_request.base.sha }}
+          path: accepted
+          persist-credentials: false
+
+      # This only informs, so that a broken main does not block the pull request that mends it.
+      - name: Say what the submissions add
+        if: github.event_name == 'pull_request'
+        continue-on-error: true
+        run: |
+          shopt -s nullglob
+          harness leaderboard accepted/board accepted/submissions/*/ --out before > /dev/null
+          harness leaderboard proposed/submissions/*/ --out before
 
       - if: github.event_name == 'push'
         uses: actions/upload-pages-artifact@v5

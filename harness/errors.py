@@ -1,8 +1,11 @@
 """Mistakes that a user can fix, and how they are worded."""
 
 import importlib.util
+from collections.abc import Iterable
 
 from pydantic import ValidationError
+
+MOST_NAMED = 8  # in one message
 
 
 class InputError(Exception):
@@ -18,6 +21,13 @@ def require(extra: str, *modules: str) -> None:
     for module in modules:
         if importlib.util.find_spec(module) is None:
             raise InputError(f"This needs {module}. In the harness's folder, run: pip install '.[{extra}]'")
+
+
+def some_of(names: Iterable[str]) -> str:
+    """The first few in order, and how many more there are."""
+    names = sorted(names)
+    rest = len(names) - MOST_NAMED
+    return ", ".join(names[:MOST_NAMED]) + f" and {rest:,} more" * (rest > 0)
 
 
 def explain(error: ValidationError) -> str:

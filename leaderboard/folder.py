@@ -145,7 +145,8 @@ def drafting(out: Path) -> Iterator[Path]:
             (staging / "draft").mkdir()
             yield staging / "draft"
     finally:
-        shutil.rmtree(staging, ignore_errors=True)
+        if not (out / READY / JSON).exists():  # Else the next publisher needs it, to finish the job.
+            shutil.rmtree(staging, ignore_errors=True)
         if is_new and not any(out.iterdir()):
             out.rmdir()
 
@@ -173,11 +174,13 @@ def install(draft: Path, out: Path) -> list[str]:
         _bring_in(ready, out)
     finally:
         if (draft / JSON).exists() or (ready / JSON).exists():
-            for name in views:
-                if (old / name).exists():
-                    (old / name).replace(out / name)
-                elif (out / name).is_file():
+            # In this order, a second failure leaves no view that is taken for the other board's.
+            for name in set(views).intersection(views_ahead(out)):
+                if (out / name).is_file():
                     (out / name).unlink()
+            (ready / JSON).unlink(missing_ok=True)
+            for name in files_in(old):
+                (old / name).replace(out / name)
     there = {
         path.relative_to(out).as_posix() for part in ("data", "replays") for path in (out / part).glob("*")
     }

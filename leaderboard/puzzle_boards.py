@@ -30,11 +30,16 @@ def puzzle_listings_of(leaderboard: Leaderboard) -> Iterator[PuzzleListing]:
     return (PuzzleListing(row.run, row.answers) for board in leaderboard.puzzles for row in board.rows)
 
 
+def first_puzzles(answers: Sequence[PuzzleAnswer], limit: int | None) -> Sequence[PuzzleAnswer]:
+    if limit and limit < len(answers):
+        return sorted(answers, key=lambda answer: (len(answer.id), answer.id))[:limit]  # Ids are numbered.
+    return answers
+
+
 def scored(
     listing: PuzzleListing, answers: Sequence[PuzzleAnswer], built_in: bool, limit: int | None = None
 ) -> ScoredPuzzles:
-    if limit and limit < len(answers):
-        answers = sorted(answers, key=lambda answer: (len(answer.id), answer.id))[:limit]  # Ids are numbered.
+    answers = first_puzzles(answers, limit)
     solved = {answer.id: (int(answer.solved), 1) for answer in answers}
     score = puzzle_score(answers, listing.run.player)
     return ScoredPuzzles(*listing, built_in, score, Spend.sum(answers), solved)

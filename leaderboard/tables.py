@@ -29,6 +29,7 @@ from harness.records import Outcome
 LEGEND = f"Under a split's name are the place, the share of games won and its 95% interval. {wording.PLACES}"
 # Fields of a row that `_flat` spells out at the end, so that the first columns keep their positions.
 LATER_COLUMNS = ("served", "about", "place", "lead", "spl", "knowledge", "puzzles", "player", "runs")
+FIRST_LOSSES = ("step_limit", "loop", "dead_end", "no_answer", "gave_up")  # Any other comes at the end too.
 FORMULA = re.compile(r"\s*[=+\-@]")
 PUNCTUATION = re.compile(r"[\\`*_{}\[\]<>|~&$!@]|:(?=//|\w+:)|(?<=www)\.")
 
@@ -63,7 +64,7 @@ def _flat(board: Board, row: Row) -> dict[str, object]:
         if name in ("success_interval", "success_bounds"):
             flat[f"{name}_low"], flat[f"{name}_high"] = value or (None, None)
         elif name == "losses":
-            flat |= {f"lost_{way}": value.get(way, 0) for way in get_args(Outcome) if way != "reached"}
+            flat |= {f"lost_{way}": value.get(way, 0) for way in FIRST_LOSSES}
         elif name == "usage":
             flat |= {f"{part}_tokens": count for part, count in value}
         elif name not in LATER_COLUMNS:
@@ -89,6 +90,7 @@ def _flat(board: Board, row: Row) -> dict[str, object]:
         **{f"lead_{name}": row.lead and getattr(row.lead, name) for name in Lead.model_fields},
         "limit": board.limit,
         **wording.about_record(row.about),
+        **{f"lost_{way}": row.losses.get(way, 0) for way in get_args(Outcome) if way != "reached"},
     }
 
 

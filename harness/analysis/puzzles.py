@@ -9,9 +9,11 @@ from pydantic import Field
 from harness.analysis.sides import Sides, with_places
 from harness.analysis.statistics import difference_interval, mean_interval, sign_flip_p
 from harness.errors import InputError
+from harness.leaderboard.puzzle_boards import first_puzzles
 from harness.leaderboard.puzzles import PuzzleScore, at_first_try, puzzle_score
 from harness.leaderboard.statistics import Interval
 from harness.records import PuzzleAnswer, Puzzles, Record
+from harness.store.sources import limit_notes
 
 Pairs = Sequence[tuple[PuzzleAnswer, PuzzleAnswer]]
 
@@ -64,6 +66,7 @@ def compare_puzzles(given: Sides, name_a: str, name_b: str) -> PuzzleComparison:
             )
         if alone := len(answers) - len(pairs):
             notes.append(f"{alone:,} puzzles were answered only by {label}: left out.")
+    notes += limit_notes((each for source in given.sources.values() for each in source.puzzles), "puzzle")
     distances = sorted({a.distance for a, _ in pairs})
     return PuzzleComparison(
         **dict(_differences(pairs)),
@@ -84,7 +87,7 @@ def _side(given: Sides, name: str) -> tuple[Puzzles, dict[tuple[str, str, str], 
             "Compare puzzles with puzzles, or games with games."
         )
     source.need_one_player(found)
-    answers = [(stored.run, list(stored.records())) for stored in found]
+    answers = [(stored.run, first_puzzles(list(stored.records()), stored.run.size)) for stored in found]
     by_puzzle = {(a.id, a.source, a.target): a for _, records in answers for a in records}
     return found[0].run, by_puzzle, sum(each.size - len(records) for each, records in answers)
 

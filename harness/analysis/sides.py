@@ -14,7 +14,7 @@ from harness.ingest.game_file import read_games
 from harness.ingest.hints import NO_HINTS, Hints
 from harness.records import Episode, Rules, Run
 from harness.store.reader import GAMES, H, R, Stored, StoredRun
-from harness.store.sources import is_source, open_source, path_and_label, player_key
+from harness.store.sources import is_source, limit_notes, open_source, path_and_label, player_key
 from harness.suites import Suite, catalog
 
 HUMANS, THEIR_SUITE = "humans", "wikispeedia"
@@ -60,7 +60,9 @@ class Sides:
     def __init__(self, names: Sequence[str], suite: str | None, hints: Hints = NO_HINTS) -> None:
         self._asked_suite = None if suite is None else catalog.open_suite(suite)
         self._names, self._hints = names, hints
-        self.sources = {name: open_source(name) for name in names if name != HUMANS and is_source(name)}
+        self.sources = {
+            name: open_source(name).as_ranked() for name in names if name != HUMANS and is_source(name)
+        }
         for name in names:
             if name != HUMANS and not path_and_label(name)[0].exists():
                 raise InputError(
@@ -144,7 +146,9 @@ def _side_of(runs: Sequence[StoredRun]) -> Side:
             done[seed, splits[episode.split].protocol, episode.task_id, episode.trial] = _bare(episode)
     episodes = [done[key] for key in sorted(done.keys() & asked, key=lambda key: (key[2], key))]
     pending = Counter(pair for key, pair in asked.items() if key not in done)
-    return Side(runs[0].label, "run", episodes, runs[0].run, pending, place=runs[0].folder.name)
+    return Side(
+        runs[0].label, "run", episodes, runs[0].run, pending, limit_notes(runs, "task"), runs[0].folder.name
+    )
 
 
 def _bare(episode: Episode) -> Episode:

@@ -26,6 +26,7 @@ def verify(
     suite: Suites = None,
 ) -> int:
     """Replay every game and puzzle against the graph, offline, and recompute every number."""
+    from harness.leaderboard.folder import JSON, READY
     from harness.publishing import verify
 
     audit = verify.verify(path, suite or [])
@@ -41,7 +42,14 @@ def verify(
         return INCOMPLETE
     kinds = ("runs", "games", "puzzles", "steps", "answers")
     checked = (_counted(audit.counts[kind], kind) for kind in kinds if audit.counts[kind])
-    out.print(f"Verified: {', '.join(checked)}.", style="green")
+    if audit.views_ahead:
+        out.print(
+            f"Verified only in part: {', '.join(checked)}. These views are not of {JSON}, but of another "
+            f"leaderboard, in {READY}: {', '.join(audit.views_ahead)}.",
+            style="yellow",
+        )
+    else:
+        out.print(f"Verified: {', '.join(checked)}.", style="green")
     return 0
 
 

@@ -54,6 +54,8 @@ class Audit:
     problems: list[str] = field(default_factory=list)
     counts: Counter[str] = field(default_factory=Counter)
     notes: list[str] = field(default_factory=list)
+    views_ahead: list[str] = field(default_factory=list)
+    """Those that show the leaderboard of an unfinished publish, and not leaderboard.json."""
     _sound_tasks: set[tuple[str, Task]] = field(default_factory=set)
     _quick: dict[str, QuickReplay] = field(default_factory=dict)
 
@@ -88,7 +90,7 @@ class Audit:
             _find_ahead(distances, tasks.values())
         pairs = with_distances(episodes, distances) if distances else ((e, None) for e in episodes)
         for episode, to_target in pairs:
-            offers = None
+            offers: list[Offer] | None = None
             with self.at(place, episode):
                 if (key := episode.key) in seen:
                     raise Mismatch("this game is there twice")

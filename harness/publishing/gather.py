@@ -75,7 +75,7 @@ def gather(inputs: Inputs, draft: Path, graphs: Graphs, partial: bool, upkeep: U
     for source, folder, leaderboard in inputs.boards:
         copier.add_board(leaderboard, folder, source)
 
-    choice = Choice(upkeep.replace)
+    choice = Choice(upkeep.replace, inputs.paths, draft)
     chosen = choice.among(copier.games), choice.among(copier.puzzles), choice.among(copier.probes)
     about = {new: about[old] for old, new in choice.successors.items() if old in about} | about
     boards = (board for _, _, leaderboard in inputs.boards for board in leaderboard.boards)
@@ -86,7 +86,7 @@ def gather(inputs: Inputs, draft: Path, graphs: Graphs, partial: bool, upkeep: U
             raise InputError("--remove would leave no row. To have no leaderboard, delete its folder.")
         fix = "Play some games first." if partial else "Finish a run, or show it unranked with --partial."
         raise InputError(f"There is no complete run to publish. {fix}")
-    if choice.only_kept and (inputs.runs or inputs.puzzles or inputs.boards[1:]):
+    if choice.only_kept and (inputs.runs or inputs.puzzles or inputs.others):
         log.info(
             "Kept the runs that the leaderboard had (%d). To drop a player, use --remove.",
             len(choice.only_kept),

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from harness.errors import InputError
 from harness.graph import Distances, Graph
 from harness.graph.text import text_hash
-from harness.records import Task
+from harness.records import Puzzles, Task
 from harness.suites import Suite, catalog
 
 MOST_HELD = 1 << 20  # titles of a graph that are kept in memory
@@ -78,6 +78,10 @@ class Graphs:
 def built_in_name(suite: str) -> str | None:
     """The built-in suite that a reader would take this name for, such as foldoc for FOLDOC."""
     return next((name for name in catalog.NAMES if _letters(name) == _letters(suite)), None)
+
+
+def on_built_in_suite(run: Puzzles) -> bool:
+    return run.suite in catalog.NAMES and catalog.shipped_info(run.suite).graph in (None, run.graph)
 
 
 def _letters(name: str) -> str:

@@ -19,7 +19,7 @@ log = logging.getLogger(__name__)
 
 
 class Inputs:
-    """The kept leaderboard is the one in `out`, or else the first that is named. Only its limit and its word on
+    """The kept leaderboard is the one in `out`, or else the very first argument. Only its limit and its word on
     the players carry over, since any other may be a stranger's.
 
     Each run and leaderboard comes with its source: its place among the arguments, or `KEPT`.
@@ -33,27 +33,35 @@ class Inputs:
             _find(PUZZLES, paths),
             _find(PROBES, paths),
         )
-        files: dict[Path, tuple[int, Path]] = {}
-        for path, file in named.items():
-            if file:
-                files.setdefault(file.resolve(), (paths.index(path) if files else KEPT, file))
-        if not (paths or files):
+        self.paths = paths
+        own = named[out / JSON] or (named[paths[0]] if paths else None)
+        if not (paths or own):
             raise InputError(f"{out} holds no leaderboard yet. Name the runs to publish, such as runs/.")
+        files = {own.resolve(): (KEPT, own)} if own else {}
+        for source, path in enumerate(paths):
+            if file := named[path]:
+                files.setdefault(file.resolve(), (source, file))
         self.boards = [(source, file.parent, read_board(file)) for source, file in files.values()]
-        self.kept = self.boards[0][2] if self.boards else None
+        self.kept = self.boards[0][2] if own else None
+        self.others = [(folder, board) for source, folder, board in self.boards if source != KEPT]
 
     def limit(self, upkeep: Upkeep) -> int | None:
         if upkeep.limit is not None:
             return None if upkeep.limit == "all" else upkeep.limit
-        if limit := self.kept and self.kept.limit:
+        if limit := self.kept.limit if self.kept else None:
             log.info("Kept the leaderboard's --limit %d. To rank on every task, add --limit all.", limit)
+        for folder, leaderboard in self.others:
+            if leaderboard.limit not in (None, limit):
+                log.warning(
+                    "Left out the --limit %d of %s. Give your own with --limit.", leaderboard.limit, folder
+                )
         return limit
 
     def about(self, upkeep: Upkeep) -> dict[str, About]:
         """By the player's id."""
         about = about_players(self.kept) if self.kept else {}
         about |= {self._labels.player(label, "--about"): each for label, each in upkeep.about.items()}
-        for _, folder, leaderboard in self.boards[1:]:
+        for folder, leaderboard in self.others:
             if about_players(leaderboard).keys() - about.keys():
                 log.warning(
                     "Left out what %s says about its players. Give your own word with --about.", folder

@@ -12,11 +12,11 @@ from harness.leaderboard.folder import Mismatch, read_data
 from harness.leaderboard.puzzle_boards import PuzzleListing, ScoredPuzzles, scored
 from harness.leaderboard.shapes import PublishedPuzzle
 from harness.publishing.audit import Audit
+from harness.publishing.graphs import on_built_in_suite
 from harness.publishing.identity import check_header
 from harness.publishing.replay import replay_puzzle, with_distances
 from harness.publishing.sent import Sent
 from harness.records import PuzzleAnswer, Puzzles, Rules, Task
-from harness.suites import catalog
 from harness.suites.puzzles import sample_puzzles
 
 
@@ -61,11 +61,7 @@ def listed_puzzles(
             if (answer.model, answer.run) != (run.label, run.hash):
                 raise Mismatch(f"{answer.id} is a puzzle of another run, of {answer.model}")
         check_puzzles(audit, run, answers, place, published=True)
-    return scored(listing, answers, _is_built_in(run), limit) if len(audit.problems) == before else None
-
-
-def _is_built_in(run: Puzzles) -> bool:
-    return run.suite in catalog.NAMES and catalog.shipped_info(run.suite).graph in (None, run.graph)
+    return scored(listing, answers, on_built_in_suite(run), limit) if len(audit.problems) == before else None
 
 
 @lru_cache(maxsize=1)  # The players of a board share one sample.

@@ -6,13 +6,11 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
-from harness.errors import InputError
+from harness.errors import InputError, some_of
 from harness.leaderboard.boards import player_id, rows_of, with_id
 from harness.leaderboard.groups import visible
 from harness.leaderboard.shapes import About, Leaderboard
 from harness.records import PlayerInfo, Probe
-
-MOST_NAMED = 8  # labels in a message
 
 
 @dataclass(frozen=True)
@@ -55,11 +53,13 @@ class Labels:
         }
         if len(found) > 1:
             raise InputError(
-                f"{flag}: {len(found)} players are called {label!r}. Name one: {_some(found.values())}."
+                f"{flag}: {len(found)} players are called {label!r}. Name one: {some_of(map(repr, found.values()))}."
             )
         if not found:
             close = difflib.get_close_matches(label, self._ids, 1)
-            fix = f"Did you mean {close[0]!r}?" if close else f"The labels are {_some(self._ids)}."
+            fix = (
+                f"Did you mean {close[0]!r}?" if close else f"The labels are {some_of(map(repr, self._ids))}."
+            )
             raise InputError(f"{flag}: no player is called {label!r}. {fix}")
         return next(iter(found))
 
@@ -71,9 +71,3 @@ class Labels:
             if users and users <= removed:
                 found.add(player_id(probe.player))
         return found
-
-
-def _some(labels: Iterable[str]) -> str:
-    labels = sorted(labels)
-    rest = len(labels) - MOST_NAMED
-    return ", ".join(map(repr, labels[:MOST_NAMED])) + f" and {rest:,} more" * (rest > 0)

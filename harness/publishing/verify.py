@@ -42,6 +42,7 @@ def _verify(audit: Audit, path: Path) -> None:
             with audit.at(folder / READY / JSON):
                 _verify_board(audit, folder / READY / JSON, folder, ahead)
             audit.counts.clear()
+            audit.views_ahead = [name for name in ahead if (folder / name).is_file()]
         with audit.at(board):
             _verify_board(audit, board, folder, [name for name in VIEWS if name not in ahead])
     if not (board or probes or puzzles) or GAMES.find(path):

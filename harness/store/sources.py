@@ -3,21 +3,20 @@
 import os
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from harness.errors import InputError
+from harness.errors import InputError, some_of
 from harness.leaderboard.folder import Datum, Mismatch, board_file, read_board, read_data
-from harness.leaderboard.groups import in_words
+from harness.leaderboard.groups import counted, in_words
 from harness.leaderboard.shapes import Board, DataFile, Entry, PublishedEpisode, PublishedPuzzle, Row
 from harness.records import Header, Probe, ProbeAnswer, PuzzleAnswer, Puzzles, Run, SplitPlan, Task, digest
 from harness.store.reader import GAMES, LAYOUTS, PROBES, PUZZLES, H, R, Stored, StoredRun
 
 BOARDS_FIELD = re.compile(rb'"boards"\s*:\s*\[')
 OPENING = 1 << 16  # bytes
-MOST_NAMED = 8  # players in a message
 
 
 @dataclass(frozen=True)
@@ -28,6 +27,8 @@ class Listed(Stored[H, R]):
     row: str
     shape: type[R]
     data: DataFile
+    limit: int | None = None
+    """Set where the leaderboard ranks on only its first tasks or puzzles."""
 
     @cached_property
     def run(self) -> H:
@@ -62,7 +63,7 @@ class Source(NamedTuple):
     def need_one_player(self, runs: Sequence[Stored[Any, Any]]) -> None:
         """Its seeds may be several."""
         if len(names := self._names(runs)) > 1:
-            raise InputError(f"{self.path} holds {len(names)} players. Name one: {_some(names)}.")
+            raise InputError(f"{self.path} holds {len(names)} players. Name one: {some_of(names)}.")
 
     def of_player(self, label: str) -> "Source":
         def its(runs: Sequence[Stored[H, R]]) -> list[Stored[H, R]]:
@@ -71,8 +72,20 @@ class Source(NamedTuple):
         found = Source(self.path, its(self.games), its(self.puzzles), its(self.probes))
         if not (found.games or found.puzzles or found.probes):
             names = self._names(self.games or self.puzzles or self.probes)
-            raise InputError(f"{self.path} has no player {label!r}. Name one of these: {_some(names)}.")
+            raise InputError(f"{self.path} has no player {label!r}. Name one of these: {some_of(names)}.")
         return found
+
+    def as_ranked(self) -> "Source":
+        """Each run of a leaderboard asks only for what the leaderboard's --limit leaves in."""
+        games, puzzles = list(self.games), list(self.puzzles)
+        for place, each in enumerate(games):
+            if isinstance(each, Listed) and each.limit:
+                splits = {name: plan.first(each.limit) for name, plan in each.run.splits.items()}
+                games[place] = replace(each, header=each.run.but(splits=splits))
+        for place, asked in enumerate(puzzles):
+            if isinstance(asked, Listed) and asked.limit:
+                puzzles[place] = replace(asked, header=asked.run.but(size=asked.limit))
+        return self._replace(games=games, puzzles=puzzles)
 
     def _names(self, runs: Sequence[Stored[Any, Any]]) -> list[str]:
         """What to type for each player. A label that played on several graphs or under several rules needs a key."""
@@ -83,7 +96,7 @@ class Source(NamedTuple):
             name = f"{self.path}:{_keyed(each) if is_shared else each.label}"
             name = f'"{name}"' if re.search(r"[^\w@%+=:,./\\-]", name) else name
             names.append(f"{name} ({_terms(each.run)})" if is_shared else name)
-        return sorted(names)
+        return names
 
 
 def open_source(name: str | Path) -> Source:
@@ -103,6 +116,15 @@ def games_in(names: Iterable[str | Path]) -> list[StoredRun]:
     """Each run once. Every name must hold one."""
     found = (stored for name in names for stored in open_source(name).need_games())
     return list({stored.records_path.resolve(): stored for stored in found}.values())
+
+
+def limit_notes(runs: Iterable[Stored[Any, Any]], unit: str) -> tuple[str, ...]:
+    """What `Source.as_ranked` has left out."""
+    limits = {each.limit for each in runs if isinstance(each, Listed) and each.limit}
+    return tuple(
+        f"The leaderboard has --limit {limit}, so only its first {counted(limit, unit)} count here too."
+        for limit in sorted(limits)
+    )
 
 
 def path_and_label(name: str | Path) -> tuple[Path, str | None]:
@@ -143,11 +165,6 @@ def _terms(run: Header) -> str:
     return f"{run.suite}, {in_words(run.rules)}" if isinstance(run, Run | Puzzles) else run.suite
 
 
-def _some(names: Sequence[str]) -> str:
-    rest = len(names) - MOST_NAMED
-    return ", ".join(names[:MOST_NAMED]) + f" and {rest:,} more" * (rest > 0)
-
-
 def _of_board(path: Path, file: Path) -> Source:
     leaderboard, folder, source = read_board(file), file.parent, Source(path, [], [], [])
     for board in leaderboard.boards:
@@ -155,9 +172,14 @@ def _of_board(path: Path, file: Path) -> Source:
         for row in board.rows:
             for entry in row.runs:
                 run = _run_of(board, row, entry, tasks)
-                source.games.append(Listed(GAMES, folder, run, row.model, PublishedEpisode, entry.games))
-    for each in (row for puzzles in leaderboard.puzzles for row in puzzles.rows):
-        source.puzzles.append(Listed(PUZZLES, folder, each.run, each.model, PublishedPuzzle, each.answers))
+                source.games.append(
+                    Listed(GAMES, folder, run, row.model, PublishedEpisode, entry.games, board.limit)
+                )
+    for table in leaderboard.puzzles:
+        source.puzzles.extend(
+            Listed(PUZZLES, folder, each.run, each.model, PublishedPuzzle, each.answers, table.limit)
+            for each in table.rows
+        )
     for probe in leaderboard.probes:
         source.probes.append(
             Listed(PROBES, folder, probe.probe, probe.probe.label, ProbeAnswer, probe.answers)

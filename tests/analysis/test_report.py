@@ -11,12 +11,12 @@ from pytest import approx
 
 from harness.analysis.report import clicks, loops, outcomes, page, pages, paths, routes, subject
 from harness.analysis.report.chart import Missing
+from harness.analysis.report.drawing import styled
 from harness.analysis.report.findings import findings
 from harness.analysis.report.means import bounded_mean
 from harness.analysis.report.subject import prepare
 from harness.errors import InputError
 from harness.ingest.positions import read_positions
-from harness.leaderboard.drawing import styled
 from harness.players.embeddings import Embeddings
 from tests.conftest import shared
 from tests.support.boards import MARKUP, contents

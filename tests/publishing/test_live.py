@@ -139,6 +139,12 @@ def test_it_serves_nothing_else_and_to_no_other_site(cli):
         assert get(server, "/", Host="localhost:8000")[0] == 200
 
 
+def test_a_fault_of_the_server_is_not_called_a_wrong_address(copies, monkeypatch):  # noqa: F811
+    monkeypatch.setattr(site, "leaderboard_of", lambda *_: {}["missing"])
+    with viewing() as server:
+        assert get(server, "/")[0] == 500
+
+
 def test_a_damaged_run_hides_no_other(copies):  # noqa: F811
     (run_of("oracle") / "episodes.jsonl").write_text("{}\n")
     (run_of("random") / "run.json").write_text("{")

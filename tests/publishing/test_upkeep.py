@@ -6,6 +6,8 @@ from pathlib import Path
 
 import pytest
 
+import harness
+from harness.analysis.report.subject import prepare
 from harness.leaderboard.boards import rows_of as every_row
 from harness.leaderboard.folder import read_board
 from harness.leaderboard.groups import visible
@@ -154,7 +156,7 @@ def test_a_rerun_of_one_seed_replaces_only_that_seed(cli, publish):
     cli("run --model random --suite ring --out more --seed 1 --trials 2", *RULES)
     cli("run --model random --suite ring --out fewer --seed 1", *RULES)
     publish("more")
-    publish("fewer --replace")
+    assert "(seed 1, 24 games) with one of 12 games" in publish("fewer --replace")
     assert [(run["seed"], run["trials"]) for run in rows_of()["random"]["runs"]] == [(0, 1), (1, 1)]
 
 
@@ -176,6 +178,45 @@ def test_an_incomplete_run_replaces_no_ranked_one(cli, publish, seed):
     cli(f"run --model random --suite ring --out more --limit 3 --seed {seed}", *RULES)
     assert "does not replace a ranked one" in publish("more --replace --partial")
     assert [row.episodes for row in every_row(board()) if row.model == "random" and row.rank] == [12]
+
+
+@pytest.mark.parametrize("seed", [0, 1])
+def test_a_run_of_fewer_tasks_replaces_no_larger_one(cli, refused, seed):
+    cli(f"run --model random --suite ring --out more --limit 5 --trials 3 --seed {seed}", *RULES)
+    assert "has 5 tasks, and the published run has 12" in refused("more --replace --limit 5")
+
+
+def test_more_games_on_fewer_tasks_displace_no_published_game(cli, publish):
+    before = record("site")
+    cli("run --model random --suite ring --out more --limit 5 --trials 3", *RULES)
+    assert "Left out the one in more (15 games) for the published one (12 games)" in publish("more --limit 5")
+    publish("--limit all")
+    assert record("site") == before
+    cli("run --model random --suite ring --out more", *RULES)
+    publish("more")
+    assert rows_of()["random"]["episodes"] == 22
+
+
+def test_an_incomplete_copy_counts_only_if_it_has_every_published_game(publish):
+    for folder, lost in (("first", [0, 1]), ("other", [5]), ("resumed", [0])):
+        shutil.copytree(run_of("random"), folder)
+        edit_lines(f"{folder}/episodes.jsonl", lambda rows, lost=lost: [rows.pop(n) for n in lost[::-1]])
+    publish("first other --partial", out="peers")
+    assert rows_of("peers")["random"]["episodes"] == 11
+    for folder, games in (("first", 10), ("other", 10), ("resumed", 11)):
+        publish(f"{folder} --partial", out="new")
+        assert rows_of("new")["random"]["episodes"] == games
+
+
+def test_copies_of_one_day_are_not_called_earlier(publish):
+    rerun("gpt", "again")
+    said = publish("runs again", out="new")
+    counts, other = (
+        ("again", "runs") if "again" in rows_of("new")["gpt-5-mini"]["served"] else ("runs", "again")
+    )
+    assert (
+        f"Left out the one in {other} (12 games) for the one in {counts} (12 games), by an arbitrary" in said
+    )
 
 
 def test_a_limit_gives_the_figures_of_the_first_tasks_and_loses_no_game(cli, publish):
@@ -261,7 +302,7 @@ def test_a_description_stays_until_it_is_changed(publish):
     publish("--about about.toml")
     Path("about.toml").write_text('[oracle]\nnote = "The ceiling."')
     publish("runs --about about.toml --limit 5")
-    publish("runs site", out="new")
+    publish("site runs", out="new")
     assert record("new") == record("site")
     assert rows_of()["random"]["about"]["release_date"] == "2026-03-31"
     assert rows_of()["oracle"]["about"]["note"] == "The ceiling."
@@ -276,6 +317,8 @@ def test_a_submission_sets_neither_a_description_nor_a_limit(publish):
     publish("runs --about about.toml --limit 5", out="theirs")
     assert "Left out what theirs says about its players" in publish("theirs")
     assert record("site") == before
+    assert "Left out the --limit 5 of theirs" in publish("runs probes theirs", out="new")
+    assert record("new") == before
 
 
 @pytest.mark.parametrize(
@@ -302,6 +345,22 @@ def test_a_description_as_people_write_it():
     assert read_about(Path("typed.toml")) == read_about(Path("clean.toml"))
 
 
+def test_compare_and_report_count_what_a_limited_board_ranks(cli, publish):
+    expected = json.loads(cli("compare --json runs:oracle runs:random").out)["by_pair"]
+    edit_lines(run_of("random") / "episodes.jsonl", list.pop)
+    publish("runs --limit 5", out="new")
+    found = harness.compare("new:oracle", "new:random")
+    assert found.complete
+    assert {pair.task_id for pair in found.by_pair} == set(sorted(p["task_id"] for p in expected)[:5])
+    assert found.notes == ("The leaderboard has --limit 5, so only its first 5 tasks count here too.",)
+    subject = prepare(["new"], "ring", None, None, None)
+    assert (
+        [len(side.episodes) for side in subject.sides] == [part.finished for part in subject.parts] == [5] * 4
+    )
+    assert subject.notes.count(found.notes[0]) == 1
+    assert harness.load("new:oracle").results["episodes"].to_pylist() == [12]
+
+
 def test_the_upkeep_of_puzzles(cli, publish):
     def keep(flags):
         publish(flags, out="puzzled", suite="")
@@ -314,9 +373,13 @@ def test_the_upkeep_of_puzzles(cli, publish):
     assert keep("nine --limit 6 --about about.toml") == [(6, 6, 2)]
     assert "the first 6 puzzles" in Path("puzzled/leaderboard.md").read_text("utf-8")
     assert board("puzzled").puzzles[0].rows[1].score == board("alone").puzzles[0].rows[0].score
+    compared = harness.compare("puzzled:oracle", "puzzled:random")
+    assert (compared.puzzles, compared.b.solved) == (6, board("alone").puzzles[0].rows[0].score.solved)
+    assert compared.notes == ("The leaderboard has --limit 6, so only its first 6 puzzles count here too.",)
     assert keep("six --limit all") == [(9, None, 2)]
-    assert keep("six --replace") == [(9, None, 1), (6, None, 1)]
-    assert keep("--remove oracle") == [(6, None, 1)]
+    refusal = cli("leaderboard six --replace --out puzzled").err
+    assert "has 6 puzzles, and the published run has 9" in " ".join(refusal.split())
+    assert keep("--remove oracle") == [(9, None, 1)]
     assert board("puzzled").puzzles[0].rows[0].about.name == "Dice <b>"
 
 

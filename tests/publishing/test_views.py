@@ -13,7 +13,7 @@ from typing import get_args
 import pytest
 
 from harness.leaderboard import pages
-from harness.leaderboard.folder import STAMP, VIEWS
+from harness.leaderboard.folder import READY, STAMP, VIEWS
 from harness.records import Outcome
 from harness.suites import catalog
 from tests.conftest import ROOT
@@ -228,3 +228,40 @@ def test_a_failed_rename_puts_the_old_views_back(renames, from_end):
 
     assert renames(step) == 2
     assert board_in("site") == board_in("old")
+    assert not Path("site", READY).exists()
+
+
+def test_the_verdict_names_the_views_of_another_board(cli, renames):
+    shutil.copytree("new", "mixed")
+    Path("mixed", READY).mkdir(parents=True)
+    Path("mixed/leaderboard.json").rename(Path("mixed", READY, "leaderboard.json"))
+    shutil.copy("old/leaderboard.json", "mixed")
+    verdict = " ".join(cli("verify mixed --suite ring").out.split())
+    assert verdict.startswith("Verified only in part")
+    assert "not of leaderboard.json, but of another leaderboard, in .publishing/ready: index.html" in verdict
+
+
+def test_a_recovery_that_fails_can_be_tried_again(cli, renames, monkeypatch):
+    def full(*_):
+        raise OSError(28, "No space left on device")
+
+    moments = []
+    renames(lambda: moments.append(shutil.copytree("site", f"killed-{len(moments)}")))
+    with monkeypatch.context() as patch:
+        patch.setattr(Path, "replace", full)
+        assert cli("leaderboard --suite ring --out", moments[-3]).status == 2
+    assert cli("verify --suite ring", moments[-3]).status == 0
+    cli("leaderboard --suite ring --out", moments[-3])
+    assert contents(moments[-3]) == contents("new")
+
+
+def test_the_columns_of_the_first_release_keep_their_places():
+    released = next((ROOT / "tests/fixtures/format-1").rglob("leaderboard.csv"))
+    old, new = (file.read_text("utf-8").splitlines()[0] for file in (released, Path("site/leaderboard.csv")))
+    assert new.startswith(f"{old},")
+
+
+def test_a_reader_without_scripts_is_sent_to_the_markdown():
+    assert re.search(
+        r'<noscript>.*href="leaderboard.md".*</noscript>', Path("site/index.html").read_text("utf-8")
+    )

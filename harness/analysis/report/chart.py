@@ -12,8 +12,8 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 from rich.cells import cell_len
 
+from harness.analysis.report.drawing import INK, LINE, MUTED, percents, short
 from harness.analysis.report.subject import MOST_DRAWN, Subject
-from harness.leaderboard.drawing import INK, LINE, MUTED, percents, short
 
 Data = TypeVar("Data")
 Rows = list[tuple[object, ...]]

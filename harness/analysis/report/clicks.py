@@ -11,9 +11,9 @@ from matplotlib.colors import to_rgba
 
 from harness.analysis.report import chart as draw
 from harness.analysis.report.chart import BLUE, ORANGE, Drawn, Key, Missing, Rows, chart, share
+from harness.analysis.report.drawing import INK, percents
 from harness.analysis.report.means import weights
 from harness.analysis.report.subject import Subject
-from harness.leaderboard.drawing import INK, percents
 
 STARTS = (1, 2, 3, 6, 11, 21)
 PLACES = ("1", "2", "3-5", "6-10", "11-20", "21+", "last")

@@ -15,6 +15,7 @@ from harness.analysis.report.subject import tracked
 from harness.analysis.sides import Side
 from harness.analysis.statistics import Pair, Table, by_pair, dealt_p, sign_flip_p, table_of
 from harness.leaderboard.statistics import ALPHA, holm
+from harness.leaderboard.wording import is_oracle
 from harness.records import Episode
 
 STEPS = 20  # into which the exact test divides the largest difference
@@ -65,7 +66,7 @@ MEASURES = (
 def findings(sides: Sequence[Side]) -> dict[str, dict[str, list[Finding]]]:
     """By player: its sentences, under headings."""
     found = {side.label: {"": [*_described(side)]} for side in sides}
-    compared = [side for side in sides if not side.pending and not _is_oracle(side)]
+    compared = [side for side in sides if not side.pending and not _is_ceiling(side)]
     pairs = sorted({pair for side in compared for pair in side.pairs})
     read = [
         [_by_pair(side, each, pairs) for each in MEASURES] for side in tracked(compared, "Measuring players")
@@ -97,8 +98,8 @@ def _plural(finding: Finding) -> Finding:
     return Finding(*(" ".join(PLURALS.get(word, word) for word in part.split(" ")) for part in finding))
 
 
-def _is_oracle(side: Side) -> bool:
-    return side.run is not None and (side.run.player.kind, side.run.player.name) == ("baseline", "oracle")
+def _is_ceiling(side: Side) -> bool:
+    return side.run is not None and is_oracle(side.run.player)
 
 
 def _described(side: Side) -> Iterator[Finding]:
@@ -116,7 +117,7 @@ def _described(side: Side) -> Iterator[Finding]:
     rest = f"{' with each pair counted once' * is_uneven} (95% interval: {share(wins.low)} to {share(wins.high)})"
     rest += f", while {losses}." if losses else "."
     yield Finding(f"It won {share(wins.mean)} of its games", "endings", rest)
-    if _is_oracle(side):
+    if _is_ceiling(side):
         yield Finding("It is told a shortest path, so it is the ceiling and is not compared")
     strayed = enumerate(accumulate(first_wrong_turns(side)[:5]), 1)
     if most := next(((click, part) for click, part in strayed if part >= 0.5), None):

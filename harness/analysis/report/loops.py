@@ -5,9 +5,9 @@ from collections.abc import Iterator
 
 from harness.analysis.report import chart as draw
 from harness.analysis.report.chart import Drawn, Key, Missing, Rows, chart, keys_of
+from harness.analysis.report.drawing import MUTED, percents
 from harness.analysis.report.means import commonest, rate, shares
 from harness.analysis.report.subject import Subject
-from harness.leaderboard.drawing import MUTED, percents
 from harness.records import Episode
 
 LENGTHS = {1: "1", 2: "2", 3: "3", 4: "4", 5: "5", 6: "6-10", 11: "11+"}  # by the least in each column

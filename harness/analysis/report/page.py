@@ -17,13 +17,13 @@ from matplotlib.lines import Line2D
 from harness.analysis.paper import effects_table, results_table
 from harness.analysis.report import clicks, loops, outcomes, pages, paths, routes
 from harness.analysis.report.chart import GLYPHS, TILE, Chart, Drawn, Key, Missing, fitted
+from harness.analysis.report.drawing import inline, pdf_of, styled, svg_of
 from harness.analysis.report.findings import findings
 from harness.analysis.report.means import means, rate
 from harness.analysis.report.subject import Subject, tracked
 from harness.analysis.sides import Side
 from harness.errors import InputError
 from harness.files import replacing_file
-from harness.leaderboard.drawing import inline, pdf_of, styled, svg_of
 from harness.leaderboard.groups import number, percent
 from harness.leaderboard.pages import fill, site_file
 from harness.leaderboard.tables import csv_text

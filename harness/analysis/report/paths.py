@@ -10,12 +10,12 @@ from matplotlib.axes import Axes
 
 from harness.analysis.report import chart as draw
 from harness.analysis.report.chart import Drawn, Key, Missing, Rows, chart, keys_of
+from harness.analysis.report.drawing import percents
 from harness.analysis.report.means import Mean, means, shares
 from harness.analysis.report.outcomes import last_step
 from harness.analysis.report.subject import Subject
 from harness.analysis.sides import Side
 from harness.errors import InputError
-from harness.leaderboard.drawing import percents
 from harness.leaderboard.statistics import Interval
 from harness.players.embeddings import Embeddings, model_name
 from harness.records import Episode

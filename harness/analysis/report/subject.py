@@ -137,7 +137,7 @@ def prepare(
         positions=read_positions(positions, found.graph, hints) if positions and found else None,
         embedding_model=embedding_model,
         pair=_most_telling(sides) if task is None else _asked_pair(task, sides, found),
-        notes=notes,
+        notes=list(dict.fromkeys(notes)),
     )
 
 

@@ -8,7 +8,7 @@ from harness.leaderboard.boards import Listing, build, limit_on
 from harness.leaderboard.knowledge import knowledge
 from harness.leaderboard.puzzle_boards import PuzzleListing, scored
 from harness.leaderboard.shapes import Board, DataFile, Entry, Leaderboard, PublishedProbe
-from harness.publishing.graphs import Graphs
+from harness.publishing.graphs import Graphs, on_built_in_suite
 from harness.publishing.live.watched import Watched
 from harness.publishing.privacy import public_text
 from harness.records import Probe, Puzzles, Run, Task, digest
@@ -32,7 +32,9 @@ def leaderboard_of(runs: Runs, graphs: Graphs) -> tuple[Leaderboard | None, dict
     answered = {each.public.hash: each for each in runs if 0 < each.size == len(each.answers)}.values()
     puzzles = [
         scored(
-            PuzzleListing(each.public, _file(each, "", each.size)), each.answers, _is_built_in(each.public)
+            PuzzleListing(each.public, _file(each, "", each.size)),
+            each.answers,
+            on_built_in_suite(each.public),
         )
         for each in answered
         if isinstance(each.public, Puzzles)
@@ -83,10 +85,6 @@ def _file(watched: Watched[Any, Any], name: str, rows: int) -> DataFile:
     return DataFile(path=f"data/{watched.reading}-{name}-{rows}.jsonl.gz", rows=rows, sha256="")
 
 
-def _is_built_in(run: Run | Puzzles) -> bool:
-    return run.suite in catalog.NAMES
-
-
 def _completed(board: Board, watched: Watched[Any, Any], graphs: Graphs) -> Board:
     """With where its tasks come from, and without the private names that a server may give its model."""
     run = watched.header
@@ -95,7 +93,7 @@ def _completed(board: Board, watched: Watched[Any, Any], graphs: Graphs) -> Boar
     own = graphs.are_own(board.suite, board.split, board.graph, tasks)
     return board.but(
         own_tasks=own,
-        built_in=_is_built_in(run),
+        built_in=board.suite in catalog.NAMES,
         edition=editions.edition_of(board.graph, board.rules, board.protocol) if own else None,
         rows=tuple(row.but(served=tuple(map(public_text, row.served))) for row in board.rows),
     )

@@ -10,7 +10,7 @@ from urllib.parse import parse_qsl
 
 from harness.errors import InputError
 from harness.leaderboard.folder import INDEX
-from harness.publishing.live.site import Site
+from harness.publishing.live.site import NotFoundError, Site, named
 from harness.publishing.privacy import public_text
 
 HOST = "127.0.0.1"
@@ -56,9 +56,9 @@ class _Handler(BaseHTTPRequestHandler):
         try:
             with self.server.lock:
                 contents = self._contents(name, dict(parse_qsl(query)))
-        except LookupError:
+        except NotFoundError:
             return self._send(HTTPStatus.NOT_FOUND, "", "These runs have no such thing.")
-        except (InputError, OSError, ValueError) as error:
+        except (InputError, LookupError, OSError, ValueError) as error:
             return self._send(HTTPStatus.INTERNAL_SERVER_ERROR, "", public_text(str(error)))
         return self._send(HTTPStatus.OK, name, contents)
 
@@ -67,10 +67,10 @@ class _Handler(BaseHTTPRequestHandler):
         if name == "live/state.json":
             return json.dumps(site.state())
         if name == "live/pending.json":
-            return json.dumps(site.pending(query["run"]))
+            return json.dumps(site.pending(named("run", query)))
         if name == "live/game.json":
-            trial = int(query["trial"]) if query["trial"].isdecimal() else -1
-            return json.dumps(site.pending_game(query["run"], (query["split"], query["task"], trial)))
+            run, split, task, trial = (named(part, query) for part in ("run", "split", "task", "trial"))
+            return json.dumps(site.pending_game(run, (split, task, int(trial) if trial.isdecimal() else -1)))
         if name.startswith("replays/"):
             return site.replay(name.removeprefix("replays/").removesuffix(".js"))
         return site.file(name)

@@ -1,11 +1,11 @@
 """What `harness view` serves: the published site's own pages and replays, and the state of each run."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from itertools import islice
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from harness.errors import InputError
 from harness.game.rules import Game
@@ -31,10 +31,21 @@ MOST_PENDING = 200  # games that are listed, since each is replayed
 SCRIPTS, STYLE = ("live.js", "refresh.js"), "live.css"
 
 Json = dict[str, Any]
+Value = TypeVar("Value")
+
+
+class NotFoundError(Exception):
+    """An address that names nothing in these runs."""
+
+
+def named(name: str, among: Mapping[str, Value]) -> Value:
+    if name not in among:
+        raise NotFoundError(name)
+    return among[name]
 
 
 class Site:
-    """One thread at a time may use it. A name that it does not know raises `LookupError`."""
+    """One thread at a time may use it. A name that it does not know raises `NotFoundError`."""
 
     def __init__(self, name: str) -> None:
         self._name, self._graphs = name, Graphs()
@@ -81,7 +92,7 @@ class Site:
         self.look()
         if self._files[0] != self.version:
             self._files = self.version, self._views()
-        return self._files[1][name]
+        return named(name, self._files[1])
 
     def _views(self) -> dict[str, str]:
         leaderboard, lists = leaderboard_of([*self._runs.values()], self._graphs)
@@ -96,16 +107,16 @@ class Site:
     def replay(self, name: str) -> bytes:
         """A list of games, or one game. Each is made when it is asked for."""
         reading, kind, number, *_ = [*name.split("-"), "", ""]
-        watched = {each.reading: each for each in self._runs.values() if isinstance(each.header, Run)}[
-            reading
-        ]
+        watched = named(
+            reading, {each.reading: each for each in self._runs.values() if isinstance(each.header, Run)}
+        )
         if kind == "list":
-            split = {str(n): split for n, split in enumerate(watched.header.splits)}[number]
+            split = named(number, {str(n): split for n, split in enumerate(watched.header.splits)})
             facts = watched.splits[split].facts
             games = [[*each, place, 0] for place, each in enumerate(facts.values())]
             return script_of(name, {"games": games, "pieces": [f"{reading}-game-{at}" for at in facts]})
         if not (number.isdecimal() and any(int(number) in each.facts for each in watched.splits.values())):
-            raise LookupError(name)
+            raise NotFoundError(name)
         return script_of(name, self._piece(watched.header, watched.records.at(int(number))))
 
     def state(self) -> Json:
@@ -128,7 +139,7 @@ class Site:
     def pending_game(self, run: str, key: Key) -> Json:
         watched = self._with_id(run)
         if not watched.asks_for(key):
-            raise LookupError(key)
+            raise NotFoundError(key)
         if key in watched.finished:
             return {"game": None}
         game = self._pending_games(watched).game(key)
@@ -136,7 +147,9 @@ class Site:
 
     def _with_id(self, run: str) -> Watched[Run, Episode]:
         self.look()
-        return {_id_of(each): each for each in self._runs.values() if isinstance(each.header, Run)}[run]
+        return named(
+            run, {_id_of(each): each for each in self._runs.values() if isinstance(each.header, Run)}
+        )
 
     def _distances(self, run: Run) -> Distances | None:
         with suppress(NoGraphError):

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
     from matplotlib.ticker import FuncFormatter
 
-# The light theme of site/style.css. On a page each becomes its variable, and so follows the dark theme.
+# The light theme of the site's style.css. On a page each becomes its variable, and so follows the dark theme.
 THEME = {
     "ink": "#1b1d22",
     "muted": "#626772",
