@@ -247,7 +247,8 @@ def test_names_stay_text_in_csv_markdown_and_the_terminal(cli):
         assert "'=SUM(1,2)\\n# *x*" in [row["model"] for row in csv.DictReader(file)]
     tokens = MarkdownIt().enable("table").parse(Path("new/leaderboard.md").read_text("utf-8"))
     parts = [part for token in tokens for part in token.children or []]
-    assert {part.type for part in parts} == {"text"}
+    # Only the split's name is bold.
+    assert [part.type for part in parts if part.type != "text"] == ["strong_open", "strong_close"]
     assert any(part.content.startswith(visible(MODEL)) for part in parts)
     assert sum(token.type == "td_open" for token in tokens) == 5 * 6
 
