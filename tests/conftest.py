@@ -49,6 +49,15 @@ def vendor(monkeypatch):
         yield server
 
 
+@pytest.fixture
+def same_address(vendor, monkeypatch):
+    """An endpoint is part of a run's hash, so the loopback vendor stands behind a fixed name, as its proxy."""
+    monkeypatch.setenv("http_proxy", vendor.root)
+    monkeypatch.setenv("OPENAI_BASE_URL", "http://vendor.invalid/v1")
+    monkeypatch.setenv("ANTHROPIC_BASE_URL", "http://vendor.invalid")
+    return vendor
+
+
 class Printed(NamedTuple):
     status: int
     out: str

@@ -28,6 +28,7 @@ def pages_with(*kinds):
 
 @needs_posix
 @pages_with(*RUNNERS)
+@pytest.mark.slow
 def test_the_commands_run(page):
     environment = os.environ | {
         "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}",

@@ -65,6 +65,7 @@ def test_all_is_every_extra_but_the_frameworks():
     assert set(named.removesuffix("]").partition("[")[2].split(",")) == set(extras) - FRAMEWORKS
 
 
+@pytest.mark.slow
 def test_the_wheel_holds_every_file_and_runs():
     sh("git", "clone", "--quiet", ROOT, "clone")
     sh(sys.executable, "-m", "build", "--outdir", "dist", "clone")
@@ -76,5 +77,6 @@ def test_the_wheel_holds_every_file_and_runs():
     use(wheel)
 
 
+@pytest.mark.slow
 def test_an_install_from_a_git_url_runs():
     use(f"git+{ROOT.as_uri()}")

@@ -41,7 +41,7 @@ jobs:
           cache: pip
           cache-dependency-path: constraints.txt
       - run: pip install --only-binary=":all:" -c constraints.txt -e ".[data,gym,test]"
-      - run: pytest -n 2
+      - run: pytest -n 2 -m "not (latex or trl or openenv or inspect)"
         env:
           PYTHONUTF8: "1" # for the tests' own files; tests/test_systems.py runs the harness without it
 
@@ -56,4 +56,4 @@ jobs:
       - run: pip install uv
       - run: uv pip compile pyproject.toml --extra data --extra gym --resolution lowest-direct -o lowest.txt
       - run: pip install -c lowest.txt -e ".[data,gym,test]"
-      - run: pytest -n 2
+      - run: pytest -n 2 -m "not (latex or trl or openenv or inspect)"

@@ -237,6 +237,7 @@ def test_a_stop_halfway_through_the_results_books_each_once(vendor, monkeypatch)
 
 
 @both
+@pytest.mark.slow
 def test_kill_9_at_random_points_pays_for_nothing_twice(model, vendor):
     reference, chance = live(model, vendor, max_steps=8), random.Random(model)
     command = f"run --model {model} --suite foldoc --split easy --limit 8 --max-steps 8 --batch".split()

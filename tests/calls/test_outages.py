@@ -136,6 +136,7 @@ class Weather:
 
 
 @pytest.mark.parametrize("seed", range(6))
+@pytest.mark.slow
 def test_any_mix_of_faults_and_kills_ends_in_the_clean_games_and_keeps_the_cap(seed, vendor, cli):
     at_once = 4
     command = (

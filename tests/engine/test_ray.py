@@ -17,7 +17,7 @@ from tests.support.playing import billed
 os.environ["RAY_USAGE_STATS_ENABLED"] = "0"
 os.environ["RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"] = "0"  # on any system: loopback only
 ray = pytest.importorskip("ray")
-pytestmark = needs_posix
+pytestmark = [pytest.mark.slow, needs_posix]
 
 FLAGS = {"suite": "foldoc", "split": "easy", "limit": 12, "max_steps": 6, "concurrency": 4, "progress": False}
 

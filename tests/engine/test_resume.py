@@ -44,6 +44,7 @@ def finish(cli, vendor, needed, stops):
     return spend
 
 
+@pytest.mark.slow
 def test_kill_9_at_random_points_repeats_only_the_calls_in_flight(vendor, cli, needed):
     vendor.delay = 0.01
     for point in sorted(random.Random(1).sample(range(1, needed - 20), 4)):

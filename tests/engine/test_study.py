@@ -226,6 +226,7 @@ def test_the_tasks_that_a_difference_needs_find_it_four_times_in_five(difference
     assert detectable(tasks, discord) == pytest.approx(difference, abs=0.002)
 
 
+@pytest.mark.slow
 def test_the_documented_study_goes_from_its_plan_to_a_table(vendor, cli, monkeypatch):
     pytest.importorskip("pandas")
     text, doc = (ROOT / "examples/study.toml").read_text(), (ROOT / "docs/studies.md").read_text()

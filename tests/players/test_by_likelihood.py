@@ -47,9 +47,10 @@ def test_show_prints_the_prompt_and_the_best_three(cli, runs):
     scores = sorted(episodes(runs)[0].steps[0].replies[0].scores, reverse=True)
     lines = [line.strip() for line in cli("show --prompts").out.splitlines()]
     assert lines[0].startswith(f"{MODEL}?answer=likelihood on trip")
-    assert lines[5:7] == ["user (pick): Wikipedia article: Eiffel Tower", "See also:"]
-    assert lines[8].startswith(f"log-probability: France {scores[0]:.2f}, ")
-    assert lines[8].endswith(f" {scores[2]:.2f}")
+    sent = lines.index("user (pick): Wikipedia article: Eiffel Tower")
+    assert lines[sent + 1] == "See also:"
+    assert lines[sent + 3].startswith(f"log-probability: France {scores[0]:.2f}, ")
+    assert lines[sent + 3].endswith(f" {scores[2]:.2f}")
 
 
 def test_a_leaderboard_of_it_verifies(cli, runs):

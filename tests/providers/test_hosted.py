@@ -25,6 +25,7 @@ from tests.support.vendor import KEY, Vendor, chat_body, error, events
     ("model", "prices"),  # USD per million: fresh input, cached, written to the cache, output
     [("gpt-5-mini", (0.25, 0.025, 0.25, 2)), ("claude-haiku-4-5", (1, 0.1, 1.25, 5))],
 )
+@pytest.mark.slow
 def test_a_hundred_hard_games_cost_what_the_server_billed(model, prices, vendor, cli, foldoc):
     printed = cli(f"run --model {model} --suite foldoc --split hard --json")
     [result] = json.loads(printed.out)["results"]

@@ -13,9 +13,10 @@ import harness
 from tests.conftest import SMOLLM
 from tests.support.making import episodes
 
-pytestmark = pytest.mark.skipif(
-    not shutil.which("llama-server"), reason="needs llama.cpp's llama-server on PATH"
-)
+pytestmark = [
+    pytest.mark.slow,
+    pytest.mark.skipif(not shutil.which("llama-server"), reason="needs llama.cpp's llama-server on PATH"),
+]
 
 
 @pytest.fixture(scope="module")

@@ -19,7 +19,7 @@ from tests.support.boards import MARKUP
 from tests.support.browser import address, browser, names, needs_browser, tab  # noqa: F401
 from tests.support.large_board import SCRIPTS, large_board
 
-pytestmark = needs_browser
+pytestmark = [pytest.mark.slow, needs_browser]
 PHONE, PAPER = {"width": 390, "height": 844}, {"width": 718, "height": 1040}  # A4 within its margins
 DICE = MARKUP  # the display name of `random`
 
@@ -312,13 +312,11 @@ def test_the_focus_never_falls_to_the_body(page):
 
 
 def test_a_slow_replay_says_that_it_is_loading(page):
-    held = []
-    page.route("**/replays/*", lambda route: held.append(route))
+    # Playwright's routes don't always hold a file:// request, so the script waits outside the page.
+    page.evaluate("() => { window.held = []; document.head.append = (script) => held.push(script); }")
     page.locator("a:visible", has_text="Quitter").click()
     expect(page.locator("#loading")).to_have_text("Loading the games…")
-    page.unroute("**/replays/*")
-    for route in held:
-        route.continue_()
+    page.evaluate("() => { delete document.head.append; document.head.append(...held); }")
     expect(page.locator(".games")).to_be_visible()
     expect(page.locator("#loading")).to_be_empty()
 

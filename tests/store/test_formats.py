@@ -1,4 +1,4 @@
-"""What users stored with an earlier release still opens. The fixtures are never made again."""
+"""What users stored in format 1 still opens. The fixtures are never made again."""
 
 import json
 import shutil
@@ -67,15 +67,6 @@ HOSTED = {
     "probe": "probe -m gpt-5-mini?effort=low --suite suite --size 5",
 }
 CALLS_LEFT = {"openai": 11 - 7, "anthropic": 31 - 7, "compatible": 12 - 7, "player": 15 - 7, "probe": 6 - 4}
-
-
-@pytest.fixture
-def same_address(vendor, monkeypatch):
-    """An endpoint is part of a run's hash, so the loopback vendor stands behind a fixed name, as its proxy."""
-    monkeypatch.setenv("http_proxy", vendor.root)
-    monkeypatch.setenv("OPENAI_BASE_URL", "http://vendor.invalid/v1")
-    monkeypatch.setenv("ANTHROPIC_BASE_URL", "http://vendor.invalid")
-    return vendor
 
 
 @pytest.mark.parametrize("path", ["hosted/finished", "hosted/leaderboard"])
