@@ -48,8 +48,8 @@ class Mismatch(Exception):
 
 
 def board_file(path: Path) -> Path | None:
-    """The leaderboard.json that `path` holds, or is under any name."""
-    file = path / JSON if path.is_dir() else path
+    """The leaderboard.json that `path` holds, or is under any name. A site's page stands for its folder."""
+    file = path / JSON if path.is_dir() else path.with_name(JSON) if path.name == INDEX else path
     is_header = file.stem in ("run", "probe", "puzzles")
     return file if file.is_file() and file.suffix == ".json" and not is_header else None
 

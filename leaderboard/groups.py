@@ -57,12 +57,39 @@ class Group:
     id: str
     title: str
     boards: dict[str, Board]
-    """By column: the split's name, its hash where two have one name, and a mark on tasks that are not the suite's."""
+    """By column: the split's name, with its hash where two have one name. Addresses hold it, so it says no more."""
     lines: list[Line]
 
     @property
     def first(self) -> Board:
         return next(iter(self.boards.values()))
+
+    def name(self, column: str) -> str:
+        board = self.boards[column]
+        return column_of(board, self._has_namesake(board))
+
+    def heading(self, column: str) -> str:
+        """Without the limit, which a table says once."""
+        board = self.boards[column]
+        return column_of(board.but(limit=None), self._has_namesake(board))
+
+    def _has_namesake(self, board: Board) -> bool:
+        return sum(other.split == board.split for other in self.boards.values()) > 1
+
+    @property
+    def limit_note(self) -> str:
+        if not (limit := max(board.limit or 0 for board in self.boards.values())):
+            return ""
+        return f"Only the first {'task' if limit == 1 else f'{limit:,} tasks'} of a split can count."
+
+    @property
+    def opening(self) -> str:
+        """The column that is shown first: the first with a ranked row, if any has one."""
+        return min(self.boards, key=lambda column: all(row.partial for row in self.boards[column].rows))
+
+    def has_row(self, line: Line, column: str) -> bool:
+        """Whether the line's player has one in either table, the ranked or the partial."""
+        return any(row.model == line.first.model for row in self.boards[column].rows)
 
     @property
     def any_blocked(self) -> bool:
@@ -108,27 +135,35 @@ def groups(leaderboard: Leaderboard) -> list[Group]:
     alike = defaultdict(list)
     for board in leaderboard.boards:
         alike[digest([board.suite, board.graph, board.rules.hashed()])[:8]].append(board)
-    suites = Counter(boards[0].suite for boards in alike.values())
-    found = [_group(key, boards, suites[boards[0].suite] > 1) for key, boards in alike.items()]
+    firsts = [boards[0] for boards in alike.values()]
+    found = [_group(key, boards, _title(boards[0], firsts)) for key, boards in alike.items()]
     return sorted(found, key=lambda group: (group.first.suite, group.first.rules != Rules(), group.id))
 
 
-def _group(key: str, boards: list[Board], has_namesake: bool) -> Group:
+def _group(key: str, boards: list[Board], title: str) -> Group:
     names = Counter(board.split for board in boards)
-    columns = {column_of(board, names[board.split] > 1): board for board in boards}
+    columns = {
+        visible(board.split + f" ({board.protocol[:6]})" * (names[board.split] > 1)): board
+        for board in boards
+    }
     players: dict[tuple[str, bool], dict[str, Row]] = defaultdict(dict)
     for column, board in columns.items():
         for row in board.rows:
             players[row.model, row.partial][column] = row
     lines = sorted((Line(key, rows) for rows in players.values()), key=_standing)
-    title = boards[0].suite
-    if has_namesake:
-        rules = dict(boards[0].rules) | {
-            "text_hash": boards[0].rules.text_hash and boards[0].rules.text_hash[:8]
-        }
-        changed = [f"{name}={value}" for name, value in rules.items() if value != getattr(Rules(), name)]
-        title += f" ({', '.join([*changed, f'graph {boards[0].graph[:6]}'])})"
     return Group(key, visible(title), columns, lines)
+
+
+def _title(board: Board, firsts: list[Board]) -> str:
+    """The suite's name, and what tells this group from the others that have it. Each has a board in `firsts`."""
+    namesakes = [each for each in firsts if each.suite == board.suite]
+    if len(namesakes) == 1:
+        return board.suite
+    rules = dict(board.rules) | {"text_hash": board.rules.text_hash and board.rules.text_hash[:8]}
+    marks = [f"{name}={value}" for name, value in rules.items() if value != getattr(Rules(), name)]
+    if any(each.graph != board.graph for each in namesakes):
+        marks.append(f"graph {board.graph[:6]}")
+    return f"{board.suite} ({', '.join(marks) or 'default rules'})"
 
 
 def column_of(board: Board, has_namesake: bool = False) -> str:
@@ -181,6 +216,11 @@ def success(row: Row) -> tuple[str, str]:
 
 def tokens(count: float | None) -> str:
     return "unknown" if count is None else f"{count:,.0f}"
+
+
+def bill(row: Row) -> tuple[str, str]:
+    """Tokens per step and cost per game. Before a game has ended, there is nothing to know."""
+    return (tokens(row.tokens_per_step), money(row.cost_per_game_usd)) if row.episodes else ("–", "–")
 
 
 def money(cost: float | None) -> str:

@@ -23,8 +23,8 @@ def fill(template: str, **values: object) -> str:
     from jinja2 import Environment, StrictUndefined
 
     jinja = Environment(autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True)
-    spellings = (groups.percent, groups.number, groups.span, groups.success, groups.tokens, groups.money)
-    words = (groups.counted, groups.visible, groups.tags_of, groups.name_of)
+    spellings = (groups.percent, groups.number, groups.span, groups.success, groups.tokens)
+    words = (groups.counted, groups.visible, groups.tags_of, groups.name_of, groups.bill)
     jinja.filters |= {f.__name__: f for f in (*spellings, *words)}
     return jinja.from_string(template).render(values)
 
@@ -50,8 +50,8 @@ def index(
         groups=shown,
         leaderboard=leaderboard,
         wording=wording,
-        games=sum(entry.games.rows for entry in entries),
-        puzzles=sum(run.size for run in puzzles),
+        games=sum(row.episodes for board in leaderboard.boards for row in board.rows),
+        puzzles=sum(board.size * len(board.rows) for board in leaderboard.puzzles),
         puzzle_tables=puzzle_tables(leaderboard),
         puzzle_legend=f"{PUZZLE_LEGEND} {DIAGNOSIS}",
         links={(g.first.graph, line.first.model): line.link for g in shown[::-1] for line in g.lines[::-1]},
@@ -65,24 +65,37 @@ def index(
 
 
 def _group_data(group: groups.Group, lists: Mapping[str, str]) -> dict[str, Any]:
-    splits = [{"column": column, "tasks": board.tasks.sha256} for column, board in group.boards.items()]
+    names = {
+        column: {"column": column, "name": group.name(column), "heading": group.heading(column)}
+        for column in group.boards
+    }
+    splits = [names[column] | {"tasks": board.tasks.sha256} for column, board in group.boards.items()]
     lines = [
         {
             "board": group.id,
             "id": line.id,
             "label": line.label,
-            "name": groups.name_of(line.first),
+            "name": wording.titled(line.first),
+            "plain_name": groups.name_of(line.first),
             "tags": line.tags,
             "partial": line.first.partial,
             "player": line.first.player.model_dump(),
             "rows": [
-                _row_data(row, lists) | {"column": column, "protocol": group.boards[column].protocol}
+                _row_data(row, lists) | names[column] | {"protocol": group.boards[column].protocol}
                 for column, row in line.rows.items()
             ],
         }
         for line in group.lines
     ]
-    return {"id": group.id, "title": group.title, "rules": group.rules, "splits": splits, "lines": lines}
+    return {
+        "id": group.id,
+        "title": group.title,
+        "rules": group.rules,
+        "limit": group.limit_note,
+        "opening": group.opening,
+        "splits": splits,
+        "lines": lines,
+    }
 
 
 def _row_data(row: Row, lists: Mapping[str, str]) -> dict[str, Any]:

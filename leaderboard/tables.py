@@ -12,8 +12,8 @@ from harness.leaderboard import wording
 from harness.leaderboard.folder import CSV, JSON_LINES, PUZZLES_CSV, PUZZLES_JSON_LINES, STAMP
 from harness.leaderboard.groups import (
     Group,
+    bill,
     groups,
-    money,
     number,
     percent,
     reference,
@@ -109,13 +109,12 @@ def cells(group: Group, column: str) -> tuple[list[str], list[list[str]]]:
             *[f"{row.losses.get('blocked', 0):,}"] * group.any_blocked,
             number(row.spl, 2, "–"),
             percent(row.loop_rate, 0),
-            tokens(row.tokens_per_step),
-            money(row.cost_per_game_usd),
+            *bill(row),
         ]
         for row in group.boards[column].rows
     ]
     blocked = ["blocked"] * group.any_blocked
-    return ["model", column, *blocked, "spl", "loops", "tokens /step", "cost /game"], rows
+    return ["model", group.name(column), *blocked, "spl", "loops", "tokens /step", "cost /game"], rows
 
 
 def _score(row: Row) -> str:
@@ -131,7 +130,7 @@ def markdown(leaderboard: Leaderboard) -> str:
         parts += [f"## {escape(group.title)}", f"Rules: {group.rules}. {group.remark}".rstrip()]
         for column, board in group.boards.items():
             parts += [
-                f"**{escape(column)}:** {escape(wording.who_leads(board))}",
+                f"**{escape(group.name(column))}:** {escape(wording.who_leads(board))}",
                 _table(*cells(group, column)),
             ]
     for table in puzzle_tables(leaderboard):

@@ -45,7 +45,7 @@ def place_of(place: int | None, player: PlayerInfo) -> str:
     return f"#{place}" if place else "ceiling" if is_oracle(player) else ""
 
 
-def titled(row: Row | PuzzleRow, tags: Sequence[str]) -> str:
+def titled(row: Row | PuzzleRow, tags: Sequence[str] = ()) -> str:
     """A display name never hides the label, which is what `verify` checks."""
     label = visible(row.model)
     marks = [label, *tags] if name_of(row) != label else tags
@@ -63,18 +63,20 @@ def who_leads(board: Board) -> str:
         if all(row.partial for row in board.rows):
             return "Nobody leads yet: no player has finished every task."
         return "Nobody leads: every player that has finished sees the graph."
-    name, rate = name_of(leader), percent(leader.success_rate)
+    name, rate = titled(leader), percent(leader.success_rate)
     if not (lead := leader.lead):
+        if any(row.model != leader.model and not row.player.sees_graph for row in board.rows):
+            return f"{name} wins {rate} of its games. No rival has finished every task yet."
         return f"{name} wins {rate} of its games, and has no rival yet."
     racing = [row for row in board.rows if row.place]
     second = next(row for row in racing if row.model == lead.over)
     if lead.difference:
-        margin = f"{100 * lead.difference:.1f} points ahead of {name_of(second)}"
+        margin = f"{100 * lead.difference:.1f} points ahead of {titled(second)}"
         words = f"{name} leads with {rate}, {margin}. {_chance(lead)}"
     elif (others := sum(row.success_rate == leader.success_rate for row in racing) - 1) > 1:
         words = f"{name} and {others} others share the lead, with {rate}."
     else:
-        words = f"{name} and {name_of(second)} share the lead, with {rate}."
+        words = f"{name} and {titled(second)} share the lead, with {rate}."
     return words + _best_model([leader, second], racing)
 
 
@@ -99,7 +101,8 @@ def _best_model(named: Sequence[Row], racing: Sequence[Row]) -> str:
     rate = models[0].success_rate
     if sum(row.success_rate == rate for row in models) > 1:
         return f" No language model wins more than {percent(rate)}."
-    return f" The best language model, {without_provider(name_of(models[0]))}, wins {percent(rate)}."
+    best, label = titled(models[0]), visible(models[0].model)
+    return f" The best language model, {without_provider(label) if best == label else best}, wins {percent(rate)}."
 
 
 def about_record(about: About | None) -> dict[str, str | None]:

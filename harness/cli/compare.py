@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 
 app = new_app()
 
+MOST_ROWS = 10  # of a list of tasks
 PUZZLE_MEASURES = ("solved", "first_try", "probability")
 SIDE = "A run, a file of games, PATH:LABEL for a player in a folder, leaderboard or file, or humans."
 GraphSuite = Annotated[
@@ -113,10 +114,17 @@ def print_comparison(out: Console, found: "Comparison") -> None:
         if rows:
             out.print(plain(f"\nWon by {side.label}, never by {other.label}: {len(rows):,}", "bold"))
             out.print(
-                table(("task", "pair", "shortest", "won", "clicks"), rows, left=(0, 1)), soft_wrap=False
+                table(("task", "pair", "shortest", "won", "clicks"), rows[:MOST_ROWS], left=(0, 1)),
+                soft_wrap=False,
             )
+            _print_rest(out, len(rows))
     _print_success(out, found)
     _print_clicks(out, found)
+
+
+def _print_rest(out: Console, rows: int) -> None:
+    if rows > MOST_ROWS:
+        out.print(f"And {rows - MOST_ROWS:,} more, which --json lists.", style="dim")
 
 
 def _print_census(out: Console, census: "Census") -> None:
@@ -132,8 +140,8 @@ def _print_census(out: Console, census: "Census") -> None:
 
 
 def _print_pairs(out: Console, found: "Comparison") -> None:
-    out.print("\nMean clicks in won games, with 95% intervals", style="bold")
-    pairs = sorted(found.by_pair, key=lambda pair: (pair.extra_clicks is None, pair.extra_clicks or 0))
+    out.print("\nMean clicks in won games, with 95% intervals, by the size of the difference", style="bold")
+    pairs = sorted(found.by_pair, key=lambda pair: (pair.extra_clicks is None, -abs(pair.extra_clicks or 0)))
     rows = [
         [
             _task(pair)[1],
@@ -144,12 +152,13 @@ def _print_pairs(out: Console, found: "Comparison") -> None:
             _p(pair.p),
             _faster(pair),
         ]
-        for pair in pairs
+        for pair in pairs[:MOST_ROWS]
     ]
     out.print(
         table(("pair", "A won", "A clicks", "B won", "B clicks", "p", "faster"), rows, left=(0, 6)),
         soft_wrap=False,
     )
+    _print_rest(out, len(pairs))
     out.print("* also after Holm's correction", style="dim")
 
 

@@ -1,7 +1,9 @@
 """harness show"""
 
 import json
+import re
 from collections.abc import Callable, Iterator, Sequence
+from difflib import SequenceMatcher
 from typing import Annotated, Any, TypeVar, get_args
 
 from typer import Argument, Option
@@ -11,7 +13,7 @@ from harness.cli.shell import INCOMPLETE, new_app, say
 from harness.cli.steps import print_episode, print_puzzle
 from harness.cli.terminal import console, dollars, plain, table
 from harness.errors import InputError
-from harness.records import Episode, Key, Outcome, PuzzleAnswer, Puzzles
+from harness.records import Episode, Key, Outcome, PuzzleAnswer, Puzzles, Run
 from harness.store.reader import Stored, StoredRun
 from harness.store.sources import Listed, Source, open_source
 from harness.work.pending import PendingGame, PendingGames, ledger_of
@@ -78,7 +80,7 @@ def show(
         else:
             print_puzzle(console(), stored.run, answer, links, prompts)
         return 0
-    parts = _one_run(source, _of_seed(source.need_games(), seed))
+    parts = _one_run(source, _with_task(_of_seed(source.need_games(), seed), task, source), task)
     game, stop = _game(parts, task, trial or 0)
     if as_json:
         print(game.model_dump_json(indent=2))
@@ -99,10 +101,32 @@ def _seeds(runs: Sequence[Stored[Any, Any]]) -> str:
     return ", ".join(map(str, sorted({stored.run.seed for stored in runs})))
 
 
-def _one_run(source: Source, found: Sequence[Found]) -> list[Found]:
+def _with_task(runs: Sequence[StoredRun], task: str | None, source: Source) -> list[StoredRun]:
+    if found := [stored for stored in runs if task is None or task in _task_ids(stored)]:
+        return found
+    raise InputError(f"{source.path} has no game {task}. {_try_another(runs, task)}")
+
+
+def _task_ids(stored: StoredRun) -> set[str]:
+    return {task.id for plan in stored.run.splits.values() for task in plan.tasks[: plan.limit]}
+
+
+def _try_another(runs: Sequence[StoredRun], task: str | None) -> str:
+    """Names the ids that are most like the one given, whatever their leading zeros."""
+
+    def bare(name: str) -> str:
+        return re.sub(r"\b0+(?=\d)", "", name.casefold())
+
+    ids = sorted({name for stored in runs for name in _task_ids(stored)})
+    ids.sort(key=lambda name: -SequenceMatcher(a=bare(name), b=bare(task or "")).ratio())
+    return f"Try a task such as {', '.join(ids[:3])}, or --list."
+
+
+def _one_run(source: Source, found: Sequence[Found], task: str | None = None) -> list[Found]:
     """Of a folder, the latest. A leaderboard has none, and keeps a run as a part for each split."""
     if isinstance(found[0], Listed):
-        source.need_one_player(found)
+        hint = " Or add --list, to list their games." * isinstance(found[0].run, Run)
+        source.need_one_player(found, f" with a game of {task}" if task else "", hint)
         seed = min(stored.run.seed for stored in found)
         if len(parts := _of_seed(found, seed)) < len(found):
             say(f"This is seed {seed}. --seed takes any of {_seeds(found)}.", "dim")
@@ -148,10 +172,8 @@ def _game(parts: Sequence[StoredRun], task: str | None, trial: int) -> tuple[Epi
         for key in pending.keys(finished):
             if key[2] == trial and task in (None, key[1]):
                 return pending.game(key), ledger.stop
-    plans = [plan for stored in parts for plan in stored.run.splits.values()]
-    some = ", ".join(sorted({task.id for plan in plans for task in plan.tasks[: plan.limit]})[:3])
     raise InputError(
-        f"{parts[0].folder} has no game {task or 'at all'} (trial {trial}). Try a task such as {some}, or --list."
+        f"{parts[0].folder} has no game {task or 'at all'} (trial {trial}). {_try_another(parts, task)}"
     )
 
 

@@ -32,14 +32,24 @@ def notes_on(
     elif unconstrained and (settings.get("conversation") or settings.get("answer") == "tool"):
         yield "Conversations and tools allow any answer, so that the vendor can cache them. Every reply was checked."
     elif unconstrained:
-        yield f"{unconstrained:,} replies broke the schema or had none. Every reply was checked."
+        yield f"{_some(unconstrained, 'reply', 'replies')} broke the schema or had none. Every reply was checked."
     if len(served) > 1:
         yield f"The server named more than one model: {', '.join(sorted(served))}."
     if ledger.waiting:
-        yield f"{ledger.waiting:,} calls wait in a batch, which goes on without this command. The next one collects it."
+        waiting = _some(ledger.waiting, "call waits", "calls wait")
+        yield f"{waiting} in a batch, which goes on without this command. The next one collects it."
     if ledger.lost_calls and not provider.in_process:
-        yield f"{ledger.lost_calls:,} calls lost their reply, and are possibly billed on top of the cost shown."
+        lost = _some(ledger.lost_calls, "call lost its reply, and is", "calls lost their reply, and are")
+        yield f"{lost} possibly billed on top of the cost shown."
     if ledger.unpriced and not Prices(provider).known:
         yield f"The price is unknown. {HOW_TO_PRICE}"
     elif ledger.unpriced:
-        yield f"{ledger.unpriced:,} replies came without a cost or believable token counts, so theirs is estimated."
+        replies, theirs = (
+            _some(ledger.unpriced, "reply", "replies"),
+            "its cost" if ledger.unpriced == 1 else "theirs",
+        )
+        yield f"{replies} came without a cost or believable token counts, so {theirs} is estimated."
+
+
+def _some(count: int, one: str, many: str) -> str:
+    return f"{count:,} {one if count == 1 else many}"

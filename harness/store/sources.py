@@ -60,10 +60,12 @@ class Source(NamedTuple):
             )
         return self.games
 
-    def need_one_player(self, runs: Sequence[Stored[Any, Any]]) -> None:
-        """Its seeds may be several."""
+    def need_one_player(self, runs: Sequence[Stored[Any, Any]], which: str = "", hint: str = "") -> None:
+        """Its seeds may be several. `which` says how the runs were picked, and `hint` is another fix."""
         if len(names := self._names(runs)) > 1:
-            raise InputError(f"{self.path} holds {len(names)} players. Name one: {some_of(names)}.")
+            raise InputError(
+                f"{self.path} holds {len(names)} players{which}. Name one: {some_of(names)}.{hint}"
+            )
 
     def of_player(self, label: str) -> "Source":
         def its(runs: Sequence[Stored[H, R]]) -> list[Stored[H, R]]:
@@ -146,8 +148,8 @@ def is_source(name: str) -> bool:
     path, _ = path_and_label(name)
     if not path.is_file():
         return path.is_dir()
-    if board_file(path):
-        with path.open("rb") as file:
+    if board := board_file(path):
+        with board.open("rb") as file:
             return bool(BOARDS_FIELD.search(file.read(OPENING)))
     return any(layout.find(path) for layout in LAYOUTS)
 

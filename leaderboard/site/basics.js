@@ -80,14 +80,20 @@ const groupOf = (id) =>
     DATA.groups.find((group) => group.id === id),
     "board",
   );
-const lineOf = (group, id) =>
-  found(
-    group.lines.find((line) => line.id === id),
-    "model",
-  );
+
+/** A player's rows move between its ranked and its partial line, as games end or the limit changes. */
+function lineOf(group, id = "", column = null) {
+  const player = (id) => id.replace(/-partial$/, "");
+  const its = group.lines.filter((line) => player(line.id) === player(id));
+  const holding = its.filter((line) => rowOf(line, column));
+  const lines = holding.length ? holding : its;
+  return found(lines.find((line) => line.id === id) ?? lines[0], "model");
+}
+
 const splitOf = (group, column) =>
   found(
     group.splits.find((split) => split.column === column),
     "split",
   );
+const limitNote = (group) => group.limit && make("p.note", group.limit);
 const rowOf = (line, column) => line.rows.find((row) => row.column === column);

@@ -22,9 +22,18 @@ function stopsOf(game, piece) {
   return [start, ...stops];
 }
 
+/** It is drawn anew for each width, so that its letters keep their size. */
 function distanceChart(stops, game, open) {
+  const draw = (width) => drawDistances(stops, game, open, width);
+  const frame = make("div", draw(Math.min(innerWidth - 60, 1098)));
+  const redraw = () => frame.clientWidth && frame.replaceChildren(draw(frame.clientWidth));
+  new ResizeObserver(() => requestAnimationFrame(redraw)).observe(frame);
+  return frame;
+}
+
+function drawDistances(stops, game, open, width) {
   const known = stops.filter((stop) => stop.title != null && stop.distance != null);
-  const [width, height] = [Math.min(innerWidth - 60, 1098), 150];
+  const height = 150;
   const [last, far] = [Math.max(stops.length - 1, game.shortest), Math.max(1, ...known.map((stop) => stop.distance))];
   const x = (step) => 28 + (step / last) * (width - 38);
   const y = (distance) => 8 + (1 - distance / far) * (height - 32);
@@ -153,9 +162,9 @@ function pathList(stops, asked = "1") {
 /** The way back to the model's list, and on through it, with its filters and its order. */
 function gameTrail(place, list, game) {
   const listed = { ...listState(place), split: place.among === "all" ? null : place.split };
-  const back = link({ board: place.board, model: place.model, ...listed, at: list.key(game) });
+  const back = link({ board: place.board, model: game.line.id, ...listed, at: list.key(game) });
   const name = [game.task, repeatOf(game)].filter(Boolean).join(", ");
-  const trail = crumbs(make("a", { href: back }, game.line.name), make("span", game.row.column), make("span", name));
+  const trail = crumbs(make("a", { href: back }, game.line.name), make("span", game.row.name), make("span", name));
   trail.append(onward(selection(list, listed), game, list.linkOf));
   return trail;
 }
@@ -216,7 +225,7 @@ function replayOf(game, piece, asked) {
 }
 
 async function gameView(place) {
-  const line = lineOf(groupOf(place.board), place.model);
+  const line = lineOf(groupOf(place.board), place.model, place.split);
   const games = await gamesOn([line], place.among === "all" ? null : place.split);
   const isAsked = ({ row, task, trial, seed }) =>
     row.column === place.split &&

@@ -39,8 +39,8 @@ function setUpHome() {
   const place = here();
   for (const group of DATA.groups) {
     const section = document.getElementById(`f${group.id}`);
-    const { column } = group.splits.find((split) => split.column === place[section.id]) ?? group.splits[0];
-    chooseSplit(section, group, column);
+    const asked = group.splits.find((split) => split.column === place[section.id]);
+    chooseSplit(section, group, asked?.column ?? group.opening);
   }
   for (const table of writtenOrder.keys()) {
     const split = table.closest("section").querySelector(".tabs [aria-pressed=true]")?.value;

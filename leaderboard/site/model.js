@@ -19,7 +19,7 @@ function figureTable(headings, figures, items) {
 
 function scoreTable(line) {
   const losses = [...new Set(line.rows.flatMap((row) => Object.keys(row.losses)))];
-  const billed = line.rows.some((row) => row.tokens_per_step !== 0);
+  const billed = line.rows.some((row) => row.episodes > 0 && row.tokens_per_step !== 0);
   const figures = [
     ["Place", (row) => row.shown_place || "none"],
     ["Success", (row) => make("b", row.shown[0])],
@@ -38,9 +38,9 @@ function scoreTable(line) {
     ["Reasoning, within the output", (row) => count(row.reasoning_tokens_per_step)],
     ["Cost per game", (row) => money(row.cost_per_game_usd)],
     ["Cost per win", (row) => (row.successes ? money(row.cost_per_win_usd) : "–")],
-  ];
+  ].map(([name, show]) => [name, (row) => (row.episodes ? show(row) : "–")]);
   return figureTable(
-    line.rows.map((row) => row.column),
+    line.rows.map((row) => row.heading),
     [...figures, ...(billed ? bill : [])],
     line.rows,
   );
@@ -69,7 +69,7 @@ function aboutCard(about) {
 function provenance({ player, rows }) {
   const runs = rows.flatMap((row) => row.runs);
   const all = (values, between = ", ") => [...new Set(values.filter((value) => value != null))].join(between);
-  const bySplit = (name) => all(rows.map((row) => (row[name] ? `${count(row[name])} on ${row.column}` : null)));
+  const bySplit = (name) => all(rows.map((row) => (row[name] ? `${count(row[name])} on ${row.heading}` : null)));
   const pairs = (object, spell) => Object.entries(object ?? {}).map(([key, value]) => spell(key, value));
   const { knowledge: known, puzzles } = rows[0];
   const facts = {
@@ -99,7 +99,7 @@ function provenance({ player, rows }) {
     Trials: all(runs.map((run) => run.trials)),
     Date: all(runs.map((run) => run.date)),
     Versions: all(runs.flatMap((run) => pairs(run.versions, (name, version) => `${name}\u00a0${version}`))),
-    Protocols: all(rows.map((row) => `${row.column}\u00a0${row.protocol.slice(0, 8)}`)),
+    Protocols: all(rows.map((row) => `${row.heading}\u00a0${row.protocol.slice(0, 8)}`)),
   };
   const prompt = player.prompt && make("details", make("summary", "The prompt"), make("pre", player.prompt));
   const system = player.system && make("details", make("summary", "The system message"), make("pre", player.system));
@@ -123,7 +123,7 @@ function gameRecord({
 }) {
   return {
     model: line.label,
-    split: row.column,
+    split: row.name,
     task,
     seed,
     trial,
@@ -180,7 +180,7 @@ function gameList(line, games, stateOf) {
       },
     ].filter(Boolean),
     filters: {
-      split: line.rows.map((row) => [row.column, row.column, (game) => game.row === row]),
+      split: line.rows.map((row) => [row.column, row.heading, (game) => game.row === row]),
       result: [
         ["won", "won", isWon],
         ["lost", "lost", (game) => !isWon(game)],
@@ -204,11 +204,8 @@ async function modelView(place) {
     parts: [
       crumbs(make("span", group.title)),
       make("h1", make("bdi", line.name), tagsOf(line)),
-      make(
-        "p.note.actions",
-        line.name !== line.label && make("bdi", line.label),
-        make("a", { href: versusLink(line) }, "Compare with another player"),
-      ),
+      make("p.note.actions", make("a", { href: versusLink(line) }, "Compare with another player")),
+      limitNote(group),
       make("div.columns", scoreTable(line), make("div.cards", about && aboutCard(about), provenance(line))),
       make("h2", "Games"),
       listing(list),

@@ -97,7 +97,7 @@ function rateScale(most) {
 }
 
 /** Names differ at their ends, so the middle is what a long one loses. */
-function shortName({ name }) {
+function shortName({ plain_name: name }) {
   const letters = [...name.replace(/^[^? ]*\//, "")];
   if (letters.length > LONGEST_NAME) letters.splice(LONGEST_NAME - 10, letters.length - LONGEST_NAME + 1, "…");
   return letters.join("");
@@ -224,7 +224,7 @@ function drawPlot(axis, points, width, tell) {
   return svg;
 }
 
-function plot(axis, points, column) {
+function plot(axis, points, split) {
   const reading = make(
     "ul.reading.note",
     { role: "status" },
@@ -238,7 +238,7 @@ function plot(axis, points, column) {
   const frame = make("div.frame", { style: `min-height: ${PLOT.height}px` });
   const redraw = () => frame.clientWidth && frame.replaceChildren(drawPlot(axis, points, frame.clientWidth, tell));
   new ResizeObserver(() => requestAnimationFrame(redraw)).observe(frame);
-  const caption = make("figcaption", make("h3", axis.title, " ", make("span.tag", column)), make("p", axis.reading));
+  const caption = make("figcaption", make("h3", axis.title, " ", make("span.tag", split)), make("p", axis.reading));
   return make("figure", caption, frame, reading);
 }
 
@@ -250,5 +250,5 @@ function plots(group, column) {
   return AXES.map((axis) => ({ axis, points: pointsOn(axis) }))
     .filter(({ points }) => points.length > 0)
     .sort((a, b) => (a.points.length === 1) - (b.points.length === 1))
-    .map(({ axis, points }) => plot(axis, points, column));
+    .map(({ axis, points }) => plot(axis, points, splitOf(group, column).name));
 }

@@ -39,16 +39,16 @@ async function taskList(group, split) {
       ],
     },
     key: (item) => item.task,
-    record: ({ games, ...facts }) => ({ split, ...facts }),
+    record: ({ games, ...facts }) => ({ split: splitOf(group, split).name, ...facts }),
   };
 }
 
 async function tasksView(place) {
   const group = groupOf(place.board);
-  const { column } = splitOf(group, place.split ?? group.splits[0].column);
+  const { column } = splitOf(group, place.split ?? group.opening);
   const splits = tabs(
     "split",
-    group.splits.map(({ column }) => [column, column]),
+    group.splits.map(({ column, heading }) => [column, heading]),
     column,
     () => show({ inPlace: true }),
   );
@@ -58,6 +58,7 @@ async function tasksView(place) {
       crumbs(make("span", group.title)),
       make("h1", "Tasks"),
       make("p.lede", "Open a task to see every player's path. The games won leave out players that see the graph."),
+      limitNote(group),
       listing(await taskList(group, column), splits),
     ],
   };
@@ -110,7 +111,7 @@ function shortestPath(game) {
 
 async function taskView(place) {
   const group = groupOf(place.board);
-  const { column } = splitOf(group, place.split);
+  const { column, name } = splitOf(group, place.split);
   const list = await taskList(group, column);
   const item = found(
     list.items.find((item) => item.task === place.task),
@@ -122,7 +123,7 @@ async function taskView(place) {
   const tasks = link({ board: group.id, view: "tasks", split: column, ...listState(place), at: item.task });
   const trail = crumbs(
     make("span", group.title),
-    make("a", { href: tasks }, `Tasks of ${column}`),
+    make("a", { href: tasks }, `Tasks of ${name}`),
     make("span", item.task),
   );
   trail.append(onward(selection(list, place), item, list.linkOf));

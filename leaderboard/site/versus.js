@@ -47,12 +47,12 @@ async function contest(a, b, [rowA, rowB]) {
     .map(([task, games]) => {
       const { source, target, shortest } = games[0];
       const pair = [games, ofB.get(task)];
-      return { split: rowA.column, task, source, target, shortest, pair, lead: rateOf(pair[0]) - rateOf(pair[1]) };
+      return { row: rowA, task, source, target, shortest, pair, lead: rateOf(pair[0]) - rateOf(pair[1]) };
     });
   const mean = (side) => (items.length ? sum(items.map((item) => rateOf(item.pair[side]))) / items.length : null);
   const pending = rowA.pending + rowB.pending;
   const figures = {
-    split: rowA.column,
+    split: rowA.name,
     a: a.label,
     b: b.label,
     tasks: items.length,
@@ -64,7 +64,7 @@ async function contest(a, b, [rowA, rowB]) {
     pending,
     p: pending ? null : pairedTest(items.map((item) => item.pair)),
   };
-  return { figures, items: items.sort(shortestFirst) };
+  return { row: rowA, figures, items: items.sort(shortestFirst) };
 }
 
 function verdict({ tasks, difference, pending, p }, a, b) {
@@ -85,9 +85,9 @@ function contestTable(contests) {
     ["Tasks where B did better", (each) => count(each.b_better)],
   ];
   return figureTable(
-    contests.map((each) => each.split),
+    contests.map(({ row }) => row.heading),
     rows,
-    contests,
+    contests.map(({ figures }) => figures),
   );
 }
 
@@ -102,7 +102,7 @@ function contestList(board, items) {
     value: (item) => rateOf(item.pair[n]),
     show: (item) => result(item.pair[n]),
   });
-  const task = (item) => make("a", { href: taskLink(board, item.split, item.task) }, item.task);
+  const task = (item) => make("a", { href: taskLink(board, item.row.column, item.task) }, item.task);
   return {
     noun: "task",
     items,
@@ -114,10 +114,10 @@ function contestList(board, items) {
       SHORTEST,
     ],
     filters: {
-      split: [...new Set(items.map((item) => item.split))].map((split) => [
-        split,
-        split,
-        (item) => item.split === split,
+      split: [...new Set(items.map((item) => item.row))].map((row) => [
+        row.column,
+        row.heading,
+        (item) => item.row === row,
       ]),
       result: [
         ["a", "A did better", (item) => item.lead > 0],
@@ -125,8 +125,13 @@ function contestList(board, items) {
         ["level", "level", (item) => item.lead === 0],
       ],
     },
-    key: (item) => `${item.split}/${item.task}`,
-    record: ({ pair, lead, ...facts }) => ({ ...facts, success_a: rateOf(pair[0]), success_b: rateOf(pair[1]) }),
+    key: (item) => `${item.row.column}/${item.task}`,
+    record: ({ row, pair, lead, ...facts }) => ({
+      split: row.name,
+      ...facts,
+      success_a: rateOf(pair[0]),
+      success_b: rateOf(pair[1]),
+    }),
   };
 }
 
@@ -156,15 +161,17 @@ function chooser(key, chosen) {
   return make("label", make("b", key.toUpperCase()), make("select", { id: `side-${key}`, onchange }, options));
 }
 
-/** A side that the address leaves out is the best on the split that it names, of those that don't see the graph. */
+/** A side that the address leaves out is the best on the split that it names. */
 function sidesOf(place) {
   const asked = place.a && lineAt(place.a);
   const group = groupOf(asked ? asked.board : place.board);
-  const row = (line) => rowOf(line, place.split ?? group.splits[0].column);
-  const merit = (line) => (line.player.sees_graph ? null : row(line)?.success_rate);
+  const row = (line) => rowOf(line, place.split ?? group.opening);
+  // Ranked rows come first, then partial ones, those that see the graph, and those with no finished game.
+  const tier = (line) => (line.player.sees_graph ? 0 : line.partial ? 2 : 4);
+  const merit = (line) => (row(line)?.episodes ? tier(line) + row(line).success_bounds[0] : null);
   const lines = [...group.lines].sort(ordering(merit, "descending"));
   const a = asked || lines[0];
-  return [a, place.b ? lineAt(place.b) : (lines.find((line) => line !== a) ?? a)];
+  return [a, place.b ? lineAt(place.b) : (lines.find((line) => line.label !== a.label) ?? a)];
 }
 
 async function versusView(place) {
@@ -211,7 +218,7 @@ async function versusView(place) {
         figures.map((each) => [make("dt", each.split), make("dd", verdict(each, a, b))]),
       ),
       cautions.filter(Boolean).map((text) => make("p.note.warn", text)),
-      contestTable(figures),
+      contestTable(contests),
       make(
         "p.note",
         "The test is paired by task, and is for these two alone. The places on the leaderboard allow for every pair, so they ask for more. ",

@@ -64,7 +64,9 @@ def test_two_runs_are_paired_by_task(cli):
     mirrored = strict(cli("compare --json", random, oracle).out)
     assert (mirrored["success_difference"], mirrored["only_b"]) == (-found["success_difference"], lost)
     text = cli("compare", oracle, random).out
-    assert all(task in text for task in lost) and "Significantly more wins: oracle" in text
+    assert [task for task in lost if task in text] == lost[:10]
+    assert f"And {len(lost) - 10} more, which --json lists." in text
+    assert "Significantly more wins: oracle" in text
 
 
 def test_a_run_against_itself_has_no_spread_and_no_nan(cli):

@@ -71,6 +71,11 @@ def test_people_and_the_others_are_compared_apart_and_on_shared_pairs(side):
     ]
 
 
+def test_a_heading_counts_the_others_that_played_each_pair(side):
+    found = said(side("a", [QUICK] * 30), side("b", [LOST] * 30), side("c", [LOST] * 10))
+    assert "Against the mean of the others that played each pair (1 to 2 of 2), on 30 pairs:" in found
+
+
 def test_a_share_that_is_not_of_all_games_says_so(side):
     people = side("humans", [QUICK, LOST], "people")
     people = replace(people, episodes=[*people.episodes, *people.episodes[:1] * 8])

@@ -252,6 +252,16 @@ def test_a_partial_run_has_no_success_rate(cli, tiny, one_figure):
     assert status == 1 and "oracle is partial" in err and "1 pending" in Path("report/index.html").read_text()
 
 
+def test_a_card_names_its_splits_and_a_note_is_plain_text(cli, one_figure):
+    cli("run --model oracle --suite foldoc --limit 2 --out runs")
+    cli("run --model random --suite foldoc --split hard --limit 1 --out runs")
+    cli("report runs --embedding-model none --out report")
+    text = Path("report/index.html").read_text("utf-8").partition("<main>")[2]
+    assert "Splits, taken together: easy (2 pairs), medium (2 pairs), hard (2 pairs)." in text
+    assert "Split: hard (1 pair)." in text
+    assert "`" not in text
+
+
 def test_mistakes_name_the_fix(cli, tiny):
     cli("run --model oracle --suite tiny --out runs")
     cli("run --model oracle --suite foldoc --limit 1 --out runs")

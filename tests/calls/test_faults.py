@@ -28,6 +28,12 @@ def test_every_passing_fault_is_retried(model, vendor):
     assert "5 calls lost their reply, and are possibly billed" in " ".join(summary.notes)
 
 
+def test_one_lost_call_is_singular(vendor):
+    vendor.fault = lambda number, _: "html" if number == 2 else None
+    summary = play(next(iter(APIS)), vendor, limit=2)
+    assert "1 call lost its reply, and is possibly billed" in " ".join(summary.notes)
+
+
 @pytest.mark.slow
 def test_450_games_with_a_fifth_of_the_calls_failing_equal_a_clean_run(vendor):
     flags = {"split": "all", "limit": None, "max_steps": 8, "concurrency": 32}

@@ -51,6 +51,17 @@ def test_a_game_of_a_leaderboard_prints_as_in_its_run_and_names_the_rules(cli, c
     assert shown.splitlines()[1] == "Rules: at most 5 steps, at most 3 links on offer. Seed 0, trial 0."
 
 
+def test_a_task_picks_the_players_that_have_it(cli):
+    cli(f"run --model oracle --model random {ONE}")
+    cli("run --model betweenness --suite foldoc --split easy --limit 1")
+    cli("leaderboard runs --limit 1 --out site")
+    assert (
+        "2 players with a game of hard-000. Name one: site:oracle, site:random."
+        in cli("show site hard-000").err
+    )
+    assert "Try a task such as hard-000" in cli("show site hard-0").err
+
+
 def test_a_seed_of_a_leaderboard_can_be_chosen(cli, copies):  # noqa: F811
     cli("run --model random --suite ring --seed 7", *RULES)
     cli("leaderboard runs --out site")
@@ -62,6 +73,8 @@ def test_a_seed_of_a_leaderboard_can_be_chosen(cli, copies):  # noqa: F811
     ("arguments", "fix"),
     [
         ("site", "Name one: "),
+        ("site/index.html easy-002", "Or add --list"),
+        ("site:random easy-7", "Try a task such as easy-007"),
         ("runs --only beaten", "Use won, lost, looped, pending, reached,"),
         ("runs --seed 3", "Give --seed one of these: 0."),
         ("runs --list --links", "are for one game"),

@@ -12,6 +12,8 @@ import pytest
 from markdown_it import MarkdownIt
 from playwright.sync_api import expect
 
+import harness
+from harness.cli.shell import invoke
 from harness.leaderboard.groups import money, percent, tokens
 from harness.leaderboard.statistics import paired_test
 from harness.records import Outcome
@@ -213,12 +215,63 @@ def test_pending_games_give_a_range_and_no_test(page):
 def test_rows_of_other_boards_can_be_compared_on_the_same_tasks_only(page):
     follow(section(page, "wide"), "Compare two players")
     side = page.locator("select").last
-    side.select_option(label=DICE)
+    side.select_option(label=f"{DICE} (random)")
     expect(page.locator("#view")).to_contain_text("no split in common")
     side.select_option(index=0)  # The oracle played the same tasks under other rules.
     page.reload()
     expect(page.locator("#view .leads")).to_contain_text("They are level.")
     expect(page.locator("#view")).to_contain_text("Their rules differ. A: at most 1 step,")
+
+
+def test_an_address_outlives_a_change_of_the_limit(site, tab):  # noqa: F811
+    """Under the limit, `betweenness` has finished the hard split. Without it, it has not."""
+    assert invoke("leaderboard", [str(site), "--limit", "3", "--partial", "--out", "few"]) == 0
+    tab.goto(address("few"))
+    maze = section(tab, "maze")
+    expect(maze.locator("th.split").first).to_have_text("games woneasy")
+    expect(maze.get_by_text("Only the first 3 tasks")).to_have_count(maze.locator("table").count())
+    ranked = maze.locator("table").first.locator("tr", has_text="betweenness")
+    expect(ranked.locator("[data-score=easy]")).to_have_text("in part: see below")
+    follow(ranked, "betweenness")
+    follow(tab, "hard-001")
+    assert "&split=hard&" in tab.url
+    tab.goto(address(site) + tab.url[tab.url.index("#") :])
+    expect(tab.locator(".crumbs")).to_contain_text("hard-001")
+
+
+def test_a_page_opens_on_a_split_that_has_a_ranked_row(site, tab):  # noqa: F811
+    flags = {"suite": site.parent / "maze", "out": "runs", "progress": False}
+    harness.run("random", split="easy", limit=2, **flags)
+    harness.run("random", split="hard", **flags)
+    assert invoke("leaderboard", ["runs", "--partial", "--suite", str(flags["suite"]), "--out", "some"]) == 0
+    tab.goto(address("some"))
+    expect(tab.locator(".tabs [aria-pressed=true]")).to_have_text("hard")
+
+
+def test_a_head_to_head_opens_on_rows_with_finished_games(page):
+    sides = """() => {
+        const group = DATA.groups.find((group) => group.title === "maze");
+        for (const line of group.lines) {
+            if (!["random", "betweenness"].includes(line.label)) line.rows[0].episodes = 0;
+        }
+        return sidesOf({ board: group.id }).map((line) => line.label);
+    }"""
+    assert page.evaluate(sides) == ["random", "betweenness"]
+
+
+def test_a_display_name_never_hides_the_label(page):
+    expect(section(page, "maze").locator(".leads")).to_contain_text(f"{DICE} (random)")
+    follow(section(page, "maze"), "See the paths")
+    follow(page, "easy-001")
+    expect(page.locator(".paths h3", has_text="Dice").first).to_contain_text(f"{DICE} (random)")
+
+
+def test_a_replays_chart_stays_legible_when_the_window_narrows(page):
+    follow(page, "Scripted")
+    follow(page, "easy-001")
+    page.set_viewport_size(PHONE)
+    page.wait_for_function("document.querySelector('.steps text').getBoundingClientRect().height >= 12")
+    assert page.locator("svg.steps").bounding_box()["width"] < PHONE["width"]
 
 
 def test_each_board_has_a_link_at_the_top(page):

@@ -7,6 +7,7 @@ import pytest
 from harness.leaderboard.folder import read_board
 from harness.leaderboard.groups import groups, in_words
 from harness.leaderboard.standings import Scored, standings
+from harness.leaderboard.tables import cells
 from harness.leaderboard.wording import who_leads
 from harness.records import PlayerInfo, Rules
 from tests.support.boards import RULES, copies, played  # noqa: F401
@@ -70,7 +71,27 @@ def test_a_title_has_only_the_start_of_a_texts_hash(leaderboard):
     board = leaderboard.boards[0]
     with_text = board.but(rules=board.rules.but(text=100, text_hash="0123456789abcdef" * 4))
     titles = [group.title for group in groups(leaderboard.but(boards=(board, with_text)))]
-    assert sum("text_hash=01234567," in title for title in titles) == 1
+    assert sum("text_hash=01234567)" in title for title in titles) == 1
+
+
+def test_a_title_says_only_what_tells_boards_apart(leaderboard):
+    board = leaderboard.boards[0].but(rules=Rules())
+
+    def titles(other):
+        return {group.title for group in groups(leaderboard.but(boards=(board, other)))}
+
+    assert titles(board.but(rules=Rules(max_steps=8))) == {"ring (default rules)", "ring (max_steps=8)"}
+    assert "ring (graph abcdef)" in titles(board.but(graph="abcdef01"))
+
+
+def test_a_rival_that_is_still_playing_is_a_rival_and_has_no_bill_yet(leaderboard):
+    board = leaderboard.boards[0]
+    leader, rival = [row for row in board.rows if row.place][:2]
+    rival = rival.but(place=None, partial=True, episodes=0, tokens_per_step=None, cost_per_game_usd=None)
+    board = board.but(rows=(leader.but(lead=None), rival))
+    assert who_leads(board).endswith("No rival has finished every task yet.")
+    [group] = groups(leaderboard.but(boards=(board,)))
+    assert cells(group, "easy")[1][1][-2:] == ["–", "–"]
 
 
 def test_a_limit_is_said_in_every_view(cli, copies):  # noqa: F811
@@ -78,5 +99,6 @@ def test_a_limit_is_said_in_every_view(cli, copies):  # noqa: F811
     texts = [Path("new", name).read_text("utf-8") for name in ("leaderboard.md", "README.md", "index.html")]
     for text in (printed.out, *texts):
         assert "easy (first 1 of 12 tasks)" in text
+    assert "4 games ·" in texts[-1]
     assert "paths on 1 task<" in texts[-1]
     assert '"limit": 1,' in Path("new/leaderboard.jsonl").read_text("utf-8")

@@ -1,5 +1,6 @@
 """The sentences that open the report: how each player's games end, and how it differs from others."""
 
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from itertools import accumulate
 from typing import NamedTuple
@@ -14,6 +15,7 @@ from harness.analysis.report.paths import distances, first_wrong_turns, turns
 from harness.analysis.report.subject import tracked
 from harness.analysis.sides import Side
 from harness.analysis.statistics import Pair, Table, by_pair, dealt_p, sign_flip_p, table_of
+from harness.leaderboard.groups import counted
 from harness.leaderboard.statistics import ALPHA, holm
 from harness.leaderboard.wording import is_oracle
 from harness.records import Episode
@@ -76,10 +78,9 @@ def findings(sides: Sequence[Side]) -> dict[str, dict[str, list[Finding]]]:
         met = [n for n, other in enumerate(compared) if n != place and not side.pairs.isdisjoint(other.pairs)]
         people = [n for n in met if compared[n].kind == "people"]
         for others in filter(None, ([n for n in met if n not in people], people)):
-            shared = len(side.pairs & set().union(*(compared[n].pairs for n in others)))
-            one = "people" if others == people else compared[others[0]].label
-            whom = one if len(others) == 1 else f"the mean of {len(others)} others"
-            own = found[side.label].setdefault(f"Against {whom}, on {shared:,} pair{'s' * (shared > 1)}:", [])
+            rivals = Counter(pair for n in others for pair in side.pairs & compared[n].pairs)
+            heading = _against([compared[n] for n in others], rivals)
+            own, shared = found[side.label].setdefault(heading, []), len(rivals)
             for n, measure in enumerate(MEASURES):
                 if test := difference(tables[place, n], tables[others, n]):
                     tests.append((own, _worded(measure, test, shared), test.p))
@@ -92,6 +93,17 @@ def findings(sides: Sequence[Side]) -> dict[str, dict[str, list[Finding]]]:
                 heading: [*map(_plural, some)] for heading, some in found[side.label].items()
             }
     return found
+
+
+def _against(others: Sequence[Side], rivals: Counter[Pair]) -> str:
+    """`rivals` counts the others that played each shared pair."""
+    pairs, fewest, most = counted(len(rivals), "pair"), min(rivals.values()), max(rivals.values())
+    if len(others) == 1:
+        return f"Against {'people' if others[0].kind == 'people' else others[0].label}, on {pairs}:"
+    if fewest == len(others):
+        return f"Against the mean of {len(others)} others, on {pairs}:"
+    each = f"{fewest} to {most}" if fewest < most else most
+    return f"Against the mean of the others that played each pair ({each} of {len(others)}), on {pairs}:"
 
 
 def _plural(finding: Finding) -> Finding:

@@ -2,6 +2,7 @@
 
 import re
 import textwrap
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from importlib.resources import files
 from pathlib import Path
@@ -24,7 +25,8 @@ from harness.analysis.report.subject import Subject, tracked
 from harness.analysis.sides import Side
 from harness.errors import InputError
 from harness.files import replacing_file
-from harness.leaderboard.groups import number, percent
+from harness.leaderboard.boards import SPLIT_ORDER
+from harness.leaderboard.groups import counted, number, percent
 from harness.leaderboard.pages import fill, site_file
 from harness.leaderboard.tables import csv_text
 
@@ -163,6 +165,7 @@ def _page(subject: Subject, figures: list[Rendered], records: dict[str, Side], t
         subject=subject,
         findings=findings(subject.sides),
         overview=_overview,
+        splits=_splits,
         figures={figure.chart.name: figure for figure in figures},
         main=MAIN,
         glyphs=GLYPHS,
@@ -170,6 +173,14 @@ def _page(subject: Subject, figures: list[Rendered], records: dict[str, Side], t
         tables=tables,
         census=subject.people.census if subject.people and subject.sides[0].kind == "people" else None,
     )
+
+
+def _splits(side: Side) -> str:
+    """Those that a run's sentences are about."""
+    pairs = Counter(split for split, *_ in {(game.split, game.source, game.target) for game in side.episodes})
+    splits = sorted(pairs, key=lambda split: (SPLIT_ORDER.get(split, len(SPLIT_ORDER)), split))
+    named = ", ".join(f"{split} ({counted(pairs[split], 'pair')})" for split in splits)
+    return f"Splits, taken together: {named}." if len(splits) > 1 else f"Split: {named}."
 
 
 def _overview(side: Side) -> list[str]:

@@ -112,7 +112,7 @@ def prepare(
     sides = _briefly(told_apart(sides))
     notes += filter(None, [rule_note(sides)])
     if len({frozenset(side.pairs) for side in sides if side.kind != "people" and not side.pending}) > 1:
-        notes.append("The players did not all play the same pairs. `harness compare` takes only shared ones.")
+        notes.append("The players did not all play the same pairs. Only comparisons keep to shared ones.")
     for side in sides:
         notes += side.notes
         if side.pending:
