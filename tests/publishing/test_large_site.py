@@ -263,7 +263,7 @@ def test_a_display_name_never_hides_the_label(page):
     expect(section(page, "maze").locator(".leads")).to_contain_text(f"{DICE} (random)")
     follow(section(page, "maze"), "See the paths")
     follow(page, "easy-001")
-    expect(page.locator(".paths h3", has_text="Dice").first).to_contain_text(f"{DICE} (random)")
+    expect(page.locator(".paths h3", has_text=DICE).first).to_contain_text(f"{DICE} (random)")
 
 
 def test_a_replays_chart_stays_legible_when_the_window_narrows(page):
