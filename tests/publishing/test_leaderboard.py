@@ -129,7 +129,7 @@ def test_unlike_protocols_are_never_ranked_together(cli):
     out = cli("leaderboard more --out new", run_of("oracle")).out
     boards = load(Leaderboard, Path("new/leaderboard.json")).boards
     assert [[row.rank for row in board.rows] for board in boards] == [[1], [1], [1]]
-    assert "ring (max_steps=3, graph" in out and out.count("easy (") == 2
+    assert "ring (max_steps=3)" in out and out.count("easy (") == 2
 
 
 def test_incomplete_runs_are_left_out_or_shown_unranked(cli):
