@@ -1,6 +1,7 @@
 """harness openenv"""
 
 import socket
+from contextlib import suppress
 from typing import Annotated
 
 from typer import Context, Option
@@ -50,7 +51,6 @@ def openenv(
             f"Can't listen on {host}:{port} ({error.strerror}). Give another --port or --host."
         ) from None
     say(f"Serving the game at http://{host}:{listener.getsockname()[1]}. Ctrl-C stops it.")
-    try:
+    with suppress(KeyboardInterrupt):
         uvicorn.Server(uvicorn.Config(app_of(env), log_level="warning")).run([listener])
-    except KeyboardInterrupt:
-        say("Stopped.")
+    say("Stopped.")
