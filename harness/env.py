@@ -48,7 +48,7 @@ class WikiRace(Environment[Observation, np.int64]):
         self._prompter = None if prompt is None else Prompter(Template.named(str(prompt)), answer, "grammar")
         if self._prompter:
             self._prompter.template.check_text(self._rules.text)
-            pool.hold_titles()
+            pool.graph.titles.hold()
         self._is_over = True
 
         width = self._rules.max_links or int(np.diff(graph.links.offsets).max())

@@ -98,11 +98,8 @@ class Asker:
 
     def _open(self, prompt: Prompt, **fields: Any) -> tuple[Question, list[Exchange]]:
         self._questions.append([])
-        messages = messages_of(prompt)
-        question = Question(
-            messages[-1].content, seed=self._seed(len(self._questions)), episode=self._model.name, **fields
-        )
-        return question.saying(messages) if messages[1:] else question, self._questions[-1]
+        question = Question("", seed=self._seed(len(self._questions)), episode=self._model.name, **fields)
+        return question.saying(messages_of(prompt)), self._questions[-1]
 
     def _equipped(self, question: Question, conversation: bool, tools: Tools, toolbox: Toolbox) -> Question:
         if tools is None and not conversation:

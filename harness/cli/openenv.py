@@ -43,7 +43,8 @@ def openenv(
     from harness.training.text_env import WikiRaceText
 
     given = {name: value for name, value in context.params.items() if value not in (None, ())}
-    env = WikiRaceText(**{name: value for name, value in given.items() if name not in ("host", "port")})
+    del given["host"], given["port"]
+    env = WikiRaceText(**given)
     try:
         listener = socket.create_server((host, port))
     except OSError as error:

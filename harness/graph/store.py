@@ -18,6 +18,7 @@ from harness.records import GraphInfo
 
 Pages = NDArray[np.int32]
 
+MOST_HELD = 1_000_000  # titles; a larger graph's are always read from its file
 ROWS = 1 << 14  # pages worked on at a time
 MOST_FOUND = 4096  # titles that a search remembers, since each game of a task looks up the same two
 
@@ -57,7 +58,7 @@ class Titles:
 
     def hold(self) -> None:
         """Keep them as strings, at about 80 bytes each, which makes `of` several times faster."""
-        if self._held is None:
+        if self._held is None and len(self) <= MOST_HELD:
             self._held = np.array(self.all(), object)
 
     def of(self, pages: Pages) -> list[str]:

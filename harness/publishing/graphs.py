@@ -10,8 +10,6 @@ from harness.graph.text import text_hash
 from harness.records import Puzzles, Task
 from harness.suites import Suite, catalog
 
-MOST_HELD = 1 << 20  # titles of a graph that are kept in memory
-
 
 class NoGraphError(InputError):
     """The graph of a record is not on this machine."""
@@ -34,8 +32,7 @@ class Graphs:
             given = [self.unused.pop(name) for name, s in list(self.unused.items()) if s.info.graph == graph]
             if suite := given[0] if given else catalog.find_by_graph(graph, hint):
                 suite.graph.check()
-                if len(suite.graph) <= MOST_HELD:
-                    suite.graph.titles.hold()
+                suite.graph.titles.hold()
                 self.suites[graph], self._distances[graph] = suite, Distances(suite.graph)
         return self.suites.get(graph)
 

@@ -1,4 +1,4 @@
-"""The games that an environment can start, and what a move in one of them earns."""
+"""The games that an environment can start."""
 
 from dataclasses import dataclass, field
 from functools import lru_cache
@@ -15,8 +15,6 @@ from harness.graph.distances import BATCH, CACHE_BYTES
 from harness.records import Task
 from harness.suites import Suite, open_suite
 from harness.work.games import GamesSpec, task_of
-
-HELD_TITLES = 1_000_000
 
 
 class Start(NamedTuple):
@@ -77,10 +75,6 @@ class Pool:
 
     def __deepcopy__(self, _: object) -> Self:
         return self
-
-    def hold_titles(self) -> None:
-        if len(self.graph) <= HELD_TITLES:
-            self.graph.titles.hold()
 
     def named(self, task_id: str) -> tuple[str, Task]:
         if task_id not in self._by_id:

@@ -53,7 +53,7 @@ class WikiRaceText(Environment[str, str]):
         super().__init__(pool := Pool.of(suite, cache_mb, split=split, tasks=tasks, **rules), reward, answer)
         self._player, self._prompter = unnamed_player(str(prompt), answer)
         self._prompter.template.check_text(pool.rules.text)
-        pool.hold_titles()
+        pool.graph.titles.hold()
         self.observation_space, self.action_space = AnyText(), AnyText()
         self._game: TextGame | None = None
         self._plays: Counter[str] = Counter()  # by task
