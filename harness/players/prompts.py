@@ -1,6 +1,7 @@
 """How a step is put to a model, by our templates or the user's."""
 
 import re
+from functools import lru_cache
 from operator import itemgetter
 from pathlib import Path
 from typing import Literal, NamedTuple
@@ -11,7 +12,7 @@ from harness.files import read_text
 from harness.game.session import Action, Follow, Observation
 from harness.players import named
 from harness.providers.question import Message, numbered, numbers, spelled
-from harness.records import Constraint
+from harness.records import Constraint, PlayerInfo
 
 # The history comes last, so that a cache can keep everything above it for a game's return to a page.
 DEFAULT = """\
@@ -152,6 +153,13 @@ class Prompter(NamedTuple):
     system: str | None = None
     conversation: bool = False
 
+    @classmethod
+    def of(cls, player: PlayerInfo, constraint: Constraint) -> "Prompter":
+        """From what a run has stored, since the files may be gone. A player without a prompt gets the default."""
+        answer = player.settings.get("answer", "number") if player.prompt else "number"
+        conversation = player.kind == "llm" and bool(player.settings.get("conversation"))
+        return cls(_stored(player.prompt or DEFAULT), answer, constraint, player.system, conversation)
+
     @property
     def naming(self) -> str:
         """How a link is named. A tool takes its number."""
@@ -169,12 +177,6 @@ class Prompter(NamedTuple):
         """What one of the options does."""
         place = self.options(seen).index(option) + 1
         return Follow(place) if place <= len(seen.links) else named.answers(seen, self.naming)[option]
-
-    def actions(self, seen: Observation) -> dict[str, Action]:
-        """What each of the options does."""
-        links = self.options(seen)[: len(seen.links)]
-        follows: dict[str, Action] = {link: Follow(place) for place, link in enumerate(links, 1)}
-        return follows | named.answers(seen, self.naming)
 
     def text(self, seen: Observation, reasoning: str | None = None) -> str:
         if self.conversation and reasoning is not None:  # The model has the rest already.
@@ -197,6 +199,11 @@ class Prompter(NamedTuple):
             return text
         options, by_tool = self.options(seen), self.answer == "tool"
         return instructed(text, options, self.constraint, "link", len(options) > len(seen.links), by_tool)
+
+
+@lru_cache(maxsize=16)
+def _stored(text: str) -> Template:
+    return Template(text, "the player's prompt", "likelihood")  # That answer asks the least of a template.
 
 
 def system_message(name: str) -> str:

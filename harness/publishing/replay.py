@@ -14,15 +14,15 @@ from harness.graph import Distances, DistancesTo, Graph
 from harness.graph.distances import BATCH
 from harness.leaderboard.folder import Mismatch
 from harness.leaderboard.replays import Offer
+from harness.players.prompts import Prompter
 from harness.providers.question import MOVE, Question, best
-from harness.publishing.sent import Decision, Sent, decisions, prompter_of
+from harness.publishing.sent import Decision, Sent, decisions
 from harness.records import (
     Episode,
     Outcome,
     PlayerInfo,
     ProbeAnswer,
     PuzzleAnswer,
-    Reply,
     Rules,
     Spend,
     Step,
@@ -174,44 +174,46 @@ def _replay_step(
         raise Mismatch(f"{how} leads to {reached!r}, but the path has {arrival[0]!r}")
     _compare(step, session.step_fields(session.moves[-1]))
     if is_llm:
-        for decision, action in zip(decisions(player, views, step.replies), actions, strict=True):
-            _check_replies(decision, action, player, game.setup.rules)
+        prompter = sent.prompters[0]
+        for decision, action in zip(decisions(prompter, views, step.replies), actions, strict=True):
+            _check_replies(decision, action, prompter, game.setup.rules)
     sent.check(step, views)
 
 
-def _check_replies(decision: Decision, action: Action, player: PlayerInfo, rules: Rules) -> None:
+def _check_replies(decision: Decision, action: Action, prompter: Prompter, rules: Rules) -> None:
     """The action is the one that the model named, at its first valid try."""
-    prompter = prompter_of(player, "none")
-    tries, actions = decision.replies[prompter.template.reasons :], prompter.actions(decision.seen)
+    seen, tries = decision.seen, decision.replies[prompter.template.reasons :]
     if prompter.answer == "likelihood":
-        _check_scores(action, tries, actions)
+        _check_scores(Decision(seen, tries), action, prompter)
         return
     if not 1 <= len(tries) <= 1 + rules.re_asks:
         raise Mismatch(
             f"the model was asked {len(tries)} times, and the rules allow 1 to {1 + rules.re_asks}"
         )
-    named = Question("", tuple(actions), tools=(MOVE,) * (prompter.answer == "tool")).answer_in(tries[-1])
+    tools = (MOVE,) * (prompter.answer == "tool")
+    named = Question("", prompter.options(seen), tools=tools).answer_in(tries[-1])
     if not prompter.conversation and any(reply.status == "context_full" for reply in tries):
         raise Mismatch("the context is full, but the player holds no conversation")
     if any(reply.status == "ok" for reply in tries[:-1]):
         raise Mismatch("the model was asked again after a valid reply")
-    if not (isinstance(action, GiveUp) if named is None else actions[named] == action):
+    if not (isinstance(action, GiveUp) if named is None else prompter.action(seen, named) == action):
         raise Mismatch(f"the reply is {short(tries[-1].said)}, but {_done(action)}")
     if named is None and len(tries) <= rules.re_asks:
         raise Mismatch("the game was lost before its re-asks were used up")
 
 
-def _check_scores(action: Action, tries: Sequence[Reply], actions: Mapping[str, Action]) -> None:
+def _check_scores(decision: Decision, action: Action, prompter: Prompter) -> None:
     """The move is the one that the model scored highest."""
+    tries, options = decision.replies, prompter.options(decision.seen)
     if len(tries) != 1:
         raise Mismatch(f"the links were scored {len(tries)} times, and not once")
     text, scores = tries[0].text, tries[0].scores
-    if len(scores) != len(actions):
-        raise Mismatch(f"there are {len(scores)} scores for {len(actions)} links")
+    if len(scores) != len(options):
+        raise Mismatch(f"there are {len(scores)} scores for {len(options)} links")
     if max(scores) > 0:
         raise Mismatch(f"{max(scores)} is no log-probability")
-    title = list(actions)[best(scores)]
-    if action != actions[title]:
+    title = options[best(scores)]
+    if action != prompter.action(decision.seen, title):
         raise Mismatch(f"link {best(scores) + 1} has the best score, but {_done(action)}")
     if text != title:
         raise Mismatch(f"the reply is {short(text)}, but {title!r} has the best score")

@@ -11,7 +11,7 @@ from harness.game.rules import Game
 from harness.game.session import GiveUp, PeekAt, Session, action_of
 from harness.graph import Distances, Graph
 from harness.graph.text import text_hash
-from harness.players.prompts import DEFAULT, SEE_ALSO, Answer, Prompter, Template
+from harness.players.prompts import DEFAULT, SEE_ALSO, Prompter, Template
 from harness.providers.question import MOVE
 from harness.providers.turns import chat_tools
 from harness.records import Episode, Reply, Run, Step, Task, offer_digest
@@ -51,18 +51,15 @@ def examples(
 
 def _prompter(run: Run, answer: Naming | None) -> Prompter:
     """The run's own, as far as `answer` allows. A baseline's moves are put as a local model would give them."""
-    is_llm = run.player.kind == "llm"
-    own: Answer = run.player.settings.get("answer", "number") if run.player.prompt else "number"
-    template = Template(run.player.prompt or DEFAULT, answer=own)
-    if answer == "likelihood" and own != answer:
+    own = Prompter.of(run.player, (run.constraint if run.player.kind == "llm" else None) or "grammar")
+    template = own.template
+    if answer == "likelihood" and own.answer != answer:
         return Prompter(
             Template(SEE_ALSO, answer=answer) if template.text == DEFAULT else template, answer, "grammar"
         )
     if answer in ("number", "title") and not template.shows_links:
         template = Template(DEFAULT)  # Nobody could name a link that the prompt leaves out.
-    constraint = (run.constraint if is_llm else None) or "grammar"
-    is_conversation = is_llm and bool(run.player.settings.get("conversation"))
-    return Prompter(template, answer or own, constraint, run.player.system, is_conversation)
+    return own._replace(template=template, answer=answer or own.answer)
 
 
 def _of_episode(

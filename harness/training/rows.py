@@ -6,7 +6,8 @@ from typing import Any, Literal, NamedTuple
 
 from harness.calls.conversation import turn_of
 from harness.game.rules import Game
-from harness.game.session import Action, Observation, PeekAt
+from harness.game.session import Action, Follow, Observation, PeekAt
+from harness.players import named
 from harness.players.prompts import Prompter
 from harness.providers.question import MOVE, Message, spelled
 from harness.providers.turns import JSON, chat_message, tool_call
@@ -52,7 +53,8 @@ class Decision(NamedTuple):
     @property
     def actions(self) -> list[Action]:
         """For each of the prompter's options."""
-        return list(self.prompter.actions(self.seen).values())
+        follows = map(Follow, range(1, len(self.seen.links) + 1))
+        return [*follows, *named.answers(self.seen, self.prompter.naming).values()]
 
     def reply(self, action: Action, place: int) -> Reply:
         """The answer that names one of the `actions`. Its `place` in the chat names a call."""

@@ -15,7 +15,7 @@ from harness.game.rules import Game
 from harness.game.session import GiveUp, Session
 from harness.graph import Distances
 from harness.players.llm import LLM, LLMOptions
-from harness.players.prompts import DEFAULT, Answer, Prompter, Template
+from harness.players.prompts import Prompter
 from harness.providers.question import Question
 from harness.records import Call, Constraint, Episode, Key, Reply, Run, Spend, Step, Task
 from harness.store.reader import JOURNAL, StoredRun
@@ -114,13 +114,11 @@ def _replayed(
 
 
 def _player(run: Run) -> LLM:
-    """With the prompt that is on record, since its file may be gone. A person answers as a model does by title."""
-    player = run.player
-    answer: Answer = player.settings.get("answer", "number") if player.kind == "llm" else "title"
-    conversation = bool(player.settings.get("conversation"))
-    made = LLM(LLMOptions(answer=answer, conversation=conversation))
-    template = Template(player.prompt or DEFAULT, answer=answer)
-    made.prompter = Prompter(template, answer, run.constraint or "none", player.system, conversation)
+    prompter = Prompter.of(run.player, run.constraint or "none")
+    if run.player.kind == "person":  # A person answers as a model does by title.
+        prompter = prompter._replace(answer="title")
+    made = LLM(LLMOptions(answer=prompter.answer, conversation=prompter.conversation))
+    made.prompter = prompter
     return made
 
 
