@@ -2,7 +2,6 @@
 
 import json
 import math
-import re
 from collections import Counter, defaultdict
 from dataclasses import dataclass
 from importlib.resources import files
@@ -10,18 +9,12 @@ from typing import Any
 from urllib.parse import urlencode
 
 from harness.leaderboard.boards import player_id
+from harness.leaderboard.formats import counted, in_words, money, percent, span, tokens, visible
 from harness.leaderboard.shapes import Board, Leaderboard, PuzzleRow, Row
-from harness.leaderboard.statistics import Interval
 from harness.records import PlayerInfo, Rules, digest
 
 BENCHMARK = "llm-wikirace"
 NOT_BUILT_IN = "This suite is not built in."
-INVISIBLE = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
-
-
-def visible(text: str) -> str:
-    """On one line, with the characters that would steer a terminal or reverse a line spelled out."""
-    return INVISIBLE.sub(lambda match: ascii(match[0])[1:-1], text)
 
 
 @dataclass(frozen=True)
@@ -104,24 +97,6 @@ class Group:
         return in_words(self.first.rules)
 
 
-def in_words(rules: Rules) -> str:
-    parts = [
-        f"at most {counted(rules.max_steps, 'step')}",
-        "every link on offer"
-        if rules.max_links is None
-        else f"at most {counted(rules.max_links, 'link')} on offer",
-        rules.max_visits and f"a page is hidden after {counted(rules.max_visits, 'visit')}",
-        rules.stop_on_loop and "a third visit to a page ends the game",
-        rules.link_order != "benchmark" and f"links in {rules.link_order} order",
-        rules.back and "going back is a move",
-        rules.peeks and f"{counted(rules.peeks, 'peek')} a game",
-        rules.text
-        and f"the first {counted(rules.text, 'character')} of a page (text {rules.text_hash!s:.8})",
-        rules.re_asks != Rules().re_asks and counted(rules.re_asks, "re-ask"),
-    ]
-    return ", ".join(part for part in parts if part)
-
-
 def name_of(row: Row | PuzzleRow) -> str:
     """The maintainer's name for the player, or else its label."""
     return visible((row.about and row.about.name) or row.model)
@@ -190,22 +165,6 @@ def reference(leaderboard: Leaderboard) -> dict[str, Any] | None:
     return dict(json.loads(files("harness.leaderboard").joinpath("reference.json").read_bytes()))
 
 
-def percent(rate: float | None, digits: int = 1) -> str:
-    return "–" if rate is None else f"{rate:.{digits}%}".replace("100.0", "100")
-
-
-def number(value: float | None, digits: int = 0, missing: str = "-") -> str:
-    return missing if value is None else f"{value:,.{digits}f}"
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
-
-
-def span(interval: Interval) -> str:
-    return "–".join(percent(end).removesuffix("%") for end in interval)
-
-
 def success(row: Row) -> tuple[str, str]:
     """The rate and its interval; or, while games are pending, the range that it can end in."""
     ends = span(row.success_interval or row.success_bounds)
@@ -214,17 +173,6 @@ def success(row: Row) -> tuple[str, str]:
     return percent(row.success_rate), f"{ends}, {counted(row.episodes, 'game')}" if row.partial else ends
 
 
-def tokens(count: float | None) -> str:
-    return "unknown" if count is None else f"{count:,.0f}"
-
-
 def bill(row: Row) -> tuple[str, str]:
     """Tokens per step and cost per game. Before a game has ended, there is nothing to know."""
     return (tokens(row.tokens_per_step), money(row.cost_per_game_usd)) if row.episodes else ("–", "–")
-
-
-def money(cost: float | None) -> str:
-    """Two significant digits at least: a game may cost a hundredth of a cent."""
-    if not cost:
-        return "unknown" if cost is None else "free"
-    return f"${cost:,.{max(2, 1 - math.floor(math.log10(cost)))}f}"

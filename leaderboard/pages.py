@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from importlib.resources import files
 from typing import Any
 
-from harness.leaderboard import groups, wording
+from harness.leaderboard import formats, groups, wording
 from harness.leaderboard.folder import STAMP
 from harness.leaderboard.puzzle_tables import DIAGNOSIS, PUZZLE_LEGEND, puzzle_tables
 from harness.leaderboard.shapes import Leaderboard, Row
@@ -23,9 +23,9 @@ def fill(template: str, **values: object) -> str:
     from jinja2 import Environment, StrictUndefined
 
     jinja = Environment(autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True)
-    spellings = (groups.percent, groups.number, groups.span, groups.success, groups.tokens)
-    words = (groups.counted, groups.visible, groups.tags_of, groups.name_of, groups.bill)
-    jinja.filters |= {f.__name__: f for f in (*spellings, *words)}
+    figures = (formats.percent, formats.number, formats.span, formats.tokens, formats.counted)
+    words = (formats.visible, groups.success, groups.tags_of, groups.name_of, groups.bill)
+    jinja.filters |= {f.__name__: f for f in (*figures, *words)}
     return jinja.from_string(template).render(values)
 
 

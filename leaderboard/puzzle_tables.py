@@ -4,7 +4,8 @@ import json
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from harness.leaderboard.groups import NOT_BUILT_IN, counted, in_words, money, percent, span, tags_of, visible
+from harness.leaderboard.formats import counted, in_words, money, percent, span, visible
+from harness.leaderboard.groups import NOT_BUILT_IN, tags_of
 from harness.leaderboard.puzzles import PuzzleRates
 from harness.leaderboard.shapes import Leaderboard, PuzzleBoard, PuzzleRow
 from harness.leaderboard.wording import about_record, place_of, titled

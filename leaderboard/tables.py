@@ -10,18 +10,8 @@ from urllib.parse import quote
 
 from harness.leaderboard import wording
 from harness.leaderboard.folder import CSV, JSON_LINES, PUZZLES_CSV, PUZZLES_JSON_LINES, STAMP
-from harness.leaderboard.groups import (
-    Group,
-    bill,
-    groups,
-    number,
-    percent,
-    reference,
-    success,
-    tags_of,
-    tokens,
-    visible,
-)
+from harness.leaderboard.formats import number, percent, tokens, visible
+from harness.leaderboard.groups import Group, bill, groups, reference, success, tags_of
 from harness.leaderboard.puzzle_tables import DIAGNOSIS, PUZZLE_LEGEND, puzzle_records, puzzle_tables
 from harness.leaderboard.shapes import About, Board, Lead, Leaderboard, Row
 from harness.records import Outcome

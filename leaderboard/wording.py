@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 
 from harness.leaderboard.boards import SPLIT_ORDER, rows_of
-from harness.leaderboard.groups import name_of, percent, visible
+from harness.leaderboard.formats import percent, visible
+from harness.leaderboard.groups import name_of
 from harness.leaderboard.names import without_provider
 from harness.leaderboard.shapes import About, Board, Lead, Leaderboard, PuzzleRow, Row
 from harness.leaderboard.statistics import ALPHA

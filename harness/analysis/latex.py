@@ -4,7 +4,7 @@ import re
 import unicodedata
 from collections.abc import Sequence
 
-from harness.leaderboard.groups import visible
+from harness.leaderboard.formats import visible
 
 MOST_ROWS = 40  # A table can't break across pages.
 SIGNS = {

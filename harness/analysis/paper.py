@@ -9,7 +9,7 @@ from harness.analysis.effects import Effect
 from harness.analysis.latex import escaped, table
 from harness.analysis.parts import Answered, Part, settings_of
 from harness.leaderboard.boards import SPLIT_ORDER
-from harness.leaderboard.groups import money, tokens
+from harness.leaderboard.formats import money, tokens
 from harness.leaderboard.names import short_names, value_order, varied
 from harness.leaderboard.tally import ratio
 from harness.records import Header, PuzzleAnswer, Spend, digest

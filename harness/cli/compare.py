@@ -11,7 +11,7 @@ from harness.cli import flags
 from harness.cli.shell import INCOMPLETE, new_app, say
 from harness.cli.terminal import console, percent, plain, table
 from harness.ingest.hints import Hints
-from harness.leaderboard.groups import counted, number
+from harness.leaderboard.formats import counted, number
 from harness.leaderboard.statistics import ALPHA, Interval
 
 if TYPE_CHECKING:

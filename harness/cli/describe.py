@@ -12,7 +12,7 @@ from harness.graph.distances import shortest_path
 from harness.graph.resolver import Resolver
 from harness.graph.shape import degrees, histogram
 from harness.graph.text import pages_without_text, text_hash
-from harness.leaderboard.groups import number
+from harness.leaderboard.formats import number
 from harness.suites.suite import Suite
 
 if TYPE_CHECKING:

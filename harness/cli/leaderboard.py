@@ -77,7 +77,9 @@ def leaderboard(
         terminal.print(f"\n{PUZZLE_LEGEND}", style="dim")
     if wording.abouts(published.leaderboard):
         terminal.print(wording.MAINTAINERS_WORD, style="dim")
-    if advice := editions.advice(editions.played_on(published.leaderboard)):
+    boards = published.leaderboard.boards
+    played = [editions.Played(row.model, b.graph, b.rules, b.protocol) for b in boards for row in b.rows]
+    if advice := editions.advice(played):
         say(advice, "yellow")
     say(f"Open {out / INDEX}, or check it with: harness verify {out}", "dim")
     if push_to_hub is not None:

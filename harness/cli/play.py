@@ -18,7 +18,7 @@ from harness.cli.terminal import console, table
 from harness.engine.command import Command
 from harness.engine.specs import RunSpec, Settings, part_of
 from harness.errors import InputError
-from harness.leaderboard.groups import counted
+from harness.leaderboard.formats import counted
 from harness.records import Episode, Run
 from harness.store.reader import GAMES
 from harness.work.games import GamesSpec

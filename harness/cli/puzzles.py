@@ -9,7 +9,7 @@ from harness.cli import flags
 from harness.cli.running import finish, perform, print_spend
 from harness.cli.shell import new_app
 from harness.cli.terminal import console, dollars, percent, plain, table
-from harness.leaderboard.groups import counted
+from harness.leaderboard.formats import counted
 from harness.suites.puzzles import DISTANCES
 from harness.work.puzzles import PuzzleResult, PuzzlesSpec, PuzzleSummary, summarize
 

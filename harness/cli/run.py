@@ -12,7 +12,7 @@ from harness.cli import flags
 from harness.cli.running import finish, perform, print_spend
 from harness.cli.shell import new_app, say
 from harness.cli.terminal import console, dollars, percent, plain, table
-from harness.leaderboard.groups import number
+from harness.leaderboard.formats import number
 from harness.store.reader import GAMES, Stored
 from harness.work.games import GamesSpec
 from harness.work.results import GamesState, Result, Summary, summarize

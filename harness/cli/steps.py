@@ -8,7 +8,7 @@ from rich.console import Console
 from harness.calls.conversation import turn_of
 from harness.calls.transcript import Transcript
 from harness.cli.terminal import dollars, plain
-from harness.leaderboard.groups import counted, in_words
+from harness.leaderboard.formats import counted, in_words
 from harness.providers.question import Message
 from harness.records import Episode, PuzzleAnswer, Puzzles, Run, Step
 from harness.work.pending import PendingGame

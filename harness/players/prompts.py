@@ -156,7 +156,7 @@ class Prompter(NamedTuple):
     @classmethod
     def of(cls, player: PlayerInfo, constraint: Constraint) -> "Prompter":
         """From what a run has stored, since the files may be gone. A player without a prompt gets the default."""
-        answer = player.settings.get("answer", "number") if player.prompt else "number"
+        answer: Answer = player.settings.get("answer", "number") if player.prompt else "number"
         conversation = player.kind == "llm" and bool(player.settings.get("conversation"))
         return cls(_stored(player.prompt or DEFAULT), answer, constraint, player.system, conversation)
 

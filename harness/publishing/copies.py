@@ -10,7 +10,7 @@ from typing import Generic, TypeVar
 from harness.errors import InputError
 from harness.leaderboard.boards import Listing, player_id
 from harness.leaderboard.folder import read_data
-from harness.leaderboard.groups import counted
+from harness.leaderboard.formats import counted
 from harness.leaderboard.puzzle_boards import PuzzleListing
 from harness.leaderboard.shapes import DataFile, Entry, PublishedEpisode, PublishedProbe
 from harness.records import Key, Probe, Puzzles, digest

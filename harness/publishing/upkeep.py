@@ -8,7 +8,7 @@ from typing import Literal
 
 from harness.errors import InputError, some_of
 from harness.leaderboard.boards import player_id, rows_of, with_id
-from harness.leaderboard.groups import visible
+from harness.leaderboard.formats import visible
 from harness.leaderboard.shapes import About, Leaderboard
 from harness.records import PlayerInfo, Probe
 

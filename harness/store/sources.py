@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 from harness.errors import InputError, some_of
 from harness.leaderboard.folder import Datum, Mismatch, board_file, read_board, read_data
-from harness.leaderboard.groups import counted, in_words
+from harness.leaderboard.formats import counted, in_words
 from harness.leaderboard.shapes import Board, DataFile, Entry, PublishedEpisode, PublishedPuzzle, Row
 from harness.records import Header, Probe, ProbeAnswer, PuzzleAnswer, Puzzles, Run, SplitPlan, Task, digest
 from harness.store.reader import GAMES, LAYOUTS, PROBES, PUZZLES, H, R, Stored, StoredRun

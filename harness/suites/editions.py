@@ -4,7 +4,6 @@ from collections.abc import Iterable, Sequence
 from functools import cache
 from typing import NamedTuple
 
-from harness.leaderboard.shapes import Leaderboard
 from harness.records import Rules, Run, protocol_hash
 from harness.suites import catalog
 from harness.suites.catalog import FIRST, SECOND, WIKISPEEDIA
@@ -29,10 +28,6 @@ class Played(NamedTuple):
 
 def played_in(run: Run) -> list[Played]:
     return [Played(run.label, run.graph, run.rules, plan.protocol) for plan in run.splits.values()]
-
-
-def played_on(leaderboard: Leaderboard) -> list[Played]:
-    return [Played(row.model, b.graph, b.rules, b.protocol) for b in leaderboard.boards for row in b.rows]
 
 
 @cache

@@ -14,7 +14,7 @@ from playwright.sync_api import expect
 
 import harness
 from harness.cli.shell import invoke
-from harness.leaderboard.groups import money, percent, tokens
+from harness.leaderboard.formats import money, percent, tokens
 from harness.leaderboard.statistics import paired_test
 from harness.records import Outcome
 from tests.support.boards import MARKUP

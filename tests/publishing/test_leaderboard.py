@@ -10,7 +10,7 @@ from markdown_it import MarkdownIt
 from scipy.stats import binomtest
 
 from harness.files import load
-from harness.leaderboard.groups import visible
+from harness.leaderboard.formats import visible
 from harness.leaderboard.shapes import Leaderboard, schema
 from harness.publishing.privacy import public_run, public_text
 from harness.records import Run

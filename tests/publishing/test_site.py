@@ -7,7 +7,7 @@ from playwright.sync_api import expect
 
 import harness
 from harness.leaderboard import replays
-from harness.leaderboard.groups import visible
+from harness.leaderboard.formats import visible
 from tests.conftest import ROOT
 from tests.support.boards import MARKUP, MODEL, RULES, copies, played, rows_of, run_of  # noqa: F401
 from tests.support.browser import address, browser, names, needs_browser, tab  # noqa: F401

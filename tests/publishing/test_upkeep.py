@@ -10,7 +10,7 @@ import harness
 from harness.analysis.report.subject import prepare
 from harness.leaderboard.boards import rows_of as every_row
 from harness.leaderboard.folder import read_board
-from harness.leaderboard.groups import visible
+from harness.leaderboard.formats import visible
 from harness.publishing.about import read_about
 from harness.records import Extent
 from tests.conftest import ROOT

@@ -5,7 +5,8 @@ from pathlib import Path
 import pytest
 
 from harness.leaderboard.folder import read_board
-from harness.leaderboard.groups import groups, in_words
+from harness.leaderboard.formats import in_words
+from harness.leaderboard.groups import groups
 from harness.leaderboard.standings import Scored, standings
 from harness.leaderboard.tables import cells
 from harness.leaderboard.wording import who_leads

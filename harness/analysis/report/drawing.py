@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 from xml.etree import ElementTree
 
-from harness.leaderboard.groups import visible
+from harness.leaderboard.formats import visible
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

@@ -15,7 +15,7 @@ from harness.analysis.report.paths import distances, first_wrong_turns, turns
 from harness.analysis.report.subject import tracked
 from harness.analysis.sides import Side
 from harness.analysis.statistics import Pair, Table, by_pair, dealt_p, sign_flip_p, table_of
-from harness.leaderboard.groups import counted
+from harness.leaderboard.formats import counted
 from harness.leaderboard.statistics import ALPHA, holm
 from harness.leaderboard.wording import is_oracle
 from harness.records import Episode

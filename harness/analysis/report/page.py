@@ -26,7 +26,7 @@ from harness.analysis.sides import Side
 from harness.errors import InputError
 from harness.files import replacing_file
 from harness.leaderboard.boards import SPLIT_ORDER
-from harness.leaderboard.groups import counted, number, percent
+from harness.leaderboard.formats import counted, number, percent
 from harness.leaderboard.pages import fill, site_file
 from harness.leaderboard.tables import csv_text
 
