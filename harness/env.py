@@ -49,7 +49,7 @@ class WikiRace(Environment[Observation, np.int64]):
         if self._prompter:
             self._prompter.template.check_text(self._rules.text)
             pool.graph.titles.hold()
-        self._is_over = True
+        self._is_over, self._max_steps = True, np.int64(self._rules.max_steps)
 
         width = self._rules.max_links or int(np.diff(graph.links.offsets).max())
         self._no_links = np.full(width, -1, np.int32)
@@ -88,6 +88,7 @@ class WikiRace(Environment[Observation, np.int64]):
         before = session.game
         is_legal = 0 <= place < len(self._mask) and self._mask.item(place)
         session.act(chosen := self._actions[place] if is_legal else GiveUp("no_answer"))
+        session.moves.clear()  # Nothing here asks for the episode.
         outcome = session.outcome
         reward = float(outcome == "reached" if self._reward == "win" else gain(before, chosen))
         observation, info = self._observe(chosen)
@@ -118,7 +119,7 @@ class WikiRace(Environment[Observation, np.int64]):
             "target": self._target,
             "links": links,
             "action_mask": mask.copy(),
-            "steps_left": np.int64(rules.max_steps + 1 - len(game.path)),
+            "steps_left": self._max_steps + 1 - len(game.path),
         }
         if rules.peeks:
             observation["peeks_left"] = np.int64(session.peeks_left)

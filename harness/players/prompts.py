@@ -76,14 +76,8 @@ class Template:
 
     def __init__(self, text: str, place: str = "The prompt", answer: Answer = "number") -> None:
         self.text = text
-        names: list[str] = []
-
-        def slot(match: re.Match[str]) -> str:
-            name = match[1] or match[2]
-            names.append(SYNONYMS.get(name, name))
-            return "%s"
-
-        self._form = PLACEHOLDER.sub(slot, text.replace("%", "%%"))
+        marks = [*PLACEHOLDER.finditer(text)]
+        names = [SYNONYMS.get(name, name) for name in (mark[1] or mark[2] for mark in marks)]
         if unknown := [name for name in names if name not in FIELDS]:
             choices = ", ".join(f"{{{name}}}" for name in FIELDS)
             raise InputError(f"{place} has the unknown placeholder {{{unknown[0]}}}. Use {choices}.")
@@ -96,9 +90,10 @@ class Template:
                 where = " before {reasoning}" if self.reasons else ""
                 raise InputError(f"{place} never shows the {needed}. Put {{{needed}}} in it{where}.")
         self._in_order = itemgetter(*map(FIELDS.index, names))
+        self._pieces = [piece for words in PLACEHOLDER.split(text)[::3] for piece in (words, "")][:-1]
+        """The words around the placeholders, with a gap for each."""
         self._opening = None
         if self.reasons:
-            marks = [*PLACEHOLDER.finditer(text)]
             self._opening = Template(text[: marks[names.index("reasoning")].start()], place, answer)
 
     @classmethod
@@ -127,21 +122,21 @@ class Template:
             return self._with_text.render(seen, links, reasoning)
         if self._opening and reasoning is None:
             return self._opening.render(seen, links).rstrip()
-        visited, max_steps = seen.visited, seen.max_steps
-        step, history, text = len(visited), " -> ".join(visited), seen.text or ""
+        step, max_steps = len(seen.visited), seen.max_steps
         values = (
-            visited[-1],
+            seen.visited[-1],
             seen.target,
-            history,
-            step,
-            max_steps - step + 1,
-            max_steps,
-            text,
+            " -> ".join(seen.visited),
+            f"{step}",
+            f"{max_steps - step + 1}",
+            f"{max_steps}",
+            seen.text or "",
             links,
             reasoning,
         )
-        filled: str = self._form % self._in_order(values)
-        return filled
+        pieces = self._pieces.copy()
+        pieces[1::2] = self._in_order(values)
+        return "".join(pieces)
 
 
 class Prompter(NamedTuple):
