@@ -48,7 +48,7 @@ class Prices:
     def believable(self, reply: Reply) -> Reply:
         """A count that can't be true is unknown."""
         usage = reply.usage
-        wrong = [name for name, count in usage if count is not None and count > MOST_TOKENS]
+        wrong = [name for name, count in vars(usage).items() if count and count > MOST_TOKENS]
         if (
             usage.input == 0
             and reply.status not in ("blocked", "context_full")

@@ -23,7 +23,7 @@ def for_responses(question: Question, may_force: bool) -> JSON:
 def _items(message: Message) -> list[JSON]:
     if message.role == "tool":
         return [{"type": "function_call_output", "call_id": message.call_id, "output": message.content}]
-    items: list[JSON] = json.loads(message.raw or "[]")
+    items: list[JSON] = json.loads(message.raw) if message.raw else []
     # The server stores nothing, so it can take back only the reasoning that it has sealed.
     if items and all(item.get("encrypted_content") for item in items if item["type"] == "reasoning"):
         return items

@@ -28,11 +28,12 @@ class Playing:
         return session.episode()
 
     async def step(self, session: Session) -> None:
-        model = self._model
-        game, seen = session.game, session.observe()
+        model, game = self._model, session.game
         seeds = partial(game.setup.chance.call_seed, game.step)
         asker = Asker(model, seeds, game.setup.rules.re_asks, self._conversation) if model else None
-        choice: object = self._player.choose(Turn(session, self._memory, self._player.sees_graph, asker))
+        turn = Turn(session, self._memory, self._player.sees_graph, asker)
+        seen = turn.seen  # It is taken before the player can change it.
+        choice: object = self._player.choose(turn)
         if inspect.isawaitable(choice):
             choice = await choice
 
