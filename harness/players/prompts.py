@@ -2,7 +2,6 @@
 
 import re
 from functools import lru_cache
-from operator import itemgetter
 from pathlib import Path
 from typing import Literal, NamedTuple
 
@@ -89,7 +88,7 @@ class Template:
             if needed not in names[: names.index("reasoning") if self.reasons else None]:
                 where = " before {reasoning}" if self.reasons else ""
                 raise InputError(f"{place} never shows the {needed}. Put {{{needed}}} in it{where}.")
-        self._in_order = itemgetter(*map(FIELDS.index, names))
+        self._places = [*map(FIELDS.index, names)]
         self._pieces = [piece for words in PLACEHOLDER.split(text)[::3] for piece in (words, "")][:-1]
         """The words around the placeholders, with a gap for each."""
         self._opening = None
@@ -132,10 +131,10 @@ class Template:
             f"{max_steps}",
             seen.text or "",
             links,
-            reasoning,
+            reasoning or "",
         )
         pieces = self._pieces.copy()
-        pieces[1::2] = self._in_order(values)
+        pieces[1::2] = [values[place] for place in self._places]
         return "".join(pieces)
 
 
