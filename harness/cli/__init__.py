@@ -69,7 +69,7 @@ def _dispatch(arguments: list[str]) -> None:
         sys.exit(2)
     else:
         # At the default, the collector's sweeps of the SDKs' many objects stall every game in flight.
-        gc.set_threshold(3000, 10, 100)
+        gc.set_threshold(10_000, 50, 10)
         try:
             from harness.cli.shell import invoke
 
