@@ -14,6 +14,7 @@ from harness.providers.local.provider import Local
 from harness.providers.question import Question
 from harness.publishing.identity import check_label
 from harness.publishing.privacy import _public_player, public_run
+from harness.publishing.sent import Sent
 from harness.records import Reply, Rules, Run
 from tests.store.test_identity import GOLDEN
 from tests.support.boards import RULES, copies, edit_json, edit_lines, played, run_of  # noqa: F401
@@ -105,3 +106,12 @@ def test_edited_calls_fail(cli, copies, change, finding):  # noqa: F811
 
     edit_lines(run_of("gpt") / "episodes.jsonl", edit)
     assert f"easy-000, trial 0: step 1: {finding}" in cli("verify", run_of("gpt")).out
+
+
+@pytest.mark.parametrize(
+    ("prompt", "finding"), [(None, "has no prompt"), ("{weather}", "unknown placeholder")]
+)
+def test_a_model_whose_stored_prompt_is_unusable_fails(prompt, finding):
+    player = run_by(OWN).player.but(prompt=prompt)
+    with pytest.raises(Mismatch, match=finding):
+        _ = Sent(player, keeps=True).prompters
