@@ -1,11 +1,12 @@
 """A question for a model: the schema that holds it to the options, and the check of what comes back."""
 
+import hashlib
 import json
 import re
 import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import Any, Literal, NamedTuple
 
 from harness.records import Reply, ToolCall
@@ -98,6 +99,15 @@ class Question:
     @property
     def messages(self) -> tuple[Message, ...]:
         return self.conversation or (Message("user", self.prompt),)
+
+    @cached_property
+    def digest(self) -> str:
+        """Its name in a journal. A lone prompt keeps format 1's, so that a paused run finds its replies."""
+        messages = [message.stored() for message in self.conversation]
+        said = json.dumps([*messages, *self.tools]) if messages else self.prompt
+        marks = ["\0scored"] * self.scored + ["\0goes on"] * self.goes_on
+        text = "\n".join((str(self.seed), said, *self.options, *marks))
+        return hashlib.sha256(text.encode(errors="replace")).hexdigest()[:16]
 
     def saying(self, messages: Sequence[Message]) -> "Question":
         """The same question, with other messages."""

@@ -1,8 +1,6 @@
 """Makes the calls of one run: from the journal if it can, else through the transport."""
 
 import asyncio
-import hashlib
-import json
 import time
 from collections import Counter
 from contextlib import suppress
@@ -88,7 +86,7 @@ class Caller:
 
     async def ask(self, key: Key, question: Question) -> Reply:
         """A reply that is safe on disk. Raises `Pending` if there is none."""
-        reply = self._ledger.recall(key, digest_of(question))
+        reply = self._ledger.recall(key, question.digest)
         if is_new := reply is None:
             await self._after_control(key)
             reply = await self._fetch(key, question)
@@ -117,7 +115,7 @@ class Caller:
         """Find out whether the server enforces schemas, by asking for an answer that the schema forbids."""
         replies, lost_calls = self._ledger.calls_of(CHECK)
         left = MOST_CHECKS - len(replies) - lost_calls
-        if left > 0 and not self._ledger.recall(CHECK, digest_of(CHECK_QUESTION)):
+        if left > 0 and not self._ledger.recall(CHECK, CHECK_QUESTION.digest):
             with suppress(TransientError, PromptError):  # A server that fails here gets its retries later.
                 await self._retrying(CHECK, CHECK_QUESTION, left - 1)
         self._constraints.clear()
@@ -181,7 +179,7 @@ class Caller:
             elif self._guard.stop:
                 raise Pending
             reply = self._cleaned(self._judged(question, await self._send(key, question, began)))
-            self._ledger.received(key, digest_of(question), reply)
+            self._ledger.received(key, question.digest, reply)
         finally:
             self._throttle.leave()
         await self._ledger.sync()
@@ -270,12 +268,3 @@ class Caller:
             calls = (call.but(arguments=redact(call.arguments, self._keys)) for call in reply.tool_calls)
             reply = reply.but(tool_calls=tuple(calls))
         return reply
-
-
-def digest_of(question: Question) -> str:
-    """A lone prompt keeps the digest that format 1 gave it, so that a paused run finds its replies."""
-    messages = [message.stored() for message in question.conversation]
-    said = json.dumps([*messages, *question.tools]) if messages else question.prompt
-    marks = ["\0scored"] * question.scored + ["\0goes on"] * question.goes_on
-    text = "\n".join((str(question.seed), said, *question.options, *marks))
-    return hashlib.sha256(text.encode(errors="replace")).hexdigest()[:16]

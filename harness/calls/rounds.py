@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 from harness.calls.asking import with_instruction
 from harness.calls.batches import FIRST_POLL, LONGEST_POLL, Batches, Refused
-from harness.calls.caller import CONTROL, CONTROL_QUESTION, Caller, Pending, digest_of
+from harness.calls.caller import CONTROL, CONTROL_QUESTION, Caller, Pending
 from harness.calls.guard import Guard
 from harness.calls.ledger import Ledger
 from harness.calls.limits import RECHECK, Budget, Throttle
@@ -36,7 +36,7 @@ class _Queued(NamedTuple):
         count = len(question.options)
         call = BatchCall(
             key=key,
-            question=digest_of(question),
+            question=question.digest,
             options=count if question.options == numbers(count) else question.options,
             tools=tuple(tool.name for tool in question.tools),
             goes_on=question.goes_on,

@@ -29,16 +29,19 @@ class Chance(NamedTuple):
 
     def words(self, step: int, purpose: str, count: int) -> NDArray[np.uint64]:
         """SHAKE-256 of "seed:task:trial:step:purpose", read as little-endian 64-bit numbers."""
-        text = f"{self.seed}:{self.task_id}:{self.trial}:{step}:{purpose}"
-        return np.frombuffer(hashlib.shake_256(text.encode()).digest(8 * count), WORD)
+        return np.frombuffer(self._bytes(step, purpose, 8 * count), WORD)
 
     def fraction(self, step: int, purpose: str) -> float:
-        """Uniform in [0, 1)."""
-        return (int(self.words(step, purpose, 1)[0]) >> 11) / (1 << 53)
+        """Uniform in [0, 1), from the first word."""
+        return (int.from_bytes(self._bytes(step, purpose, 8), "little") >> 11) / (1 << 53)
 
     def call_seed(self, step: int, call: int) -> int:
         """For a provider that samples. Small enough for every API, with room to add the re-asks."""
         return int(self.fraction(step, f"call{call}") * (1 << 30))
+
+    def _bytes(self, step: int, purpose: str, count: int) -> bytes:
+        text = f"{self.seed}:{self.task_id}:{self.trial}:{step}:{purpose}"
+        return hashlib.shake_256(text.encode()).digest(count)
 
 
 class Loops(NamedTuple):

@@ -9,7 +9,7 @@ from typing import Literal
 
 from pydantic import Field
 
-from harness.calls.caller import Pending, digest_of
+from harness.calls.caller import Pending
 from harness.calls.ledger import Ledger
 from harness.game.rules import Game
 from harness.game.session import GiveUp, Session
@@ -86,7 +86,7 @@ class _Journal:
         if not self._left:
             raise Pending
         asked, reply = self._left.popleft()
-        self.is_exact = self.is_exact and asked == digest_of(question)
+        self.is_exact = self.is_exact and asked == question.digest
         return reply
 
     async def confirm(self) -> None:

@@ -7,7 +7,6 @@ from pathlib import Path
 import pytest
 
 import harness
-from harness.calls.caller import digest_of
 from harness.providers.question import Question
 from tests.conftest import SMOLLM
 from tests.support.making import episodes, make_suite
@@ -120,4 +119,4 @@ def test_a_run_ends_by_pointing_to_a_win_of_the_model(cli, runs):
 
 
 def test_the_journal_tells_scoring_from_writing():
-    assert digest_of(Question("Go to", ("A",), scored=True)) != digest_of(Question("Go to", ("A",)))
+    assert Question("Go to", ("A",), scored=True).digest != Question("Go to", ("A",)).digest
