@@ -34,6 +34,7 @@ from harness.work.base import Item, RunState
 
 log = logging.getLogger(__name__)
 
+SMALL_GRAPH = 100_000  # pages, whose titles take 8 MB of memory
 MOST_IN_A_ROUND = 50_000  # items
 ROUND_BYTES = 2 << 30  # An item may hold a byte for each page: its distance to the target.
 
@@ -109,7 +110,10 @@ class Runner:
             )
 
     async def prepare(self) -> None:
-        await asyncio.to_thread(self.player.player.prepare, self.work.suite.graph)
+        graph = self.work.suite.graph
+        if len(graph) <= SMALL_GRAPH:
+            graph.titles.hold()
+        await asyncio.to_thread(self.player.player.prepare, graph)
         if self._prices:
             _ = self._prices.known  # The price list is slow to load, and every item would wait for it.
 
