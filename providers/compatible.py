@@ -47,7 +47,7 @@ class Compatible(Hosted):
         self.key_variable = (
             preset.key_variable if os.getenv(preset.key_variable) or not preset.self_hosted else None
         )
-        self.request_options = BEARER_ONLY
+        self.request_options |= BEARER_ONLY
         self._took_a_schema = False
         self._budget_field = preset.budget_field
 

@@ -9,7 +9,7 @@ import socket
 import urllib.request
 from collections.abc import AsyncIterator, Iterator
 from contextlib import contextmanager, suppress
-from typing import Any
+from typing import Any, cast
 
 import aiohttp
 import httpx2
@@ -41,9 +41,13 @@ class Connections(httpx2.AsyncClient):
         )
 
     def build_request(self, method: str, url: httpx2.URL | str, **parts: Any) -> httpx2.Request:
-        """This client has no defaults to merge in."""
+        """This client has no defaults to merge in, and aiohttp works out the host and a body's length."""
         parts.pop("timeout", None)
-        return httpx2.Request(method, url, **parts)
+        if not isinstance(parts.get("content"), bytes):
+            return httpx2.Request(method, url, **parts)
+        request = httpx2.Request(method, url, stream=httpx2.ByteStream(parts.pop("content")), **parts)
+        request.read()  # Signing a request needs its content.
+        return request
 
     async def send(self, request: httpx2.Request, *, stream: bool = False, **_: Any) -> httpx2.Response:
         url, headers = (
@@ -66,12 +70,19 @@ class Connections(httpx2.AsyncClient):
             await asyncio.sleep(0)
         unpacked = [pair for pair in response.raw_headers if pair[0].lower() != b"content-encoding"]
         if isinstance(body, bytes):
-            return httpx2.Response(response.status, headers=unpacked, content=body, request=request)
+            return _Whole(response.status, headers=unpacked, content=body, request=request)
         return httpx2.Response(response.status, headers=unpacked, stream=body, request=request)
 
     async def aclose(self) -> None:
         await self._session.close()
         await super().aclose()
+
+
+class _Whole(httpx2.Response):
+    """A response that aiohttp has read and decoded already."""
+
+    def iter_bytes(self, chunk_size: int | None = None) -> Iterator[bytes]:
+        return iter(cast(httpx2.ByteStream, self.stream))
 
 
 class _Body(httpx2.AsyncByteStream):

@@ -64,7 +64,13 @@ class Hosted(Provider):
     def __init__(self, model: str, options: HostedOptions, base_url: str) -> None:
         super().__init__(model, options, check_url(base_url))
         self.constraint = "json_schema" if options.constrain else "none"
-        self.request_options: JSON = {}
+        # The SDKs copy a default for each of these that a call leaves out.
+        self.request_options: JSON = {
+            "headers": {},
+            "params": {},
+            "max_retries": 0,
+            "timeout": options.timeout,
+        }
 
     @abstractmethod
     def connect(self) -> Any:

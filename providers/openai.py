@@ -55,7 +55,7 @@ class OpenAI(Hosted):
         super().__init__(
             model, options, base_url or os.getenv("OPENAI_BASE_URL") or "https://api.openai.com/v1"
         )
-        self.request_options = BEARER_ONLY
+        self.request_options |= BEARER_ONLY
 
     def connect(self) -> Any:
         import openai

@@ -216,6 +216,14 @@ def test_openrouter_keeps_its_routing_rule_and_goes_on_without_a_schema(vendor, 
     assert (summary.complete, summary.results[0].constraint) == (True, "none")
 
 
+@pytest.mark.parametrize("model", APIS)
+def test_a_request_gives_its_host_and_its_length(model, vendor):
+    play(model, vendor)
+    (_, body), headers = vendor.routes[-1], vendor.headers[-1]
+    assert headers["Host"] == vendor.root.removeprefix("http://")
+    assert headers["Content-Length"] == str(len(body))
+
+
 def test_a_proxy_a_login_and_a_packed_reply_work(vendor, monkeypatch):
     monkeypatch.setenv("http_proxy", vendor.root)
     monkeypatch.setenv("no_proxy", "")
