@@ -10,7 +10,7 @@ from harness.errors import InputError
 from harness.providers.chat import joined_stream, read_chat
 from harness.providers.failures import SchemaError, SetupError, TooLongError
 from harness.providers.hosted import JSON, Hosted, without_none
-from harness.providers.openai import BEARER_ONLY, SamplingOptions, client_for_other_host
+from harness.providers.openai import REQUEST_OPTIONS, SamplingOptions, client_for_other_host
 from harness.providers.presets import Preset
 from harness.providers.question import Question
 from harness.providers.turns import for_chat
@@ -29,6 +29,7 @@ class CompatibleOptions(SamplingOptions):
 class Compatible(Hosted):
     Options = CompatibleOptions
     path = "/chat/completions"
+    request_options = REQUEST_OPTIONS
     preset: ClassVar[Preset]
 
     def __init__(self, model: str, options: CompatibleOptions, base_url: str | None = None) -> None:
@@ -47,7 +48,6 @@ class Compatible(Hosted):
         self.key_variable = (
             preset.key_variable if os.getenv(preset.key_variable) or not preset.self_hosted else None
         )
-        self.request_options |= BEARER_ONLY
         self._took_a_schema = False
         self._budget_field = preset.budget_field
 

@@ -9,7 +9,7 @@ import socket
 import urllib.request
 from collections.abc import AsyncIterator, Iterator
 from contextlib import contextmanager, suppress
-from typing import Any, cast
+from typing import Any
 
 import aiohttp
 import httpx2
@@ -70,19 +70,12 @@ class Connections(httpx2.AsyncClient):
             await asyncio.sleep(0)
         unpacked = [pair for pair in response.raw_headers if pair[0].lower() != b"content-encoding"]
         if isinstance(body, bytes):
-            return _Whole(response.status, headers=unpacked, content=body, request=request)
+            return httpx2.Response(response.status, headers=unpacked, content=body, request=request)
         return httpx2.Response(response.status, headers=unpacked, stream=body, request=request)
 
     async def aclose(self) -> None:
         await self._session.close()
         await super().aclose()
-
-
-class _Whole(httpx2.Response):
-    """A response that aiohttp has read and decoded already."""
-
-    def iter_bytes(self, chunk_size: int | None = None) -> Iterator[bytes]:
-        return iter(cast(httpx2.ByteStream, self.stream))
 
 
 class _Body(httpx2.AsyncByteStream):

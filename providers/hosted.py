@@ -5,7 +5,7 @@ import difflib
 import json
 import re
 from abc import abstractmethod
-from typing import Any
+from typing import Any, ClassVar
 from urllib.parse import urlsplit, urlunsplit
 
 import httpx2
@@ -59,18 +59,13 @@ class Hosted(Provider):
     models_path: str | None = "/models"
     """Lists the server's models, for free."""
     dialect = Dialect()
+    request_options: ClassVar[JSON] = {"headers": {}, "params": {}, "max_retries": 0}
+    """At each call, the SDKs would copy a default for any of these that is left out."""
     client: Any
 
     def __init__(self, model: str, options: HostedOptions, base_url: str) -> None:
         super().__init__(model, options, check_url(base_url))
         self.constraint = "json_schema" if options.constrain else "none"
-        # The SDKs copy a default for each of these that a call leaves out.
-        self.request_options: JSON = {
-            "headers": {},
-            "params": {},
-            "max_retries": 0,
-            "timeout": options.timeout,
-        }
 
     @abstractmethod
     def connect(self) -> Any:

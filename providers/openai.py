@@ -21,8 +21,8 @@ from harness.providers.question import Dialect, Question
 from harness.providers.turns import for_responses, tool_call
 from harness.records import Reply, Usage
 
-# Left to itself, the SDK would also offer OPENAI_ADMIN_KEY.
-BEARER_ONLY: JSON = {"security": {"bearer_auth": True}}
+# Left to itself, the SDK would also offer OPENAI_ADMIN_KEY, and draw a key for retries that it never makes.
+REQUEST_OPTIONS = Hosted.request_options | {"security": {"bearer_auth": True}, "idempotency_key": ""}
 FLEX_PATIENCE = {"timeout": 900, "retries": 60}  # A flex call may queue, or find no room, for 15 minutes.
 
 
@@ -49,13 +49,13 @@ class OpenAI(Hosted):
     key_variable = "OPENAI_API_KEY"
     price_list = "openai"
     path = "/responses"
+    request_options = REQUEST_OPTIONS
     dialect = Dialect(enum_values=1000, enum_characters=15_000)
 
     def __init__(self, model: str, options: OpenAIOptions, base_url: str | None = None) -> None:
         super().__init__(
             model, options, base_url or os.getenv("OPENAI_BASE_URL") or "https://api.openai.com/v1"
         )
-        self.request_options |= BEARER_ONLY
 
     def connect(self) -> Any:
         import openai

@@ -34,7 +34,7 @@ from harness.work.base import Item, RunState
 
 log = logging.getLogger(__name__)
 
-SMALL_GRAPH = 100_000  # pages, whose titles take 8 MB of memory
+SMALL_GRAPH = 100_000  # pages. A run reads too few titles to be worth the memory for more.
 MOST_IN_A_ROUND = 50_000  # items
 ROUND_BYTES = 2 << 30  # An item may hold a byte for each page: its distance to the target.
 

@@ -15,7 +15,8 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from harness.providers.base import Provider
+from harness.providers.base import Options, Provider
+from harness.providers.secrets import without_keys
 from harness.records import digest
 
 IMPORTS = re.compile(rb"^\s*(from\s+\w+|import\s[\w ,.]+)", re.MULTILINE)
@@ -78,7 +79,9 @@ def _parts(value: Any) -> list[Any]:
     if isinstance(value, type):
         if issubclass(value, BaseModel):
             methods = {name: each for name, each in vars(value).items() if inspect.isfunction(each)}
-            return [value.__bases__, repr(value.model_fields), methods]
+            # A later release may add a field to a base of ours, so only the class's own fields count.
+            own = {name: value.model_fields.get(name) for name in inspect.get_annotations(value)}
+            return [value.__bases__, repr(own), methods]
         return [value.__bases__, {k: v for k, v in vars(value).items() if not BOOKKEEPING.fullmatch(k)}]
     if isinstance(value, FunctionType):
         used = {name: value.__globals__[name] for name in _names(value.__code__) if name in value.__globals__}
@@ -93,6 +96,8 @@ def _parts(value: Any) -> list[Any]:
         return [getattr(value, name, None) for name in ("__func__", "fget", "func")]
     if isinstance(value, re.Pattern):
         return [value.pattern, value.flags]
+    if isinstance(value, Options):
+        return [type(value), without_keys(value.model_dump(exclude_defaults=True))]
     is_ours = isinstance(value, BaseModel) or type(value).__module__.startswith("harness.")
     if hasattr(value, "__dict__") and (is_ours or not _is_library(type(value).__module__)):
         return [type(value), vars(value)]

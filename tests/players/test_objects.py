@@ -52,6 +52,27 @@ def test_an_instance_is_told_by_its_state(cli):
     assert cli("verify runs").status == 0
 
 
+class Keyed(harness.Provider):
+    class Options(harness.Provider.Options):
+        api_key: str = ""
+        style: str | None = "plain"
+
+    def ask(self, question):
+        return harness.Reply(text=question.options[0])
+
+
+@pytest.mark.parametrize(
+    "change", [{"timeout": 5}, {"price_input": 1, "price_output": 4}, {"api_key": "sk-other-0123456789"}]
+)
+def test_an_option_that_cant_change_a_reply_leaves_an_instance_its_run(change):
+    before = Keyed.Options(api_key="sk-first-0123456789")
+    assert folder_of(Keyed("m", before)) == folder_of(Keyed("m", before.model_copy(update=change)))
+
+
+def test_any_other_option_of_an_instance_makes_a_new_run():
+    assert folder_of(Keyed("m")) != folder_of(Keyed("m", Keyed.Options(style=None)))
+
+
 def test_what_cant_be_fingerprinted_is_resumed_only_by_its_revision():
     provider = Nth(0)
     provider.lock = threading.Lock()

@@ -58,13 +58,14 @@ def later_release(tmp_path):
             Path("source", name).rename(Path("source/harness", name))
     for file, line in (("records.py", "    max_steps: int"), ("providers/base.py", "    retries: int")):
         path, field = Path("source/harness", file), "new_rule" if file == "records.py" else "new_option"
-        path.write_text(path.read_text("utf-8").replace(line, f"    {field}: int = 7\n{line}", 1), "utf-8")
+        before, after = path.read_text("utf-8").split(line, 1)
+        path.write_text(f"{before}    {field}: int = 7\n{line}{after}", "utf-8")
     shutil.copytree(FIXTURES, tmp_path, dirs_exist_ok=True)
 
-    def run(command):
+    def run(command, program=("-m", "harness")):
         environment = os.environ | {"PYTHONPATH": str(tmp_path / "source")}
         done = subprocess.run(
-            [sys.executable, "-m", "harness", *command.split()],
+            [sys.executable, *program, *command.split()],
             env=environment,
             capture_output=True,
             text=True,
@@ -80,6 +81,26 @@ def test_a_new_defaulted_rule_and_option_change_no_stored_hash(later_release):
     assert "4 of 4 games are done already" in later_release(f"{command} -o new_option=7")
     assert "Verified: 4 runs" in later_release("verify hosted/leaderboard --suite suite")
     assert "setting new_option (unset -> 8)" in later_release(f"{command} -o new_option=8")
+
+
+OBJECTS = """
+import harness
+
+class First(harness.Provider):
+    class Options(harness.Provider.Options):
+        place: int = 0
+
+    def ask(self, question):
+        return harness.Reply(text=question.options[self.options.place])
+
+for model in (First, First("a", First.Options(place=-1))):
+    print(harness.run(model, suite="suite", max_steps=2, progress=False).results[0].run)
+"""
+
+
+def test_nor_do_they_change_the_hash_of_an_object(later_release):
+    today = subprocess.run([sys.executable, "-c", OBJECTS], capture_output=True, text=True, check=True)
+    assert later_release("", ("-c", OBJECTS)).splitlines()[:2] == today.stdout.splitlines()
 
 
 def test_a_later_rule_is_hashed_where_it_is_changed():
