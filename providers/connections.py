@@ -6,6 +6,7 @@ The SDKs' own aiohttp client reports a cut connection as one that was never made
 import asyncio
 import base64
 import socket
+import time
 import urllib.request
 from collections.abc import AsyncIterator, Iterator
 from contextlib import contextmanager, suppress
@@ -16,6 +17,7 @@ import httpx2
 
 from harness.errors import InputError
 
+BUSY = 0.85  # the share of a call's time spent on the CPU, above which the client is what limits a run
 CONNECT_TIMEOUT = 5
 KEEP_ALIVE = 4  # seconds: less than uvicorn's, so that no call goes out on a connection that is being closed
 # A router forgets a connection that is silent for minutes, as in a long reasoning call. macOS uses the second name.
@@ -58,6 +60,7 @@ class Connections(httpx2.AsyncClient):
             login = base64.b64encode(f"{url.username}:{url.password}".encode()).decode()
             url, headers["Authorization"] = url.copy_with(userinfo=b""), f"Basic {login}"
         content = await request.aread()  # An upload is a stream.
+        began, worked = time.perf_counter(), time.thread_time()
         with _as_httpx_errors(self._silence):
             # No redirects: they would carry a key that is not in the Authorization header to another host.
             response = await self._session.request(
@@ -65,9 +68,11 @@ class Connections(httpx2.AsyncClient):
             )
             body = _Body(response, self._silence) if stream else await response.read()
         # One reply for each pass of the event loop. Else games whose replies came together all wait for
-        # each other, send together, and wait again at every step.
-        async with self._turn:
-            await asyncio.sleep(0)
+        # each other, send together, and wait again at every step. A busy client has no idle time to spread
+        # them over, and needs less CPU if it takes them together.
+        if time.thread_time() - worked < BUSY * (time.perf_counter() - began):
+            async with self._turn:
+                await asyncio.sleep(0)
         unpacked = [pair for pair in response.raw_headers if pair[0].lower() != b"content-encoding"]
         if isinstance(body, bytes):
             return httpx2.Response(response.status, headers=unpacked, content=body, request=request)
