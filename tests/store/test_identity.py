@@ -14,11 +14,13 @@ from harness.players.lookup import look_up
 from harness.players.ready import ready_players
 from harness.providers.local.provider import Local
 from harness.providers.question import numbers
+from harness.providers.registry import ADAPTERS
 from harness.records import Rules, Run, digest
 from tests.conftest import ROOT
 
 FIXTURES = ROOT / "tests" / "fixtures" / "format-1"
 GOLDEN = json.loads((FIXTURES / "hashes.json").read_text())
+LATER = json.loads((FIXTURES.with_name("format-2") / "hashes.json").read_text())
 
 
 def hash_of(model, rules=None):
@@ -35,6 +37,17 @@ def test_a_built_in_player_has_the_hash_that_format_1_gave_it(model, monkeypatch
     monkeypatch.delenv("ANTHROPIC_BASE_URL")
     monkeypatch.setattr(Local, "revision", lambda _: "c0ffee")
     assert hash_of(model) == GOLDEN[model]
+
+
+@pytest.mark.parametrize("model", LATER)
+def test_a_later_provider_keeps_its_first_hash(model, monkeypatch):
+    monkeypatch.setenv("AWS_REGION", "eu-west-1")
+    monkeypatch.setenv("CLOUD_ML_REGION", "europe-west1")
+    assert hash_of(model) == LATER[model]
+
+
+def test_every_built_in_provider_has_a_frozen_hash():
+    assert set(ADAPTERS) <= {model.partition("/")[0] for model in GOLDEN | LATER}
 
 
 def test_a_change_to_our_wording_needs_a_new_version():
