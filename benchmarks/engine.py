@@ -17,7 +17,7 @@ from harness.graph import Graph
 from harness.graph.build import Draft, matrix_of
 from harness.graph.distances import BATCH, search
 from harness.records import SuiteInfo
-from harness.store.reader import find_runs
+from harness.store.folders import find_folders
 from harness.suites import Suite
 from harness.suites.sample import sample_splits
 from harness.suites.suite import write_suite
@@ -49,7 +49,7 @@ def generated(scratch: Path) -> Suite:
 def cold_games(scratch: Path) -> Iterator[Figure]:
     suite, out = generated(scratch), mkdtemp(dir=scratch)
     ours = timed(*HARNESS, "run", "--model", "random", "--suite", suite.folder, "--out", out)
-    played = list(find_runs([Path(out)])[0].records())
+    played = list(find_folders(Path(out))[0].records())
     steps = sum(episode.moves for episode in played)
 
     raw_ids = np.sort(np.random.default_rng(0).choice(RAW_IDS, PAGES, replace=False)).astype(np.int32)

@@ -14,7 +14,7 @@ from benchmarks.local import MODEL
 from benchmarks.measure import Figure, timed
 from harness.players.prompts import SEE_ALSO
 from harness.providers.question import Question
-from harness.store.reader import find_runs
+from harness.store.folders import find_folders
 
 Rounds = Sequence[Sequence[Question]]  # The questions of one round are asked together.
 
@@ -62,7 +62,7 @@ def _rounds(scratch: Path, games: int, steps: int) -> Rounds:
         progress=False,
     )
     rounds: list[list[Question]] = [[] for _ in range(steps)]
-    for episode in sorted(find_runs([Path(out)])[0].records(), key=lambda episode: episode.key):
+    for episode in sorted(find_folders(Path(out))[0].records(), key=lambda episode: episode.key):
         for questions, step in zip(rounds, episode.steps, strict=False):
             questions.append(Question(SEE_ALSO.format(target=episode.target), step.offered, scored=True))
     return rounds

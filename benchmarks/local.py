@@ -23,19 +23,21 @@ def local_model(scratch: Path) -> Iterator[Figure]:
     import outlines
     import torch
 
-    from harness.providers.local import weights
-    from harness.providers.local.causal import Causal
-    from harness.providers.local.choice import Choice
+    from harness.providers.local import models
+    from harness.providers.local.causal import CausalDecoder
+    from harness.providers.local.constraints import GrammarConstraint
 
     for suite, goal in GOALS.items():
         constraint: list[float] = []
         begun: list[float] = []
         with (
-            mock.patch.object(Causal, "begin", autospec=True, side_effect=Causal.begin) as begin,
-            _stopwatch(Causal, "begin", begun),
-            _stopwatch(Choice, "__init__", constraint),
-            _stopwatch(Choice, "mask", constraint),
-            _stopwatch(Choice, "take", constraint),
+            mock.patch.object(
+                CausalDecoder, "begin", autospec=True, side_effect=CausalDecoder.begin
+            ) as begin,
+            _stopwatch(CausalDecoder, "begin", begun),
+            _stopwatch(GrammarConstraint, "__init__", constraint),
+            _stopwatch(GrammarConstraint, "mask", constraint),
+            _stopwatch(GrammarConstraint, "take", constraint),
         ):
             out = mkdtemp(dir=scratch)
             harness.run(
@@ -66,7 +68,7 @@ def local_model(scratch: Path) -> Iterator[Figure]:
         theirs = (time.perf_counter() - began) / SAMPLE
         began = time.perf_counter()
         for question in sample:
-            tokens = tokenizer(weights.render(tokenizer, question), return_tensors="pt").to(model.device)
+            tokens = tokenizer(models.render(tokenizer, question), return_tensors="pt").to(model.device)
             with torch.inference_mode():
                 model(**tokens, logits_to_keep=1).logits.cpu()
         forward = (time.perf_counter() - began) / SAMPLE

@@ -13,10 +13,10 @@ from numpy.typing import NDArray
 from scipy import stats
 
 from benchmarks.measure import HARNESS, Figure, timed
-from harness.analysis.statistics import sign_flip_p
-from harness.leaderboard.puzzles import at_first_try
-from harness.leaderboard.statistics import ALPHA
-from harness.store.reader import GAMES, PUZZLES
+from harness.leaderboard.metrics import at_first_try
+from harness.leaderboard.statistics import ALPHA, paired_test
+from harness.store.folders import find_folders
+from harness.store.kinds import GAMES, PUZZLES
 
 OWN = Path(__file__).with_name("puzzle_players.py")
 DIMENSIONS = (8, 24, 96)
@@ -76,9 +76,7 @@ def figures(players: list[Measured]) -> Iterator[Figure]:
         rho = stats.spearmanr(games, [player.mean(name) for player in players]).statistic
         yield Figure(f"Ranks by {name} against ranks by games", "Over all players.", rho, "Spearman", goal)
 
-    apart = [
-        (a, b) for a, b in combinations(players, 2) if sign_flip_p(list(_leads(a, b, "games")), 1) < ALPHA
-    ]
+    apart = [(a, b) for a, b in combinations(players, 2) if paired_test(list(_leads(a, b, "games"))) < ALPHA]
     yield _saving("solved", "that the games separate", apart, 3)
     yield _saving("first_try", "that the games separate", apart, None)
     alike = [(a, b) for a, b in apart if a.memory == b.memory]
@@ -99,8 +97,8 @@ def _results(work: str, scratch: Path) -> dict[str, Path]:
 
 
 def _measured(label: str, memory: str, played: Path, asked: Path) -> Measured:
-    games = sorted(GAMES.find(played)[0].records(), key=lambda game: game.key)
-    answers = sorted(PUZZLES.find(asked)[0].records(), key=lambda answer: answer.id)
+    games = sorted(find_folders(played, [GAMES])[0].records(), key=lambda game: game.key)
+    answers = sorted(find_folders(asked, [PUZZLES])[0].records(), key=lambda answer: answer.id)
     measures = {
         "games": _measure([game.won for game in games], [len(game.steps) for game in games]),
         "solved": _measure([a.solved for a in answers], [len(a.steps) for a in answers]),

@@ -4,11 +4,12 @@
 """
 
 from importlib import import_module
+from typing import TYPE_CHECKING
 
-TYPE_CHECKING = False  # importing typing would slow down `harness --help`
 if TYPE_CHECKING:
     from harness.analysis.tables import compare, load
     from harness.api import puzzles, run
+    from harness.engine.summary import Result, Summary
     from harness.errors import InputError
     from harness.players.base import BACK, Player, Turn
     from harness.providers.base import Provider
@@ -16,7 +17,6 @@ if TYPE_CHECKING:
     from harness.providers.local.memory import from_transformers
     from harness.providers.question import Question
     from harness.records import Reply, Usage
-    from harness.work.results import Result, Summary
 
 __all__ = [
     "BACK",

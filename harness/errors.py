@@ -16,6 +16,10 @@ class DamagedRecordError(InputError):
     """Stored JSON that does not have its shape."""
 
 
+class VerificationError(Exception):
+    """A stored record that contradicts the graph, the rules or another record."""
+
+
 def require(extra: str, *modules: str) -> None:
     """Refuse, with the command that installs it, if an optional dependency is missing."""
     for module in modules:
@@ -27,7 +31,7 @@ def some_of(names: Iterable[str]) -> str:
     """The first few in order, and how many more there are."""
     names = sorted(names)
     rest = len(names) - MOST_NAMED
-    return ", ".join(names[:MOST_NAMED]) + f" and {rest:,} more" * (rest > 0)
+    return ", ".join(names[:MOST_NAMED]) + (f" and {rest:,} more" if rest > 0 else "")
 
 
 def explain(error: ValidationError) -> str:
@@ -39,7 +43,7 @@ def explain(error: ValidationError) -> str:
 
 
 def bad_flag(error: ValidationError) -> InputError:
-    """For a record whose fields are a command's flags."""
+    """The error for a record whose fields are a command's flags."""
     name, _, problem = explain(error).partition(": ")
     other = ", or all" if name == "max_links" else ""
     return InputError(f"Bad {flag_of(name)}: {problem}{other}.")

@@ -1,8 +1,9 @@
 """Files and folders that are either whole or absent, and where the harness keeps its downloads."""
 
-import codecs
 import gc
 import hashlib
+import io
+import math
 import os
 import shutil
 import tempfile
@@ -23,10 +24,12 @@ Shape = TypeVar("Shape", bound=BaseModel)
 
 WAITS = (0.01, 0.05, 0.2, 0.5, 1.0) if os.name == "nt" else ()  # seconds
 LONGEST_RECORD = 128 << 20  # bytes
-MOST_ERRORS = 1000  # that are looked at, in one record: listing millions would fill the memory
+MAX_ERRORS = 1000  # that are looked at, in one record: listing millions would fill the memory
+ENCODINGS = ["utf_8", "utf_16", "cp1252"]  # in order of preference
 
 
 def home() -> Path:
+    """The folder for suites, downloads and caches."""
     return Path(
         os.environ.get("HARNESS_HOME") or platformdirs.user_cache_dir("wikirace-harness")
     ).expanduser()
@@ -62,7 +65,8 @@ def parse(shape: type[Shape], data: bytes | str, place: object) -> Shape:
     try:
         return shape.model_validate_json(data)
     except ValidationError as error:
-        if (count := error.error_count()) > MOST_ERRORS:
+        count = error.error_count()
+        if count > MAX_ERRORS:
             raise DamagedRecordError(
                 f"{place} is damaged ({count:,} wrong values). Restore it from a copy."
             ) from None
@@ -101,7 +105,7 @@ def replacing_folder(path: Path) -> Iterator[Path]:
                 move(path, old)
             move(draft, path)
         except BaseException as error:
-            _let_go(error)
+            _release_frames(error)
             raise
         finally:
             if old.exists() and not path.exists():
@@ -109,8 +113,8 @@ def replacing_folder(path: Path) -> Iterator[Path]:
             shutil.rmtree(staging, ignore_errors=True)
 
 
-def _let_go(error: BaseException | None) -> None:
-    """An error keeps its frames' variables, and with them mapped files, which Windows would not delete."""
+def _release_frames(error: BaseException | None) -> None:
+    """Clear an error's frames. Their variables keep files mapped, which Windows would then not delete."""
     while error is not None:
         traceback.clear_frames(error.__traceback__)
         error = error.__context__
@@ -126,26 +130,31 @@ def sha256(path: Path) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
-def utf16_kind(start: bytes) -> str | None:
-    """The codec for a file that starts so, if it is UTF-16."""
-    if start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        return "utf-16"
-    even, odd = start[0:200:2].count(0), start[1:200:2].count(0)
-    # Without its mark, the zero half of each ASCII letter shows the order. A stray zero shows nothing.
-    return "utf-16-le" if odd > 2 * even + 3 else "utf-16-be" if even > 2 * odd + 3 else None
+def detect_encoding(data: bytes, place: object) -> str:
+    """The first of `ENCODINGS` that fits the bytes. UTF-16 needs its byte-order mark."""
+    from charset_normalizer import from_bytes
+
+    # The library's own ranking takes some valid UTF-8 for Windows-1252, so it only says which ones fit.
+    matches = from_bytes(data, cp_isolation=ENCODINGS, threshold=math.inf, preemptive_behaviour=False)
+    if not matches:
+        raise not_text(place)
+    return min((match.encoding for match in matches), key=ENCODINGS.index)
+
+
+def not_text(place: object) -> InputError:
+    return InputError(
+        f"{place} is not text in UTF-8, Windows-1252 or UTF-16 with a byte-order mark. "
+        "Save it as UTF-8 text, or if it is compressed, give it its ending, such as .gz."
+    )
 
 
 def read_text(path: Path) -> str:
-    return decode_text(path.read_bytes())
+    return decode_text(path.read_bytes(), path)
 
 
-def decode_text(data: bytes) -> str:
-    """Text as people save it: UTF-8, UTF-16 or Windows-1252, with any line ends."""
-    if codec := utf16_kind(data):
-        text = data.decode(codec, errors="replace")
-    else:
-        try:
-            text = data.decode("utf-8-sig")
-        except UnicodeDecodeError:
-            text = data.decode("cp1252", errors="replace")
-    return text.replace("\r\n", "\n").replace("\r", "\n")
+def decode_text(data: bytes, place: object) -> str:
+    """Text as people save it, with \\n for every line end. `place` names the file in an error."""
+    text = io.TextIOWrapper(io.BytesIO(data), detect_encoding(data, place)).read()
+    if "\0" in text:
+        raise not_text(place)
+    return text.removeprefix("\ufeff")

@@ -6,9 +6,10 @@ that value, so that stored runs keep their identity.
 
 import hashlib
 import json
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from itertools import pairwise
-from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Final, Literal, Self, TypeVar
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Final, Literal, Self, TypeVar, get_args
 
 from pydantic import (
     AfterValidator,
@@ -21,9 +22,9 @@ from pydantic import (
     model_validator,
 )
 
-FORMAT: Final = 2
-Format = Literal[1, 2]
-MOST_PUZZLES = 100_000
+FORMAT: Final = 3
+Format = Literal[1, 2, 3]
+MOST_PUZZLES, MOST_PAIRS = 100_000, 1_000_000  # in one run of puzzles, and in one probe
 Outcome = Literal[
     "reached", "step_limit", "loop", "dead_end", "no_answer", "gave_up", "blocked", "context_full"
 ]
@@ -35,17 +36,43 @@ Key = tuple[str, str, int]  # What names an item of a run. For a game: its split
 Text = Annotated[str, AfterValidator(lambda text: text.encode(errors="replace").decode())]
 
 
+@dataclass(frozen=True)
+class Flag:
+    """Marks a field that a user can set: as a flag, in a study file, or as an argument of `harness.run`."""
+
+    metavar: str
+    """What stands for its value in `--help`. A switch has none."""
+    help: str
+    panel: str | None = None
+    names: tuple[str, ...] = ()
+    """Its spellings, where they differ from the field's name."""
+
+
 class Record(BaseModel):
+    """An immutable shape with no unknown fields."""
+
     model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True)
 
     FORMAT_1: ClassVar[tuple[str, ...]] = ()
     """The fields that a hash always covers. These lists are frozen."""
 
-    def but(self, **changes: Any) -> Self:
+    @classmethod
+    def from_fields(cls, *sources: "Record | Mapping[str, Any]", **more: Any) -> Self:
+        """A record made of those fields of the sources that this class has. Later ones win."""
+        fields = {name: value for source in sources for name, value in dict(source).items()}
+        return cls(**{name: value for name, value in fields.items() if name in cls.model_fields} | more)
+
+    def replace(self, **changes: Any) -> Self:
         return self.model_copy(update=changes)
 
     def hashed(self) -> dict[str, Any]:
         return self.model_dump(include=set(self.FORMAT_1)) | self.model_dump(exclude_defaults=True)
+
+
+def flags_of(shape: type[Record]) -> dict[str, Flag]:
+    """The fields that a user can set, by name."""
+    fields = shape.model_fields.items()
+    return {name: mark for name, field in fields for mark in field.metadata if isinstance(mark, Flag)}
 
 
 class Usage(Record):
@@ -70,6 +97,8 @@ class Usage(Record):
 
 
 class ToolCall(Record):
+    """A model's call of a tool."""
+
     id: Text = ""
     name: Text
     arguments: Text = Field(description="As the model wrote them, which should be a JSON object.")
@@ -112,7 +141,7 @@ class Spend(Record):
     lost_calls: int = 0
 
     @classmethod
-    def sum(cls, parts: Iterable["Spend | Reply | Stepped"], lost_calls: int = 0) -> "Spend":
+    def sum(cls, parts: Iterable["Spend | Reply | Finished"], lost_calls: int = 0) -> "Spend":
         if not (parts := list(parts)):
             return cls(lost_calls=lost_calls)
         return cls(
@@ -123,22 +152,30 @@ class Spend(Record):
 
 
 class Rules(Record):
+    """How a game is played. Each field that has a `Flag` is an argument of every command that plays."""
+
     FORMAT_1 = ("version", "max_steps", "max_links", "max_visits", "stop_on_loop", "link_order", "re_asks")
 
     version: Literal[1] = 1
-    max_steps: int = Field(30, ge=1)
-    max_links: int | None = Field(50, ge=1, description="None shows every link.")
-    max_visits: int | None = Field(None, ge=1)
-    stop_on_loop: bool = False
-    link_order: LinkOrder = "benchmark"
-    re_asks: int = Field(2, ge=0)
-    text: int = Field(0, ge=0, description="The characters of a page's prose that are shown.")
+    max_steps: Annotated[PositiveInt, Flag("N", "Steps in a game (30).")] = 30
+    max_links: Annotated[
+        PositiveInt | None, Flag("N|all", "Show only the N links nearest the target (50).")
+    ] = 50
+    max_visits: Annotated[PositiveInt | None, Flag("N", "Hide a page after N visits.")] = None
+    stop_on_loop: Annotated[bool, Flag("", "End a game at the third visit to a page.")] = False
+    link_order: Annotated[LinkOrder, Flag("ORDER", "benchmark (the default), shuffled or alphabetical.")] = (
+        "benchmark"
+    )
+    re_asks: NonNegativeInt = 2
+    text: Annotated[NonNegativeInt, Flag("N", "Show the first N characters of the page's prose.")] = 0
     text_hash: str | None = Field(None, description="Of the suite's text, where it is shown.")
-    back: bool = Field(False, description="Going back is a move.")
-    peeks: int = Field(0, ge=0, description="How often in a game a player may see what a link would offer.")
+    back: Annotated[bool, Flag("", "Going back is a move, and costs a step.")] = False
+    peeks: Annotated[NonNegativeInt, Flag("N", "N times a game, see the links behind a link (0).")] = 0
 
 
 class Task(Record):
+    """A page to start on and a page to reach."""
+
     FORMAT_1 = ("id", "source", "target", "shortest")
 
     id: str
@@ -195,17 +232,19 @@ class Stepped(Record):
         return [reply for step in self.steps for reply in step.replies] + list(self.unused_replies)
 
     def billed(self, unused: Sequence[Reply], lost_calls: int) -> Self:
-        """Charged for the calls that led to no step as well."""
-        record = self.but(unused_replies=tuple(unused), lost_calls=lost_calls)
+        """The record, charged also for the calls that led to no step."""
+        record = self.replace(unused_replies=tuple(unused), lost_calls=lost_calls)
         spend = Spend.sum(record.replies)
-        return record.but(usage=spend.usage, cost_usd=spend.cost_usd)
+        return record.replace(usage=spend.usage, cost_usd=spend.cost_usd)
 
     def with_replies(self, change: Callable[[Reply], Reply]) -> Self:
-        steps = tuple(step.but(replies=tuple(map(change, step.replies))) for step in self.steps)
-        return self.but(steps=steps).billed([*map(change, self.unused_replies)], self.lost_calls)
+        steps = tuple(step.replace(replies=tuple(map(change, step.replies))) for step in self.steps)
+        return self.replace(steps=steps).billed([*map(change, self.unused_replies)], self.lost_calls)
 
 
 class Episode(Stepped):
+    """A finished game: a row of episodes.jsonl."""
+
     version: Format = FORMAT
     split: str
     task_id: str
@@ -282,7 +321,7 @@ class Extent(Record):
 
     @property
     def size(self) -> int:
-        """In games."""
+        """The number of games."""
         size, most = 0, 0
         for limit, trials in sorted([(self.limit, self.trials), *self.more_trials], reverse=True):
             size, most = size + limit * max(0, trials - most), max(most, trials)
@@ -295,19 +334,19 @@ class Extent(Record):
         return self.trials if place < self.limit else 0
 
     def first(self, tasks: int) -> Self:
-        """Without the games of any later task."""
+        """The extent without the games of any later task."""
         asked = [(self.limit, self.trials), *self.more_trials]
         (limit, trials), *more = {min(limit, tasks): trials for limit, trials in asked}.items()
-        return self.but(limit=limit, trials=trials, more_trials=tuple(more))
+        return self.replace(limit=limit, trials=trials, more_trials=tuple(more))
 
     def widened(self, other: "Extent") -> Self:
-        """To hold the games of both."""
+        """The extent that holds the games of both."""
         asked = [pair for each in (self, other) for pair in [(each.limit, each.trials), *each.more_trials]]
         kept = [max(asked)]
         for pair in sorted(asked, reverse=True):
             if pair[1] > kept[-1][1]:
                 kept.append(pair)
-        return self.but(limit=kept[0][0], trials=kept[0][1], more_trials=tuple(kept[1:]))
+        return self.replace(limit=kept[0][0], trials=kept[0][1], more_trials=tuple(kept[1:]))
 
 
 class SplitPlan(Extent):
@@ -316,17 +355,25 @@ class SplitPlan(Extent):
     protocol: str
     tasks: tuple[Task, ...] = Field(fail_fast=True)
 
-    def asked(self, keys: Iterable[Key], split: str) -> list[Key]:
-        """Those of `keys` that it asks for, in its order. The time does not grow with `trials`."""
-        places = {task.id: place for place, task in enumerate(self.tasks)}
-        known = (key for key in keys if key[0] == split and key[1] in places)
-        wanted = (key for key in known if key[2] < self.trials_at(places[key[1]]))
-        return sorted(wanted, key=lambda key: (places[key[1]], key[2]))
 
-    def keys(self, split: str) -> Iterator[Key]:
-        for place, task in enumerate(self.tasks[: self.limit]):
-            for trial in range(self.trials_at(place)):
-                yield split, task.id, trial
+class Asked:
+    """The items that a run asks for, in the order of play. They are never listed, as trials may be many."""
+
+    def __init__(self, trials: dict[tuple[str, str], int]) -> None:
+        self.trials = trials
+        """The number of trials, by split and task."""
+        self.size = sum(trials.values())
+
+    def __contains__(self, key: Key) -> bool:
+        return 0 <= key[2] < self.trials.get(key[:2], 0)
+
+    def __iter__(self) -> Iterator[Key]:
+        return ((*task, trial) for task, trials in self.trials.items() for trial in range(trials))
+
+    def among(self, keys: Iterable[Key]) -> list[Key]:
+        """Those of `keys` that are asked for, in the order of play."""
+        places = {task: place for place, task in enumerate(self.trials)}
+        return sorted((key for key in keys if key in self), key=lambda key: (places[key[:2]], key[2]))
 
 
 class ServerCheck(Record):
@@ -355,23 +402,44 @@ class Header(Record):
     date: str
 
     def identity(self) -> dict[str, Any]:
-        """A run is resumed only where this is equal. `hash` is its digest."""
+        """What `hash` is the digest of. A run is resumed only where this is equal."""
         return {"graph": self.graph, "player": self.player.hashed(), "seed": self.seed}
 
     def rehashed(self) -> Self:
-        return self.but(hash=digest(self.identity()))
+        return self.replace(hash=digest(self.identity()))
 
     def clashes(self, other: Self) -> list[str]:
         """What keeps a run of the same hash out of this one's folder."""
         return []
 
     def widened(self, other: Self) -> Self:
-        """To hold what both ask for."""
+        """The header that asks for the items of both."""
+        raise NotImplementedError
+
+    def asked(self) -> Asked:
+        raise NotImplementedError
+
+    def first(self, tasks: int | None) -> Self:
+        """The header that asks only for what a leaderboard's --limit leaves in."""
+        return self
+
+    def parts(self) -> list[Self]:
+        """A header for each part that is scored by itself: each split of games, or else the whole run."""
+        return [self]
+
+    @property
+    def split(self) -> str:
+        """The name of a part, which is the first word of its items' keys."""
+        raise NotImplementedError
+
+    @property
+    def protocol(self) -> str:
+        """A hash that is equal for the parts whose results stand side by side."""
         raise NotImplementedError
 
 
 class Run(Header):
-    """The contents of run.json."""
+    """The contents of run.json: a run of games."""
 
     rules: Rules
     splits: dict[str, SplitPlan] = {}
@@ -387,7 +455,38 @@ class Run(Header):
 
     def widened(self, other: Self) -> Self:
         plans = {name: self.splits.get(name, plan).widened(plan) for name, plan in other.splits.items()}
-        return self.but(splits=self.splits | plans)
+        return self.replace(splits=self.splits | plans)
+
+    def asked(self) -> Asked:
+        """The splits advance together, so that a pause leaves the first tasks of each."""
+        tasks = [
+            (place, (split, task.id), plan.trials_at(place))
+            for split, plan in self.splits.items()
+            for place, task in enumerate(plan.tasks[: plan.limit])
+        ]
+        return Asked({task: trials for _, task, trials in sorted(tasks, key=lambda each: each[0])})
+
+    def first(self, tasks: int | None) -> Self:
+        return self.replace(
+            splits={name: plan.first(tasks or plan.limit) for name, plan in self.splits.items()}
+        )
+
+    def parts(self) -> list[Self]:
+        return [self.replace(splits={name: plan}) for name, plan in self.splits.items()]
+
+    @property
+    def split(self) -> str:
+        [name] = self.splits
+        return name
+
+    @property
+    def plan(self) -> SplitPlan:
+        """The tasks of a part, and how many of them it asks for."""
+        return self.splits[self.split]
+
+    @property
+    def protocol(self) -> str:
+        return self.plan.protocol
 
 
 PairKind = Literal["link", "reversed", "distance_2", "distance_3", "distance_4"]
@@ -413,11 +512,19 @@ class ProbeAnswer(Record):
     def won(self) -> bool:
         return self.answer == (self.kind == "link")
 
+    @property
+    def usage(self) -> Usage:
+        return Usage.sum(reply.usage for reply in self.replies)
+
+    @property
+    def cost_usd(self) -> float | None:
+        return total(reply.cost_usd for reply in self.replies)
+
     def billed(self, unused: Sequence[Reply], lost_calls: int) -> Self:
-        return self.but(replies=(*unused, *self.replies), lost_calls=lost_calls)
+        return self.replace(replies=(*unused, *self.replies), lost_calls=lost_calls)
 
     def with_replies(self, change: Callable[[Reply], Reply]) -> Self:
-        return self.but(replies=tuple(map(change, self.replies)))
+        return self.replace(replies=tuple(map(change, self.replies)))
 
 
 class PuzzleAnswer(Stepped):
@@ -447,29 +554,59 @@ class PuzzleAnswer(Stepped):
         return self.solved
 
 
-class Puzzles(Header):
-    """The contents of puzzles.json. It is complete when puzzles.jsonl has `size` rows."""
-
-    rules: Rules
-    size: int = Field(ge=1, le=MOST_PUZZLES)
-
-    def identity(self) -> dict[str, Any]:
-        return super().identity() | {"rules": self.rules.hashed(), "work": "puzzles"}
-
-    def widened(self, other: Self) -> Self:
-        return self.but(size=max(self.size, other.size))
-
-
 Finished = Episode | ProbeAnswer | PuzzleAnswer  # The record of an item, in any kind of run.
 
 
-class Probe(Header):
-    """The contents of probe.json. It is complete when answers.jsonl has `size` rows."""
+class Sample(Header):
+    """A run whose `size` items are drawn by its seed. A larger sample begins with the smaller one."""
 
     size: int
 
     def widened(self, other: Self) -> Self:
-        return self.but(size=max(self.size, other.size))
+        return self.replace(size=max(self.size, other.size))
+
+
+class Puzzles(Sample):
+    """The contents of puzzles.json: a run of puzzles."""
+
+    size: int = Field(ge=1, le=MOST_PUZZLES)
+    rules: Rules
+
+    def identity(self) -> dict[str, Any]:
+        return super().identity() | {"rules": self.rules.hashed(), "work": "puzzles"}
+
+    def asked(self) -> Asked:
+        return Asked({(self.split, f"puzzle-{number:04}"): 1 for number in range(self.size)})
+
+    def first(self, tasks: int | None) -> Self:
+        return self.replace(size=min(self.size, tasks or self.size))
+
+    @property
+    def split(self) -> str:
+        return "puzzles"
+
+    @property
+    def protocol(self) -> str:
+        return digest([self.graph, self.rules.hashed(), self.seed])
+
+
+class Probe(Sample):
+    """The contents of probe.json: a run of questions on which pages link to which."""
+
+    size: int = Field(ge=1, le=MOST_PAIRS)
+
+    def asked(self) -> Asked:
+        kinds = get_args(PairKind)
+        ids = (f"{kinds[number % len(kinds)]}-{number // len(kinds):03}" for number in range(self.size))
+        return Asked({(self.split, name): 1 for name in ids})
+
+    @property
+    def split(self) -> str:
+        return "probe"
+
+    @property
+    def protocol(self) -> str:
+        return self.graph
 
     def is_of(self, player: PlayerInfo) -> bool:
         return probed(player, self.player.prompt) == self.player
@@ -478,7 +615,7 @@ class Probe(Header):
 def probed(player: PlayerInfo, prompt: str | None) -> PlayerInfo:
     """The same model with the same settings. How it is asked for a link does not matter to a probe."""
     settings = {key: value for key, value in player.settings.items() if key not in ("answer", "conversation")}
-    return player.but(settings=settings, prompt=prompt, system=None)
+    return player.replace(settings=settings, prompt=prompt, system=None)
 
 
 class JournalEntry(Record):
@@ -496,6 +633,8 @@ class JournalEntry(Record):
 
 
 class BatchCall(Record):
+    """A call in a batch, with as much of its question as judging the reply takes."""
+
     key: Key
     question: str = Field(description="Its digest.")
     options: tuple[str, ...] | int = Field(description="A number stands for the numbers from 1 to it.")
@@ -505,6 +644,8 @@ class BatchCall(Record):
 
 
 class Batch(Record):
+    """Calls that were submitted to a vendor together."""
+
     token: str = Field(description="Ours. It starts the name of each call, which ends in the call's place.")
     id: str = Field("", description="The vendor's. Empty until the batch is known to exist.")
     time: float = Field(description="When it was submitted, in seconds since 1970.")
@@ -541,7 +682,7 @@ class SuiteInfo(Record):
 
 
 def protocol_hash(graph: str, rules: Rules, tasks: Sequence[Task]) -> str:
-    """Results are ranked together only where this is equal."""
+    """The hash of a split as it is played. Results are ranked together only where it is equal."""
     return digest({"graph": graph, "rules": rules.hashed(), "tasks": [task.hashed() for task in tasks]})
 
 

@@ -1,14 +1,10 @@
-"""From games to rows, ranks and boards. Publishing and verifying both come through here."""
+"""From scored runs to a leaderboard. Publishing, verifying and the viewer all come through here."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
-from functools import partial
-from pathlib import Path
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
+from typing import Any, NamedTuple, TypeVar
 
-from harness.leaderboard.folder import read_data
-from harness.leaderboard.knowledge import Knowledge
-from harness.leaderboard.puzzle_boards import ScoredPuzzles, puzzle_boards, rates_of
+from harness.leaderboard.scores import GameScore, Knowledge, PuzzleRates, PuzzleScore
 from harness.leaderboard.shapes import (
     About,
     Board,
@@ -20,59 +16,66 @@ from harness.leaderboard.shapes import (
     PuzzleRow,
     Row,
 )
-from harness.leaderboard.standings import Scored, standings
-from harness.leaderboard.statistics import evened, mean_rate, success_interval
-from harness.leaderboard.tally import Tally, ratio
-from harness.records import Episode, PlayerInfo, Rules, Task, digest
+from harness.leaderboard.standings import Entrant, standings
+from harness.leaderboard.tally import Tally
+from harness.records import Header, PlayerInfo, Probe, Puzzles, Run, digest
+
+Item = TypeVar("Item")
 
 SPLIT_ORDER = {"easy": 0, "medium": 1, "hard": 2}
 
 
-@dataclass(frozen=True)
-class Listing:
-    """An entry, with what it shares with the rest of its row and board."""
+class Origin(NamedTuple):
+    """Where the tasks of a run come from. `Board` says what each field means."""
 
-    protocol: str
-    graph: str
-    rules: Rules
-    tasks: DataFile
-    player: PlayerInfo
-    entry: Entry
-    limit: int | None = None
-    """Of its board."""
-
-    @property
-    def asked(self) -> Entry:
-        """For the tasks that count."""
-        return self.entry.first(self.limit or self.entry.limit)
-
-    @property
-    def pending(self) -> int:
-        return self.asked.size - ((self.entry.counted or 0) if self.limit else self.entry.games.rows)
-
-    @property
-    def partial(self) -> bool:
-        return self.pending > 0 or self.entry.limit < (self.limit or self.tasks.rows)
-
-    def counts(self, folder: Path) -> Callable[[Episode], bool]:
-        """Tells whether a game is on one of the tasks that count."""
-        if self.limit is None:
-            return lambda _: True
-        first = {task.id for task in list(read_data(Task, folder, self.tasks))[: self.limit]}
-        return lambda episode: episode.task_id in first
+    built_in: bool
+    own_tasks: bool | None = None
+    edition: int | None = None
 
 
-def limit_on(tasks: int, limit: int | None) -> int | None:
-    """A leaderboard's limit, if it leaves out any of so many tasks."""
-    return limit if limit and limit < tasks else None
+class Listing(NamedTuple):
+    """One part of a run, ready for a leaderboard."""
+
+    run: Any
+    """The part's header: a `Run` of one split, `Puzzles` or a `Probe`."""
+    data: DataFile
+    tasks: DataFile | None
+    """The file of a split's tasks."""
+    tally: Tally
+    """Of the items that the leaderboard's limit leaves in."""
+    origin: Origin
 
 
-def listings_of(leaderboard: Leaderboard) -> Iterator[Listing]:
-    for board in leaderboard.boards:
-        limit = limit_on(board.tasks.rows, leaderboard.limit)
-        for row in board.rows:
-            for entry in row.runs:
-                yield Listing(board.protocol, board.graph, board.rules, board.tasks, row.player, entry, limit)
+def grouped(items: Iterable[Item], key: Callable[[Item], Hashable]) -> list[list[Item]]:
+    """The items in lists that share a key, in the order of their first items."""
+    groups = defaultdict(list)
+    for item in items:
+        groups[key(item)].append(item)
+    return list(groups.values())
+
+
+def split_order(name: str) -> tuple[int, str]:
+    """A key that sorts easy, medium and hard before any other split."""
+    return SPLIT_ORDER.get(name, len(SPLIT_ORDER)), name
+
+
+def player_id(player: PlayerInfo) -> str:
+    return digest(player.hashed())[:10]
+
+
+def with_id(label: str, key: str) -> str:
+    """The label of a player that shares it with another."""
+    return f"{label} ({key[:6]})"
+
+
+def ranked_tasks(run: Run, limit: int | None) -> int:
+    """How many of a split's tasks a row must have played to be ranked."""
+    return min(len(run.plan.tasks), limit or len(run.plan.tasks))
+
+
+def is_partial(run: Header, pending: int, limit: int | None) -> bool:
+    """Whether a part lacks any game that a leaderboard with this limit ranks on."""
+    return pending > 0 or (isinstance(run, Run) and run.plan.limit < ranked_tasks(run, limit))
 
 
 def rows_of(leaderboard: Leaderboard) -> Iterator[Row | PuzzleRow]:
@@ -81,146 +84,118 @@ def rows_of(leaderboard: Leaderboard) -> Iterator[Row | PuzzleRow]:
 
 
 def about_players(leaderboard: Leaderboard) -> dict[str, About]:
-    """By the player's id."""
+    """What the maintainer says, by the player's id."""
     return {player_id(row.player): row.about for row in rows_of(leaderboard) if row.about}
 
 
-def described(leaderboard: Leaderboard, about: Mapping[str, About]) -> Leaderboard:
-    """With the maintainer's word on every row of a player. One that says nothing is none."""
-    said = {key: each for key, each in about.items() if each != About()}
-
-    def with_about(board: Board | PuzzleBoard) -> Board | PuzzleBoard:
-        return board.but(rows=tuple(row.but(about=said.get(player_id(row.player))) for row in board.rows))
-
-    boards, puzzles = map(with_about, leaderboard.boards), map(with_about, leaderboard.puzzles)
-    return leaderboard.but(boards=tuple(boards), puzzles=tuple(puzzles))
-
-
-def with_id(label: str, key: str) -> str:
-    """How players of one label are told apart."""
-    return f"{label} ({key[:6]})"
-
-
-def player_id(player: PlayerInfo) -> str:
-    return digest(player.hashed())[:10]
-
-
-def build(
-    listings: Iterable[Listing],
-    games: Callable[[Listing], Iterable[Episode] | Tally],
-    probes: Iterable[PublishedProbe] = (),
-    puzzles: Sequence[ScoredPuzzles] = (),
-) -> Leaderboard:
-    """The order of the arguments leaves no trace. `games` gives those of a listing that count, once."""
-    listings = sorted(listings, key=lambda listing: (listing.entry.seed, listing.entry.hash))
-    probes = sorted(probes, key=lambda p: (-p.probe.size, p.probe.seed, p.probe.hash))
-    labels = _labels(
-        [(each.entry.label, each.player) for each in listings]
-        + [(p.run.label, p.run.player) for p in puzzles]
+def build(listings: Iterable[Listing], limit: int | None, about: Mapping[str, About]) -> Leaderboard:
+    """The leaderboard of these listings, whatever their order. `about` is by the player's id."""
+    listings = sorted(listings, key=lambda each: (each.run.seed, each.run.hash))
+    games, puzzles, probes = (
+        [each for each in listings if isinstance(each.run, kind)] for kind in (Run, Puzzles, Probe)
     )
-    puzzled = puzzle_boards(puzzles, lambda player: labels[player_id(player)], partial(_knowledge, probes))
-    by_protocol = defaultdict(list)
-    for listing in listings:
-        by_protocol[listing.protocol].append(listing)
-    boards = [_board(alike, games, labels, probes, puzzled) for alike in by_protocol.values()]
-    boards.sort(key=lambda b: (b.suite, SPLIT_ORDER.get(b.split, len(SPLIT_ORDER)), b.split, b.protocol))
-    return Leaderboard(boards=tuple(boards), probes=tuple(probes), puzzles=puzzled)
+    players = _Players([each.run for each in games + puzzles], probes, about)
+    puzzles.sort(key=lambda each: (-each.tally.finished, each.run.seed, each.run.suite, each.run.protocol))
+    samples = grouped(puzzles, lambda each: (each.tally.finished, each.run.suite, each.run.protocol))
+    puzzle_boards = [_puzzle_board(alike, players) for alike in samples]
+    splits = grouped(games, lambda each: each.run.protocol)
+    boards = [_board(alike, limit, players, puzzle_boards) for alike in splits]
+    boards.sort(key=lambda board: (board.suite, split_order(board.split), board.protocol))
+    return Leaderboard(limit=limit, boards=boards, probes=players.probes, puzzles=puzzle_boards)
 
 
-def _knowledge(probes: Sequence[PublishedProbe], graph: str, player: PlayerInfo) -> Knowledge | None:
-    return next((p.knowledge for p in probes if p.probe.graph == graph and p.probe.is_of(player)), None)
+class _Players:
+    """What a leaderboard says of a player in each of its rows: its label, its description and its knowledge."""
 
+    def __init__(self, runs: Sequence[Header], probes: Sequence[Listing], about: Mapping[str, About]) -> None:
+        self._about = {key: each for key, each in about.items() if each != About()}
+        self._labels: dict[str, str] = {}
+        for run in sorted(runs, key=lambda run: (len(run.label), run.label)):
+            self._labels.setdefault(player_id(run.player), run.label)
+        self._uses = Counter(self._labels.values())
+        self.probes = [
+            PublishedProbe(probe=each.run, knowledge=Knowledge.of(each.tally), answers=each.data)
+            for each in sorted(probes, key=lambda each: -each.run.size)
+        ]
 
-def _labels(players: Sequence[tuple[str, PlayerInfo]]) -> dict[str, str]:
-    """One label for each player, and no two alike."""
-    labels: dict[str, str] = {}
-    for label, player in sorted(players, key=lambda pair: (len(pair[0]), pair[0])):
-        labels.setdefault(player_id(player), label)
-    uses = Counter(labels.values())
-    return {key: label if uses[label] == 1 else with_id(label, key) for key, label in labels.items()}
+    def label(self, player: PlayerInfo) -> str:
+        """No two players get the same."""
+        label = self._labels[player_id(player)]
+        return label if self._uses[label] == 1 else with_id(label, player_id(player))
+
+    def fields(self, run: Header) -> dict[str, Any]:
+        probes = (
+            each for each in self.probes if each.probe.graph == run.graph and each.probe.is_of(run.player)
+        )
+        return {
+            "model": self.label(run.player),
+            "about": self._about.get(player_id(run.player)),
+            "knowledge": next((each.knowledge for each in probes), None),
+        }
 
 
 def _board(
-    listings: Sequence[Listing],
-    games: Callable[[Listing], Iterable[Episode] | Tally],
-    labels: dict[str, str],
-    probes: Sequence[PublishedProbe],
-    puzzles: Sequence[PuzzleBoard],
+    listings: Sequence[Listing], limit: int | None, players: _Players, puzzles: Sequence[PuzzleBoard]
 ) -> Board:
-    first = listings[0]
+    """The seeds of one player pool into a row, and its partial runs into another."""
+    first = min(listings, key=lambda each: (each.run.suite, each.run.split))
+    limit = limit if ranked_tasks(first.run, limit) < len(first.run.plan.tasks) else None
     pools = defaultdict(list)
-    for listing in listings:
-        pools[player_id(listing.player), listing.partial].append(listing)
+    for each in listings:
+        pools[players.label(each.run.player), is_partial(each.run, each.tally.pending, limit)].append(each)
+    entrants = [
+        Entrant(label, pool[0].run.player, Tally.pooled([each.tally for each in pool]), partial)
+        for (label, partial), pool in pools.items()
+    ]
+    rows = []
+    for (label, player, tally, partial), rank, lead in standings(entrants):
+        pool = pools[label, partial]
+        row = Row.from_fields(
+            GameScore.of(tally),
+            players.fields(pool[0].run),
+            rank=rank,
+            lead=lead,
+            partial=partial,
+            puzzles=_puzzle_rates(pool[0].run, puzzles),
+            player=player,
+            runs=[_entry(each, limit) for each in pool],
+        )
+        rows.append(row)
+    place = {"protocol": first.run.protocol, "split": first.run.split, "tasks": first.tasks}
+    return Board.from_fields(first.run, place, first.origin._asdict(), limit=limit, rows=rows)
 
-    rows, scores = [], []
-    for (key, _), pool in pools.items():
-        tally = Tally()
-        for listing in pool:
-            if isinstance(found := games(listing), Tally):
-                tally.merge(found)
-            else:
-                for episode in found:
-                    tally.add(episode)
-        row = _row(labels[key], pool, tally, _knowledge(probes, first.graph, pool[0].player))
-        rows.append(row.but(puzzles=rates_of(row.player, first.graph, first.rules, puzzles)))
-        scores.append(Scored(row.model, row.player, tally.by_task))
 
-    full = [number for number, row in enumerate(rows) if not row.partial]
-    for number, standing in zip(full, standings([scores[number] for number in full]), strict=True):
-        rows[number] = rows[number].but(**standing._asdict())
-    rows.sort(key=lambda row: (row.partial, -row.success_bounds[0], -(row.closer_rate or 0), row.model))
-    suite, split = min((listing.entry.suite, listing.entry.split) for listing in listings)
-    return Board(
-        protocol=first.protocol,
-        suite=suite,
-        split=split,
-        graph=first.graph,
-        rules=first.rules,
-        tasks=first.tasks,
-        limit=first.limit,
-        rows=tuple(rows),
+def _entry(listing: Listing, limit: int | None) -> Entry:
+    run, counted = listing.run, listing.tally.finished if limit else None
+    return Entry.from_fields(run, run.plan, split=run.split, games=listing.data, counted=counted)
+
+
+def _puzzle_board(listings: Sequence[Listing], players: _Players) -> PuzzleBoard:
+    by_label = {players.label(each.run.player): each for each in listings}
+    entrants = [Entrant(label, each.run.player, each.tally, False) for label, each in by_label.items()]
+    rows = [
+        PuzzleRow(
+            **players.fields(by_label[label].run),
+            rank=rank,
+            score=PuzzleScore.of(tally, player),
+            spend=tally.spend,
+            run=by_label[label].run,
+            answers=by_label[label].data,
+        )
+        for (label, player, tally, _), rank, _ in standings(entrants)
+    ]
+    first, size = listings[0], listings[0].tally.finished
+    limit = size if any(each.run.size > size for each in listings) else None
+    return PuzzleBoard.from_fields(
+        first.run, size=size, limit=limit, built_in=first.origin.built_in, rows=rows
     )
 
 
-def _row(label: str, pool: Sequence[Listing], tally: Tally, knowledge: Knowledge | None) -> Row:
-    pending = sum(listing.pending for listing in pool)
-    asked, usage, cost = tally.episodes + pending, tally.spend.usage, tally.spend.cost_usd
-    bounds, interval = (tally.successes / asked, (tally.successes + pending) / asked), tally.success_interval
-    spl = tally.spl
-    # More trials give a task no more weight.
-    if not pending and any(listing.asked.more_trials for listing in pool):
-        spl = tally.spl_by_task
-        bounds, interval = (rate := mean_rate(tally.by_task), rate), success_interval(evened(tally.by_task))
-    return Row(
-        model=label,
-        rank=None,
-        partial=pool[0].partial,
-        episodes=tally.episodes,
-        pending=pending,
-        successes=tally.successes,
-        success_rate=None if pending else bounds[0],
-        success_interval=None if pending else interval,
-        success_bounds=bounds,
-        spl=None if pending else spl,
-        suboptimal_steps=tally.suboptimal_steps,
-        loop_rate=tally.loop_rate,
-        recovery_rate=tally.recovery_rate,
-        closer_rate=tally.closer_rate,
-        losses={outcome: n for outcome, n in sorted(tally.outcomes.items()) if outcome != "reached"},
-        steps=tally.steps,
-        moves=tally.moves,
-        tokens_per_step=tally.tokens_per_step,
-        input_tokens_per_step=ratio(usage.input, tally.steps),
-        output_tokens_per_step=ratio(usage.output, tally.steps),
-        reasoning_tokens_per_step=ratio(usage.reasoning, tally.steps),
-        usage=usage,
-        cost_usd=cost,
-        cost_per_game_usd=ratio(cost, tally.episodes),
-        cost_per_win_usd=ratio(cost, tally.successes),
-        lost_calls=tally.spend.lost_calls,
-        unconstrained_replies=tally.unconstrained_replies,
-        served=tuple(sorted(tally.served)),
-        knowledge=knowledge,
-        player=pool[0].player,
-        runs=tuple(listing.entry for listing in pool),
-    )
+def _puzzle_rates(run: Run, boards: Sequence[PuzzleBoard]) -> PuzzleRates | None:
+    """The player's largest run of puzzles under these rules, whatever they say of how a game ends."""
+    for board in boards:
+        rules = run.rules.replace(**board.rules.model_dump(include={"max_steps", "stop_on_loop"}))
+        for row in board.rows:
+            if (row.player, board.graph, board.rules) == (run.player, run.graph, rules):
+                return PuzzleRates.from_fields(row.score)
+    return None

@@ -1,6 +1,5 @@
 """The published folder. Data files are named by their contents, so that new ones never spoil an old board."""
 
-import codecs
 import gzip
 import hashlib
 import math
@@ -15,9 +14,9 @@ from typing import TypeVar
 from filelock import FileLock, Timeout
 
 from harness.errors import DamagedRecordError, InputError
-from harness.files import LONGEST_RECORD, Shape, move, parse
-from harness.leaderboard.shapes import DataFile, Leaderboard, PublishedPuzzle
-from harness.records import Episode, ProbeAnswer, PuzzleAnswer, Task
+from harness.files import LONGEST_RECORD, move, parse
+from harness.leaderboard.shapes import DataFile, PublishedPuzzle
+from harness.records import FORMAT, Finished, ProbeAnswer, Record, Task
 
 JSON, CSV, JSON_LINES = "leaderboard.json", "leaderboard.csv", "leaderboard.jsonl"
 PUZZLES_CSV, PUZZLES_JSON_LINES = "leaderboard-puzzles.csv", "leaderboard-puzzles.jsonl"
@@ -27,24 +26,16 @@ MARK = "Written by wikirace-harness"  # in the files whose names anyone may have
 VIEWS = (INDEX, MARKDOWN, *FLAT, CARD)
 STAGING = ".publishing"
 READY = f"{STAGING}/ready"  # what is left of a finished draft, while its files are moved into place
-# Raise it in each release that changes any view, the site's script included: verify checks only this layout.
-LAYOUT = 2
-FIRST_LAYOUT = {1: 0, 2: 2}  # that was written with each format; 0 is a file without a number
-STAMP = f"{MARK}, layout {LAYOUT}"
-MOST_VALUES, MOST_OBJECTS = (
-    1_000_000,
-    200_000,
-)  # in one record: parsed, each takes far more room than its text
+# `verify` makes the views of today's format again, so a release that changes any view needs a new format.
+STAMP = f"{MARK}, format {FORMAT}"
+# In one record. Parsed, each takes far more room than its text.
+MOST_VALUES, MOST_OBJECTS = 1_000_000, 200_000
 STRING = re.compile(rb'"(?:[^"\\]++|\\.)*+"?', re.DOTALL)
 NAMED_BY_CONTENTS = re.compile(r"data/[a-z0-9-]+-[0-9a-f]{16}\.jsonl\.gz|replays/[0-9a-f]{16}\.js")
 # Of the files that are held whole.
 MOST_BYTES: dict[type, int] = {Task: 32 << 20, ProbeAnswer: 256 << 20, PublishedPuzzle: 256 << 20}
 
-Datum = TypeVar("Datum", bound=Task | Episode | ProbeAnswer | PuzzleAnswer)
-
-
-class Mismatch(Exception):
-    """A record that contradicts the graph, the rules or another record."""
+Datum = TypeVar("Datum", bound=Task | Finished)
 
 
 def board_file(path: Path) -> Path | None:
@@ -54,13 +45,15 @@ def board_file(path: Path) -> Path | None:
     return file if file.is_file() and file.suffix == ".json" and not is_header else None
 
 
-def write_data(folder: Path, name: str, lines: Iterable[bytes]) -> DataFile:
+def write_data(folder: Path, name: str, records: Iterable[Record]) -> DataFile:
+    """Write a data file, which is named by `name` and by its contents."""
     draft, sha, rows = folder / "data" / "draft", hashlib.sha256(), 0
     draft.parent.mkdir(exist_ok=True)
     with draft.open("wb") as raw, gzip.GzipFile("", "wb", 6, raw, mtime=0) as file:
-        for line in lines:
-            file.write(line + b"\n")
-            sha.update(line + b"\n")
+        for record in records:
+            line = record.model_dump_json().encode() + b"\n"
+            file.write(line)
+            sha.update(line)
             rows += 1
     words = re.sub(r"[^a-z0-9]+", "-", name.lower())[:70].strip("-")
     path = f"data/{words}-{sha.hexdigest()[:16]}.jsonl.gz"
@@ -68,43 +61,47 @@ def write_data(folder: Path, name: str, lines: Iterable[bytes]) -> DataFile:
     return DataFile(path=path, rows=rows, sha256=sha.hexdigest())
 
 
-def read_board(file: Path) -> Leaderboard:
-    with file.open("rb") as opened:
-        return _parse(Leaderboard, opened.read(LONGEST_RECORD + 1).removeprefix(codecs.BOM_UTF8), file)
-
-
 def read_data(shape: type[Datum], folder: Path, data: DataFile) -> Iterator[Datum]:
-    """Streams the rows. The checksum is compared after the last, so that a bad row can name itself first."""
-    if not (path := folder / data.path).is_file():
-        raise Mismatch(f"{data.path} is missing")
+    """Stream the rows of a data file. Its checksum is compared last, so that a bad row can name itself first."""
+    path = folder / data.path
+
+    def damaged(problem: str) -> DamagedRecordError:
+        return DamagedRecordError(f"{path} {problem}. Restore the leaderboard's data/ folder.")
+
+    if not path.is_file():
+        raise damaged("is missing")
     sha, rows, size, keys = hashlib.sha256(), 0, 0, set()
+    most = MOST_BYTES.get(shape, math.inf)
     try:
         with gzip.open(path) as file:
             for rows, line in enumerate(iter(lambda: file.readline(LONGEST_RECORD + 1), b""), 1):
                 sha.update(line)
-                if (size := size + len(line)) > (most := MOST_BYTES.get(shape, math.inf)):
-                    raise Mismatch(f"{data.path} unpacks to over {most / 2**20:.0f} MB")
-                yield (row := _parse(shape, line, f"{path}, line {rows},"))
+                size += len(line)
+                if size > most:
+                    raise damaged(f"unpacks to over {most / 2**20:.0f} MB")
+                place = f"{path}, line {rows},"
+                row = parse(shape, within_limits(line, place), place)
+                yield row
                 keys.add(hash(row.id if isinstance(row, Task) else row.key))
                 if len(keys) < rows:
-                    raise Mismatch(f"line {rows} of {data.path} repeats an earlier one")
+                    raise damaged(f"has a line, {rows}, that repeats an earlier one")
     except (gzip.BadGzipFile, EOFError, zlib.error) as error:
-        raise Mismatch(f"{data.path} is damaged ({error})") from None
+        raise damaged(f"is damaged ({error})") from None
     if rows != data.rows:
-        raise Mismatch(f"{data.path} has {rows} rows, but {JSON} says {data.rows}")
+        raise damaged(f"has {rows} rows, but {JSON} says {data.rows}")
     if sha.hexdigest() != data.sha256:
-        raise Mismatch(f"{data.path} does not have the SHA-256 that {JSON} gives")
+        raise damaged(f"does not have the SHA-256 that {JSON} gives")
 
 
-def _parse(shape: type[Shape], text: bytes, place: object) -> Shape:
-    """A leaderboard comes from a stranger, and a small gzip file can hold a vast record."""
+def within_limits(text: bytes, place: object) -> bytes:
+    """The JSON of a record, unless it is too large to parse: a stranger's small gzip file can hold a vast one."""
     if len(text) > LONGEST_RECORD:
         raise DamagedRecordError(
             f"{place} is over {LONGEST_RECORD >> 20} MB, which is too long for a record."
         )
     if _is_crowded(text) and _is_crowded(STRING.sub(b"", text, 2 * MOST_VALUES)):
         raise DamagedRecordError(f"{place} has too many values for a record.")
-    return parse(shape, text, place)
+    return text
 
 
 def _is_crowded(text: bytes) -> bool:
@@ -114,6 +111,7 @@ def _is_crowded(text: bytes) -> bool:
 
 
 def is_foreign(path: Path) -> bool:
+    """Whether the file is someone else's, and so must not be replaced."""
     return path.exists() and MARK.encode() not in path.read_bytes()
 
 
@@ -152,8 +150,9 @@ def drafting(out: Path) -> Iterator[Path]:
 
 
 def install(draft: Path, out: Path) -> list[str]:
-    """No rename can change several files, so they are replaced one by one, and leaderboard.json last.
+    """Move a draft into place, and return the names of its files.
 
+    No rename can change several files, so they are replaced one by one, and leaderboard.json last.
     A kill leaves each view whole, and of the old board or of the new. `views_ahead` tells which, and the next
     publisher moves in the rest.
     """

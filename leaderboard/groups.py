@@ -8,8 +8,8 @@ from importlib.resources import files
 from typing import Any
 from urllib.parse import urlencode
 
-from harness.leaderboard.boards import player_id
-from harness.leaderboard.formats import counted, in_words, money, percent, span, tokens, visible
+from harness.leaderboard.boards import grouped, player_id
+from harness.leaderboard.formats import as_flags, counted, in_words, visible
 from harness.leaderboard.shapes import Board, Leaderboard, PuzzleRow, Row
 from harness.records import PlayerInfo, Rules, digest
 
@@ -30,7 +30,7 @@ class Line:
 
     @property
     def id(self) -> str:
-        return player_id(self.first.player) + "-partial" * self.first.partial
+        return player_id(self.first.player) + ("-partial" if self.first.partial else "")
 
     @property
     def link(self) -> str:
@@ -47,8 +47,12 @@ class Line:
 
 @dataclass(frozen=True)
 class Group:
+    """The boards that share a suite, a graph and rules."""
+
     id: str
     title: str
+    mark: str
+    """What tells it from the other groups of its suite, if there are any."""
     boards: dict[str, Board]
     """By column: the split's name, with its hash where two have one name. Addresses hold it, so it says no more."""
     lines: list[Line]
@@ -57,14 +61,18 @@ class Group:
     def first(self) -> Board:
         return next(iter(self.boards.values()))
 
+    @property
+    def rows(self) -> list[Row]:
+        return [row for board in self.boards.values() for row in board.rows]
+
     def name(self, column: str) -> str:
         board = self.boards[column]
         return column_of(board, self._has_namesake(board))
 
     def heading(self, column: str) -> str:
-        """Without the limit, which a table says once."""
+        """The name of a column without the limit, which a table says once."""
         board = self.boards[column]
-        return column_of(board.but(limit=None), self._has_namesake(board))
+        return column_of(board.replace(limit=None), self._has_namesake(board))
 
     def _has_namesake(self, board: Board) -> bool:
         return sum(other.split == board.split for other in self.boards.values()) > 1
@@ -85,10 +93,6 @@ class Group:
         return any(row.model == line.first.model for row in self.boards[column].rows)
 
     @property
-    def any_blocked(self) -> bool:
-        return any("blocked" in row.losses for board in self.boards.values() for row in board.rows)
-
-    @property
     def remark(self) -> str:
         return "" if self.first.built_in else NOT_BUILT_IN
 
@@ -99,26 +103,30 @@ class Group:
 
 def name_of(row: Row | PuzzleRow) -> str:
     """The maintainer's name for the player, or else its label."""
-    return visible((row.about and row.about.name) or row.model)
+    return visible((row.about.name if row.about else None) or row.model)
 
 
 def tags_of(player: PlayerInfo) -> list[str]:
-    return ["sees the graph"] if player.sees_graph else [] if player.kind == "llm" else [player.kind]
+    if player.sees_graph:
+        return ["sees the graph"]
+    return [] if player.kind == "llm" else [player.kind]
 
 
 def groups(leaderboard: Leaderboard) -> list[Group]:
-    alike = defaultdict(list)
-    for board in leaderboard.boards:
-        alike[digest([board.suite, board.graph, board.rules.hashed()])[:8]].append(board)
-    firsts = [boards[0] for boards in alike.values()]
-    found = [_group(key, boards, _title(boards[0], firsts)) for key, boards in alike.items()]
+    alike = grouped(leaderboard.boards, _group_id)
+    firsts = [boards[0] for boards in alike]
+    found = [_group(boards, _mark(boards[0], firsts)) for boards in alike]
     return sorted(found, key=lambda group: (group.first.suite, group.first.rules != Rules(), group.id))
 
 
-def _group(key: str, boards: list[Board], title: str) -> Group:
-    names = Counter(board.split for board in boards)
+def _group_id(board: Board) -> str:
+    return digest([board.suite, board.graph, board.rules.hashed()])[:8]
+
+
+def _group(boards: list[Board], mark: str) -> Group:
+    key, names = _group_id(boards[0]), Counter(board.split for board in boards)
     columns = {
-        visible(board.split + f" ({board.protocol[:6]})" * (names[board.split] > 1)): board
+        visible(board.split if names[board.split] == 1 else f"{board.split} ({board.protocol[:6]})"): board
         for board in boards
     }
     players: dict[tuple[str, bool], dict[str, Row]] = defaultdict(dict)
@@ -126,23 +134,21 @@ def _group(key: str, boards: list[Board], title: str) -> Group:
         for row in board.rows:
             players[row.model, row.partial][column] = row
     lines = sorted((Line(key, rows) for rows in players.values()), key=_standing)
-    return Group(key, visible(title), columns, lines)
+    title = f"{boards[0].suite} ({mark})" if mark else boards[0].suite
+    return Group(key, visible(title), mark, columns, lines)
 
 
-def _title(board: Board, firsts: list[Board]) -> str:
-    """The suite's name, and what tells this group from the others that have it. Each has a board in `firsts`."""
+def _mark(board: Board, firsts: list[Board]) -> str:
+    """What tells a group from the others of its suite. Each group has a board in `firsts`."""
     namesakes = [each for each in firsts if each.suite == board.suite]
-    if len(namesakes) == 1:
-        return board.suite
-    rules = dict(board.rules) | {"text_hash": board.rules.text_hash and board.rules.text_hash[:8]}
-    marks = [f"{name}={value}" for name, value in rules.items() if value != getattr(Rules(), name)]
+    marks = [as_flags(board.rules, *(each.rules for each in namesakes))]
     if any(each.graph != board.graph for each in namesakes):
         marks.append(f"graph {board.graph[:6]}")
-    return f"{board.suite} ({', '.join(marks) or 'default rules'})"
+    return ", ".join(filter(None, marks))
 
 
 def column_of(board: Board, has_namesake: bool = False) -> str:
-    """Every view names a split by this, so none can show other tasks as the suite's own."""
+    """The name of a split in every view. It says where the tasks are not the suite's own."""
     mark = f"edition {board.edition}" if board.edition else board.protocol[:6]
     marks = [mark] if has_namesake or board.edition == 1 else []
     if board.limit or not board.own_tasks:
@@ -163,16 +169,3 @@ def reference(leaderboard: Leaderboard) -> dict[str, Any] | None:
     if all(board.suite != BENCHMARK for board in leaderboard.boards):
         return None
     return dict(json.loads(files("harness.leaderboard").joinpath("reference.json").read_bytes()))
-
-
-def success(row: Row) -> tuple[str, str]:
-    """The rate and its interval; or, while games are pending, the range that it can end in."""
-    ends = span(row.success_interval or row.success_bounds)
-    if row.pending:
-        return f"{ends}%", f"{row.pending:,} pending"
-    return percent(row.success_rate), f"{ends}, {counted(row.episodes, 'game')}" if row.partial else ends
-
-
-def bill(row: Row) -> tuple[str, str]:
-    """Tokens per step and cost per game. Before a game has ended, there is nothing to know."""
-    return (tokens(row.tokens_per_step), money(row.cost_per_game_usd)) if row.episodes else ("–", "–")

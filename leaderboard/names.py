@@ -5,7 +5,7 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from harness.records import PlayerInfo, Rules
+from harness.records import Header
 
 PROMPT_NAME = re.compile(r"[?&]prompt=([^&]*)")
 EFFORTS = ("none", "minimal", "low", "medium", "high", "xhigh", "max")
@@ -18,17 +18,16 @@ BUILT_IN_PROVIDER = re.compile(
 )
 
 
-def flat_settings(
-    label: str, player: PlayerInfo, suite: str, rules: Rules | None, seed: int
-) -> dict[str, Any]:
-    """By the names that a study file uses. `model` is the label without its options."""
+def flat_settings(run: Header) -> dict[str, Any]:
+    """A run's settings, by the names that a study file uses. `model` is the label without its options."""
+    label, player, rules = run.label, run.player, getattr(run, "rules", None)
     named = PROMPT_NAME.search(label)
     prompt = {} if player.prompt is None else {"prompt": named[1] if named else "default"}
-    if system := player.system and SYSTEM_NAME.search(label):
+    if player.system and (system := SYSTEM_NAME.search(label)):
         prompt["system"] = system[1]
     by_rule = rules.model_dump(exclude={"version"}) | {"max_links": rules.max_links or "all"} if rules else {}
     by_rule.pop("text_hash", None)  # It follows from the suite.
-    ours = {**prompt, "suite": suite, **by_rule, "seed": seed}
+    ours = {**prompt, "suite": run.suite, **by_rule, "seed": run.seed}
     options = {
         f"option_{name}" if name == "model" or name in ours else name: value
         for name, value in player.settings.items()
@@ -48,7 +47,7 @@ def varied(runs: Sequence[Mapping[str, Any]]) -> list[str]:
 
 
 def short_names(runs: Sequence[Mapping[str, Any]]) -> list[str]:
-    """Such as "gpt-5-mini low step-by-step". No two are alike."""
+    """A name for each run, such as "gpt-5-mini low step-by-step". No two are alike."""
     ends = [without_provider(model) for model in {run["model"] for run in runs}]
     shown = varied(runs)
     names = []
@@ -63,12 +62,12 @@ def short_names(runs: Sequence[Mapping[str, Any]]) -> list[str]:
 
 
 def without_provider(label: str) -> str:
-    """Without a built-in provider and the model's owner. A user's own player or provider keeps its name."""
+    """A label without a built-in provider and the model's owner. A user's own player or provider keeps its name."""
     return re.sub(r"^[^?( ]*/", "", label) if BUILT_IN_PROVIDER.fullmatch(label.partition("/")[0]) else label
 
 
 def _word(name: str, value: Any) -> str:
-    """A word speaks for itself. A number does not, nor does a hash that happens to start with a letter."""
+    """A setting in a short name. A word speaks for itself. A number or a hash does not."""
     is_word = isinstance(value, str) and PLAIN_WORD.fullmatch(value) and value != "all"
     return value if is_word and name not in ("revision", "graph") else f"{name}={spelled(value)}"
 

@@ -4,9 +4,10 @@ from collections.abc import Mapping, Sequence
 from importlib.resources import files
 from typing import Any
 
-from harness.leaderboard import formats, groups, wording
+from harness.leaderboard import columns, formats, groups, wording
 from harness.leaderboard.folder import STAMP
-from harness.leaderboard.puzzle_tables import DIAGNOSIS, PUZZLE_LEGEND, puzzle_tables
+from harness.leaderboard.metrics import GAME_METRICS
+from harness.leaderboard.puzzle_tables import COLUMNS, DIAGNOSIS, PUZZLE_LEGEND, puzzle_tables
 from harness.leaderboard.shapes import Leaderboard, Row
 
 # The scripts share one scope, and run in this order.
@@ -19,13 +20,14 @@ def site_file(name: str) -> str:
 
 
 def fill(template: str, **values: object) -> str:
-    """Every value is escaped, unless the template says otherwise."""
+    """A Jinja template, filled. Every value is escaped, unless the template says otherwise."""
     from jinja2 import Environment, StrictUndefined
 
     jinja = Environment(autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True)
-    figures = (formats.percent, formats.number, formats.span, formats.tokens, formats.counted)
-    words = (formats.visible, groups.success, groups.tags_of, groups.name_of, groups.bill)
+    figures = (formats.percent, formats.number, formats.tokens, formats.counted)
+    words = (formats.visible, groups.tags_of, groups.name_of, columns.capitalized)
     jinja.filters |= {f.__name__: f for f in (*figures, *words)}
+    jinja.filters["columns"] = lambda row: row.columns()
     return jinja.from_string(template).render(values)
 
 
@@ -35,7 +37,7 @@ def index(
     credits: Mapping[str, str],
     scripts: Sequence[str] = (),
 ) -> str:
-    """`lists` names the piece that lists each file of games, and `credits` the source of each graph.
+    """The page. `lists` names the piece that lists each file of games, and `credits` the source of each graph.
 
     `scripts` are more files of site/. They run after the site's own, and before the first view is shown.
     """
@@ -50,6 +52,9 @@ def index(
         groups=shown,
         leaderboard=leaderboard,
         wording=wording,
+        columns=columns,
+        game_metrics=GAME_METRICS,
+        puzzle_metrics=COLUMNS,
         games=sum(row.episodes for board in leaderboard.boards for row in board.rows),
         puzzles=sum(board.size * len(board.rows) for board in leaderboard.puzzles),
         puzzle_tables=puzzle_tables(leaderboard),
@@ -60,7 +65,10 @@ def index(
         ),
         reference=groups.reference(leaderboard),
         credits=sorted(set(credits.values())),
-        data={"groups": [_group_data(group, lists) for group in shown]},
+        data={
+            "groups": [_group_data(group, lists) for group in shown],
+            "metrics": [[columns.capitalized(each.heading), each.meaning] for each in GAME_METRICS[1:]],
+        },
     )
 
 
@@ -69,13 +77,14 @@ def _group_data(group: groups.Group, lists: Mapping[str, str]) -> dict[str, Any]
         column: {"column": column, "name": group.name(column), "heading": group.heading(column)}
         for column in group.boards
     }
+    marks = [group.mark] if group.mark else []
     splits = [names[column] | {"tasks": board.tasks.sha256} for column, board in group.boards.items()]
     lines = [
         {
             "board": group.id,
             "id": line.id,
             "label": line.label,
-            "name": wording.titled(line.first),
+            "name": wording.titled(line.first, marks),
             "plain_name": groups.name_of(line.first),
             "tags": line.tags,
             "partial": line.first.partial,
@@ -100,5 +109,10 @@ def _group_data(group: groups.Group, lists: Mapping[str, str]) -> dict[str, Any]
 
 def _row_data(row: Row, lists: Mapping[str, str]) -> dict[str, Any]:
     runs = [run.model_dump(exclude={"check", "games"}) | {"list": lists[run.games.path]} for run in row.runs]
-    shown = {"shown": groups.success(row), "shown_place": wording.place_of(row.place, row.player)}
+    figures = row.columns()
+    shown = {
+        "shown": columns.main_cells(GAME_METRICS[0], figures),
+        "shown_rank": wording.shown_rank(row.rank, row.player),
+        "shown_metrics": [metric.shown(figures) for metric in GAME_METRICS[1:]],
+    }
     return row.model_dump(exclude={"player", "runs"}) | shown | {"runs": runs}

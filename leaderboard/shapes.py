@@ -1,7 +1,7 @@
 """What leaderboard.json and the files beside it hold. leaderboard.schema.json is made from these.
 
 Published folders must open and verify for ever. A new field needs a default, and belongs to the next `version`:
-`verify` asks an earlier leaderboard only for the fields that it states. No field changes how it is computed.
+`verify` asks an earlier leaderboard only for the fields that it states. `harness.store.migrations` has the rest.
 """
 
 import json
@@ -9,16 +9,15 @@ from typing import Self
 
 from pydantic import Field, model_validator
 
-from harness.leaderboard.knowledge import Knowledge
-from harness.leaderboard.puzzles import PuzzleRates, PuzzleScore
-from harness.leaderboard.statistics import Interval
+from harness.leaderboard.metrics import GAME_METRICS, PROBE_METRICS, PUZZLE_METRICS
+from harness.leaderboard.scores import Figures, GameScore, Knowledge, PuzzleRates, PuzzleScore, spend_columns
+from harness.leaderboard.standings import Lead
 from harness.records import (
     FORMAT,
     Constraint,
     Episode,
     Extent,
     Format,
-    Outcome,
     PlayerInfo,
     Probe,
     PuzzleAnswer,
@@ -27,7 +26,6 @@ from harness.records import (
     Rules,
     ServerCheck,
     Spend,
-    Usage,
 )
 
 
@@ -65,15 +63,6 @@ class About(Record):
     note: str | None = Field(None, max_length=2000)
 
 
-class Lead(Record):
-    """How far the best row that has a place is ahead of the next."""
-
-    over: str = Field(description="The next row's model.")
-    difference: float = Field(description="In the success rate.")
-    p: float = Field(description="Of the paired test, for these two alone.")
-    adjusted_p: float = Field(description="After Holm's correction over all pairs of rows that have a place.")
-
-
 class Entry(Extent):
     """One split of one run: where a row's games come from."""
 
@@ -93,42 +82,21 @@ class Entry(Extent):
     )
 
 
-class Row(Record):
-    """A player on a board, with its seeds and trials pooled. None is unknown, or undefined."""
+class Ranked(Record):
+    """A player's name and rank in a table."""
 
     model: str
+    rank: int | None = Field(
+        description="1 + the rows that are significantly better. None if it is partial, or sees the graph."
+    )
+
+
+class Row(GameScore, Ranked):
+    """A player on a board, with its seeds and trials pooled."""
+
     about: About | None = None
-    rank: int | None = Field(description="1 + the rows that are significantly better. None if partial.")
-    place: int | None = Field(None, description="The rank among the rows that don't see the graph.")
     lead: Lead | None = Field(None, description="Only the leading row has one.")
     partial: bool = Field(description="Games are pending, or only the first tasks were asked for.")
-    episodes: int
-    pending: int
-    successes: int
-    success_rate: float | None = Field(description="None while any is pending: wins end early, and flatter.")
-    success_interval: Interval | None = Field(description="95%, Wilson's, with the task as the unit.")
-    success_bounds: Interval = Field(description="If every pending game is lost, and if every one is won.")
-    spl: float | None = Field(
-        None, description="Shortest / steps for a win, else 0. None while any game is pending."
-    )
-    suboptimal_steps: float | None = Field(description="Steps beyond the shortest path, per game won.")
-    loop_rate: float | None = Field(description="The share of games that revisit a page.")
-    recovery_rate: float | None = Field(description="The share of those that are still won.")
-    closer_rate: float | None = Field(description="The share of moves that got closer to the target.")
-    losses: dict[Outcome, int]
-    steps: int = Field(description="The moves, and the turns that ended a game without one.")
-    moves: int
-    tokens_per_step: float | None = Field(description="Input and output, re-asks included.")
-    input_tokens_per_step: float | None
-    output_tokens_per_step: float | None
-    reasoning_tokens_per_step: float | None = Field(description="A part of the output.")
-    usage: Usage
-    cost_usd: float | None
-    cost_per_game_usd: float | None
-    cost_per_win_usd: float | None
-    lost_calls: int = Field(description="Calls whose reply never came, and that may have been billed.")
-    unconstrained_replies: int = Field(description="Replies that nothing held to the links on offer.")
-    served: tuple[str, ...] = Field(description="The models that the server said it used.")
     knowledge: Knowledge | None = Field(description="From this player's largest probe of this graph.")
     puzzles: PuzzleRates | None = Field(
         None, description="From this player's largest run of puzzles on this graph, under these rules."
@@ -159,16 +127,17 @@ class Board(Record):
 
 
 class PublishedProbe(Record):
+    """A probe, with its score."""
+
     probe: Probe
     knowledge: Knowledge
     answers: DataFile
 
 
-class PuzzleRow(Record):
-    model: str
+class PuzzleRow(Ranked):
+    """A player's run of puzzles."""
+
     about: About | None = None
-    rank: int = Field(description="1 + the rows that solved significantly more.")
-    place: int | None = Field(None, description="The rank among the rows that don't see the graph.")
     score: PuzzleScore
     spend: Spend
     knowledge: Knowledge | None = Field(description="From this player's largest probe of this graph.")
@@ -178,6 +147,12 @@ class PuzzleRow(Record):
     @property
     def player(self) -> PlayerInfo:
         return self.run.player
+
+    def columns(self) -> Figures:
+        """The row for a flat table."""
+        f1 = self.knowledge.f1 if self.knowledge else None
+        ranked = {"model": self.model, "rank": self.rank}
+        return ranked | self.score.columns() | {"knowledge_f1": f1} | spend_columns(self.spend)
 
 
 class PuzzleBoard(Record):
@@ -208,13 +183,14 @@ class Leaderboard(Record):
     def _has_rows(self) -> Self:
         if not (self.boards or self.puzzles):
             raise ValueError("boards or puzzles must have at least 1 item")
-        if self.puzzles and self.version == 1:
-            raise ValueError("format 1 has no puzzles")
-        if self.limit and self.version == 1:
-            raise ValueError("format 1 has no limit")
         return self
 
 
 def schema() -> str:
-    dialect = {"$schema": "https://json-schema.org/draft/2020-12/schema"}
-    return json.dumps(dialect | Leaderboard.model_json_schema(), indent=2) + "\n"
+    """The text of leaderboard.schema.json. A metric's meaning describes its field."""
+    made = Leaderboard.model_json_schema()
+    tables = {"Row": GAME_METRICS, "PuzzleRates": PUZZLE_METRICS, "PuzzleScore": PUZZLE_METRICS}
+    for shape, metrics in (tables | {"Knowledge": PROBE_METRICS}).items():
+        for metric in metrics:
+            made["$defs"][shape]["properties"].get(metric.name, {})["description"] = metric.meaning
+    return json.dumps({"$schema": "https://json-schema.org/draft/2020-12/schema"} | made, indent=2) + "\n"

@@ -1,104 +1,163 @@
-"""Intervals, paired tests and ranks. The task is the unit throughout: trials of one task are not independent."""
+"""Every interval and test that the harness reports. Intervals are of 95%, and tests are two-sided.
+
+The task is the unit throughout, since the trials of one task are not independent.
+"""
 
 import math
-from collections import Counter
-from collections.abc import Mapping, Sequence
-from functools import lru_cache
-from itertools import combinations
+from collections.abc import Iterable, Sequence
+from statistics import fmean, variance
+from typing import NamedTuple
 
-TaskScores = dict[str, tuple[int, int]]  # by task id: wins, games
+import numpy as np
+
 Interval = tuple[float, float]
-Tests = dict[tuple[int, int], tuple[float, float]]  # by two players' numbers: the first's lead, and its p
 
 ALPHA = 0.05
-LEVELS = 1000  # of a task's difference, in the paired test
 Z = 1.959963984540054  # the normal distribution's 97.5th percentile
 
 
-def wilson(rate: float, size: float) -> Interval:
-    """Written out, since scipy's takes no fractional size, and importing it would add a second to each run."""
+class Difference(NamedTuple):
+    """How far one player is ahead of another, on the tasks that both played."""
+
+    mean: float
+    interval: Interval
+    p: float
+
+
+class TTest(NamedTuple):
+    """The result of a t-test. What too few or equal values leave undefined is None."""
+
+    size: int
+    mean: float | None = None
+    interval: Interval | None = None
+    t: float | None = None
+    p: float | None = None
+
+
+def wilson_interval(rate: float, size: float) -> Interval:
+    """Wilson's score interval for a proportion (Wilson, 1927). Unlike scipy's, it takes a fractional size."""
     centre = rate + Z**2 / (2 * size)
     spread = Z * math.sqrt(rate * (1 - rate) / size + Z**2 / (4 * size**2))
     scale = 1 + Z**2 / size
     return (0.0 if rate == 0 else (centre - spread) / scale, 1.0 if rate == 1 else (centre + spread) / scale)
 
 
-def mean_rate(scores: TaskScores) -> float:
-    return math.fsum(won / played for won, played in scores.values()) / len(scores)
+def clustered_interval(hits: Sequence[float], chances: Sequence[float], trials: int) -> Interval:
+    """Wilson's interval for a proportion over tasks, at the effective sample size (Kish, 1965).
 
-
-def evened(scores: TaskScores) -> dict[str, tuple[float, int]]:
-    """As if each task had been played as seldom as any was."""
-    least = min(played for _, played in scores.values())
-    return {task: (won * least / played, least) for task, (won, played) in scores.items()}
-
-
-def success_interval(scores: Mapping[str, tuple[float, int]]) -> Interval:
-    """Wilson's 95% interval, for as many independent games as the spread between tasks is worth."""
-    wins, games = (sum(column) for column in zip(*scores.values(), strict=True))
-    rate = wins / games
-    variance = math.fsum((won - rate * played) ** 2 for won, played in scores.values()) / games**2
-    size = rate * (1 - rate) / variance if variance else len(scores) if rate in (0, 1) else games
-    return wilson(rate, min(max(size, len(scores)), games))
-
-
-def paired_test(a: TaskScores, b: TaskScores) -> tuple[float, float]:
-    """A's mean lead over the shared tasks, and its exact two-sided p.
-
-    Under the null, each task's difference is as likely to have either sign. With one trial a task,
-    this is McNemar's exact test.
+    `hits` and `chances` are each task's means over at least `trials` games. The spread between tasks says how
+    many independent games they are worth: from one a task up to `trials` a task.
     """
-    import numpy as np
-    from scipy import signal, stats
+    tasks = math.fsum(chances)
+    rate = round(math.fsum(hits) / tasks, 12)
+    spread = math.fsum((hit - rate * chance) ** 2 for hit, chance in zip(hits, chances, strict=True))
+    if rate in (0, 1):
+        return wilson_interval(rate, tasks)
+    effective_size = rate * (1 - rate) * tasks**2 / spread if spread else math.inf
+    return wilson_interval(rate, min(max(effective_size, tasks), tasks * trials))
 
-    shared = [(a[task], b[task]) for task in a if task in b]
-    scale = math.lcm(*(games for pair in shared for _, games in pair))
-    leads = [
-        won_a * scale // games_a - won_b * scale // games_b for (won_a, games_a), (won_b, games_b) in shared
-    ]
-    if not sum(leads):
-        return 0.0, 1.0
-    mean, unit = sum(leads) / (scale * len(shared)), math.gcd(*leads)
-    if (largest := max(map(abs, leads))) > LEVELS * unit:
-        # Many unlike numbers of trials. Rounding treats both signs alike, so the test stays valid.
-        leads, unit = [round(LEVELS * lead / largest) for lead in leads], 1
-    chances = np.ones(1)  # of each total of the differences that come out positive
-    for size, tasks in sorted(Counter(abs(lead) // unit for lead in leads if lead).items()):
-        spaced = np.zeros(size * tasks + 1)
-        spaced[::size] = stats.binom.pmf(np.arange(tasks + 1), tasks, 0.5)
-        chances = signal.convolve(
-            chances, spaced, method="direct" if len(chances) * len(spaced) < 1e8 else "fft"
-        )
-    smaller = min(sum(lead for lead in leads if lead > 0), -sum(lead for lead in leads if lead < 0)) // unit
-    return mean, min(1.0, max(0.0, 2 * float(chances[: smaller + 1].sum())))
+
+def student_interval(mean: float, standard_error: float, degrees: int) -> Interval:
+    """Student's t-interval (Student, 1908)."""
+    from scipy.special import stdtrit
+
+    reach = float(stdtrit(degrees, 1 - ALPHA / 2)) * standard_error
+    return mean - reach, mean + reach
+
+
+def mean_interval(values: Sequence[float]) -> Interval | None:
+    """Student's interval for the mean of the values. A single value has none."""
+    if len(values) < 2:
+        return None
+    return student_interval(fmean(values), math.sqrt(variance(values) / len(values)), len(values) - 1)
+
+
+def paired_difference(differences: Sequence[float]) -> Difference:
+    """The comparison of two players, from their difference on each task, which lies between -1 and 1."""
+    return Difference(fmean(differences), difference_interval(differences), paired_test(differences))
+
+
+def difference_interval(differences: Sequence[float]) -> Interval:
+    """The adjusted Wald interval for paired proportions (Bonett and Price, 2012).
+
+    It adds a task that each side wins, which keeps it from shrinking to a point when the sides never disagree.
+    """
+    padded = np.sort([*differences, 1, -1])
+    reach = Z * padded.std() / math.sqrt(len(padded))
+    return max(-1.0, float(padded.mean() - reach)), min(1.0, float(padded.mean() + reach))
+
+
+def paired_test(differences: Sequence[float]) -> float:
+    """The p of Gaffke's test (Gaffke, 2005) that differences between -1 and 1 have a mean of 0.
+
+    With one game a task, it is McNemar's exact test. Unlike a sign-flip test or a t-test, it assumes nothing of
+    the differences' shape, which is lopsided wherever one side has more trials or leaves less to chance.
+    site/versus.js has the same test for the browser.
+    """
+    ahead = sorted(each for each in differences if each > 0)
+    behind = sorted(-each for each in differences if each < 0)
+    one_sided = min(_chance_of_less(ahead, [*behind, 1]), _chance_of_less(behind, [*ahead, 1]))
+    return min(1.0, 2 * one_sided)
+
+
+def _chance_of_less(first: Sequence[float], second: Sequence[float]) -> float:
+    """The chance that the first sum is the smaller, if each term is multiplied by its own exponential draw.
+
+    Think of two runners, each with a row of legs whose mean times are the terms. Such a time has no memory, so
+    whichever two legs are being run, the first runner's ends first with the chance b / (a + b).
+    """
+    a, b = np.array(first, float), np.array(second, float)
+    # By the legs that the first runner has ended: the chance of that, after so many legs of both.
+    chances = np.zeros(len(a) + 1)
+    chances[0] = 1
+    for legs in range(len(a) + len(b) - 1):
+        ended = np.arange(max(0, legs - len(b) + 1), min(legs + 1, len(a)))
+        advancing = chances[ended] * b[legs - ended] / (a[ended] + b[legs - ended])
+        chances[ended] -= advancing
+        chances[ended + 1] += advancing
+    return float(chances[-1])
 
 
 def holm(p_values: Sequence[float]) -> list[float]:
-    """Adjusted so that the chance of any false finding among them stays below the level."""
+    """Holm's correction (Holm, 1979), which keeps the chance of any false finding among them below the level."""
     adjusted, floor = [1.0] * len(p_values), 0.0
     for done, place in enumerate(sorted(range(len(p_values)), key=p_values.__getitem__)):
-        floor = adjusted[place] = max(floor, min(1.0, (len(p_values) - done) * p_values[place]))
+        floor = max(floor, min(1.0, (len(p_values) - done) * p_values[place]))
+        adjusted[place] = floor
     return adjusted
 
 
-def paired_tests(players: Sequence[TaskScores]) -> Tests:
-    return _paired_tests(tuple(tuple(scores.items()) for scores in players))
+def welch_test(a: Sequence[int], b: Sequence[int]) -> float | None:
+    """The p of Welch's t-test for equal means (Welch, 1947). None unless each side has two values."""
+    from scipy import stats
+
+    if min(len(a), len(b)) < 2:
+        return None
+    spread_a, spread_b = np.std(a, ddof=1), np.std(b, ddof=1)
+    if not spread_a and not spread_b:  # No t exists. This is the chance that shuffled games part so cleanly.
+        return 1.0 if a[0] == b[0] else 2 / math.comb(len(a) + len(b), len(a))
+    test = stats.ttest_ind_from_stats(fmean(a), spread_a, len(a), fmean(b), spread_b, len(b), equal_var=False)
+    return float(test.pvalue)
 
 
-@lru_cache(maxsize=16)  # `harness view` ranks the same finished rows at every refresh.
-def _paired_tests(items: tuple[tuple[tuple[str, tuple[int, int]], ...], ...]) -> Tests:
-    players = [dict(each) for each in items]
-    return {(a, b): paired_test(players[a], players[b]) for a, b in combinations(range(len(players)), 2)}
+def matched_t_test(pairs: Iterable[tuple[Sequence[float], Sequence[float]]]) -> TTest:
+    """The paired t-test on as many games of each side, on each task, as the smaller side has.
 
+    No sample is drawn: the sum and the sum of squares are their averages over every possible matching.
+    With one game a side, this is the ordinary paired t-test.
+    """
+    from scipy.special import stdtr
 
-def ranks(players: Sequence[TaskScores]) -> list[int]:
-    """1 + the number of players that are significantly better, with Holm's correction over all pairs."""
-    return ranks_from(paired_tests(players), len(players))
-
-
-def ranks_from(tests: Tests, players: int) -> list[int]:
-    found = [1] * players
-    for ((a, b), (lead, _)), p in zip(tests.items(), holm([p for _, p in tests.values()]), strict=True):
-        if p < ALPHA:
-            found[b if lead > 0 else a] += 1
-    return found
+    parts = [
+        (min(len(a), len(b)), fmean(a) - fmean(b), float(np.var(a) + np.var(b))) for a, b in pairs if a and b
+    ]
+    size = sum(games for games, _, _ in parts)
+    if not size:
+        return TTest(0)
+    mean = math.fsum(games * gap for games, gap, _ in parts) / size
+    squares = math.fsum(games * (spread + (gap - mean) ** 2) for games, gap, spread in parts)
+    if size < 2 or not squares:
+        return TTest(size, mean)
+    error = math.sqrt(squares / (size - 1) / size)
+    t = mean / error
+    return TTest(size, mean, student_interval(mean, error, size - 1), t, float(2 * stdtr(size - 1, -abs(t))))

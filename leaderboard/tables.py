@@ -5,36 +5,33 @@ import json
 import re
 from collections.abc import Iterable, Sequence
 from csv import writer
-from typing import get_args
 from urllib.parse import quote
 
 from harness.leaderboard import wording
+from harness.leaderboard.columns import TableRow, cells, legend, shown_metrics
 from harness.leaderboard.folder import CSV, JSON_LINES, PUZZLES_CSV, PUZZLES_JSON_LINES, STAMP
-from harness.leaderboard.formats import number, percent, tokens, visible
-from harness.leaderboard.groups import Group, bill, groups, reference, success, tags_of
-from harness.leaderboard.puzzle_tables import DIAGNOSIS, PUZZLE_LEGEND, puzzle_records, puzzle_tables
-from harness.leaderboard.shapes import About, Board, Lead, Leaderboard, Row
-from harness.records import Outcome
+from harness.leaderboard.formats import percent, tokens, visible
+from harness.leaderboard.groups import groups, reference, tags_of
+from harness.leaderboard.metrics import GAME_METRICS
+from harness.leaderboard.puzzle_tables import COLUMNS, DIAGNOSIS, PUZZLE_LEGEND, puzzle_tables
+from harness.leaderboard.scores import Figures
+from harness.leaderboard.shapes import About, Board, Leaderboard, PuzzleBoard, PuzzleRow, Row
+from harness.leaderboard.standings import Lead
 
-LEGEND = f"Under a split's name are the place, the share of games won and its 95% interval. {wording.PLACES}"
-# Fields of a row that `_flat` spells out at the end, so that the first columns keep their positions.
-LATER_COLUMNS = ("served", "about", "place", "lead", "spl", "knowledge", "puzzles", "player", "runs")
-FIRST_LOSSES = ("step_limit", "loop", "dead_end", "no_answer", "gave_up")  # Any other comes at the end too.
 FORMULA = re.compile(r"\s*[=+\-@]")
 PUNCTUATION = re.compile(r"[\\`*_{}\[\]<>|~&$!@]|:(?=//|\w+:)|(?<=www)\.")
-
-
-def records(leaderboard: Leaderboard) -> list[dict[str, object]]:
-    """A flat record for each player and split."""
-    return [_flat(board, row) for board in leaderboard.boards for row in board.rows]
 
 
 def flat_files(leaderboard: Leaderboard) -> dict[str, str]:
     """The CSV and the JSON Lines, by name. Those that would have no row are left out."""
     texts = {}
     for csv, json_lines, flat in (
-        (CSV, JSON_LINES, records(leaderboard)),
-        (PUZZLES_CSV, PUZZLES_JSON_LINES, puzzle_records(leaderboard)),
+        (CSV, JSON_LINES, [_of_games(board, row) for board in leaderboard.boards for row in board.rows]),
+        (
+            PUZZLES_CSV,
+            PUZZLES_JSON_LINES,
+            [_of_puzzles(b, row) for b in leaderboard.puzzles for row in b.rows],
+        ),
     ):
         if flat:
             texts[csv] = csv_text([list(flat[0]), *(record.values() for record in flat)])
@@ -48,83 +45,94 @@ def csv_text(rows: Iterable[Iterable[object]]) -> str:
     return text.getvalue()
 
 
-def _flat(board: Board, row: Row) -> dict[str, object]:
-    flat: dict[str, object] = {"suite": board.suite, "split": board.split}
-    for name, value in row:
-        if name in ("success_interval", "success_bounds"):
-            flat[f"{name}_low"], flat[f"{name}_high"] = value or (None, None)
-        elif name == "losses":
-            flat |= {f"lost_{way}": value.get(way, 0) for way in FIRST_LOSSES}
-        elif name == "usage":
-            flat |= {f"{part}_tokens": count for part, count in value}
-        elif name not in LATER_COLUMNS:
-            flat[name] = value
-    return flat | {
-        "knowledge_f1": row.knowledge and row.knowledge.f1,
-        "kind": row.player.kind,
-        "sees_graph": row.player.sees_graph,
+def _of_games(board: Board, row: Row) -> Figures:
+    """A flat record for a player on a split."""
+    lead = dict(row.lead or {})
+    puzzles = dict(row.puzzles or {})
+    scored = {
+        name: value
+        for name, value in row.columns().items()
+        if name not in ("about", "lead", "knowledge", "puzzles")
+    }
+    return {
+        "suite": board.suite,
+        "split": board.split,
+        **scored,
+        **{f"lead_{name}": lead.get(name) for name in Lead.model_fields},
+        "knowledge_f1": row.knowledge.f1 if row.knowledge else None,
+        **{f"puzzles_{name}": puzzles.get(name) for name in ("first_try", "solved", "repeat_rate")},
         "served": "; ".join(row.served),
-        "settings": json.dumps(row.player.settings, sort_keys=True),
         "constraint": "; ".join(sorted({entry.constraint for entry in row.runs if entry.constraint})),
         "date": max(entry.date for entry in row.runs),
-        "protocol": board.protocol,
         "tasks": board.tasks.rows,
-        "own_tasks": board.own_tasks,
+        **board.model_dump(include={"protocol", "own_tasks", "edition"}),
+        **_terms(board, row),
+    }
+
+
+def _of_puzzles(board: PuzzleBoard, row: PuzzleRow) -> Figures:
+    """A flat record for a run of puzzles."""
+    return {
+        "suite": board.suite,
+        **row.columns(),
+        "seed": board.seed,
+        "date": row.run.date,
+        **_terms(board, row),
+    }
+
+
+def _terms(board: Board | PuzzleBoard, row: Row | PuzzleRow) -> Figures:
+    """The columns that say who played, and under which rules."""
+    return {
+        "kind": row.player.kind,
+        "sees_graph": row.player.sees_graph,
+        "settings": json.dumps(row.player.settings, sort_keys=True),
+        "rules": board.rules.model_dump_json(),
         "built_in": board.built_in,
-        "edition": board.edition,
-        "spl": row.spl,
-        "puzzles_first_try": row.puzzles and row.puzzles.first_try,
-        "puzzles_solved": row.puzzles and row.puzzles.solved,
-        "puzzles_repeat_rate": row.puzzles and row.puzzles.repeat_rate,
-        "place": row.place,
-        **{f"lead_{name}": row.lead and getattr(row.lead, name) for name in Lead.model_fields},
         "limit": board.limit,
-        **wording.about_record(row.about),
-        **{f"lost_{way}": row.losses.get(way, 0) for way in get_args(Outcome) if way != "reached"},
+        **{f"about_{name}": value for name, value in row.about or About()},
     }
 
 
 def _inert(value: object) -> object:
+    """A cell that no spreadsheet takes for a formula."""
     if not isinstance(value, str):
         return value
-    return "'" * bool(FORMULA.match(value)) + visible(value)
+    return f"'{visible(value)}" if FORMULA.match(value) else visible(value)
 
 
-def cells(group: Group, column: str) -> tuple[list[str], list[list[str]]]:
-    """The headers and rows of one split's table, as plain text."""
-    rows = [
-        [
-            wording.titled(row, tags_of(row.player) + ["partial"] * row.partial),
-            _score(row),
-            *[f"{row.losses.get('blocked', 0):,}"] * group.any_blocked,
-            number(row.spl, 2, "–"),
-            percent(row.loop_rate, 0),
-            *bill(row),
-        ]
-        for row in group.boards[column].rows
-    ]
-    blocked = ["blocked"] * group.any_blocked
-    return ["model", group.name(column), *blocked, "spl", "loops", "tokens /step", "cost /game"], rows
+def board_cells(board: Board | PuzzleBoard) -> tuple[list[str], list[list[str]]]:
+    """The headings and rows of a board's table, as plain text."""
+    rows = []
+    for row in board.rows:
+        tags = tags_of(row.player) + (["partial"] if isinstance(row, Row) and row.partial else [])
+        rows.append(
+            TableRow(
+                wording.shown_rank(row.rank, row.player).lstrip("#"), wording.titled(row, tags), row.columns()
+            )
+        )
+    return cells(GAME_METRICS if isinstance(board, Board) else COLUMNS, rows)
 
 
-def _score(row: Row) -> str:
-    rate, detail = success(row)
-    return f"{wording.place_of(row.place, row.player)} {rate} ({detail})".strip()
+def game_legend(leaderboard: Leaderboard) -> str:
+    """What the columns of the tables of games mean."""
+    rows = [row.columns() for board in leaderboard.boards for row in board.rows]
+    return f"{wording.RANKS} {legend(shown_metrics(GAME_METRICS, rows))}"
 
 
 def markdown(leaderboard: Leaderboard) -> str:
     parts = [f"<!-- {STAMP} -->", "# WikiRace leaderboard", wording.introduction(leaderboard)]
     if leaderboard.boards:
-        parts.append(f"{LEGEND} {wording.SPL} {wording.LOOPS}")
+        parts.append(game_legend(leaderboard))
     for group in groups(leaderboard):
         parts += [f"## {escape(group.title)}", f"Rules: {group.rules}. {group.remark}".rstrip()]
         for column, board in group.boards.items():
             parts += [
                 f"**{escape(group.name(column))}:** {escape(wording.who_leads(board))}",
-                _table(*cells(group, column)),
+                _table(*board_cells(board), left=2),
             ]
     for table in puzzle_tables(leaderboard):
-        parts += [f"## {escape(table.title)}", table.terms, _table(*table.cells())]
+        parts += [f"## {escape(table.title)}", table.terms, _table(*board_cells(table.board), left=2)]
     if leaderboard.puzzles:
         parts.append(f"{PUZZLE_LEGEND} {DIAGNOSIS}")
     if abouts := wording.abouts(leaderboard):
@@ -150,9 +158,10 @@ def _about(label: str, about: About) -> str:
     return f"- About {escape(label)}: {' · '.join(filter(None, [words, link]))}"
 
 
-def _table(headers: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
+def _table(headers: Sequence[str], rows: Iterable[Sequence[str]], left: int = 1) -> str:
+    """A Markdown table whose first `left` columns hold text."""
     lines = [list(map(escape, row)) for row in (headers, *rows)]
-    lines.insert(1, [":--", *["--:"] * (len(headers) - 1)])
+    lines.insert(1, [":--" if place < left else "--:" for place in range(len(headers))])
     return "\n".join(f"| {' | '.join(line)} |" for line in lines)
 
 

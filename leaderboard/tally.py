@@ -1,107 +1,117 @@
-"""The figures for a set of episodes, added up one by one so that no run need fit in memory."""
+"""Running totals for a table of metrics, kept by task, so that no run need fit in memory."""
 
 import math
 from collections import Counter
-from dataclasses import dataclass, field, fields
+from collections.abc import Hashable, Iterable, Mapping, Sequence
+from typing import Any
 
-from harness.leaderboard.statistics import Interval, TaskScores, success_interval
-from harness.records import Episode, Outcome, Spend, Usage
+import numpy as np
+from numpy.typing import NDArray
 
-FREE = (dict.fromkeys(Usage.model_fields, 0), 0, 0)  # a game's tokens, cost and lost calls
+from harness.leaderboard.metrics import Metric
+from harness.leaderboard.statistics import Difference, Interval, clustered_interval, paired_difference
+from harness.records import Episode, Finished, Outcome, Spend
+
+DIGITS = 12  # of a figure, so that the order in which items were added leaves no trace
 
 
-@dataclass
 class Tally:
-    episodes: int = 0
-    outcomes: Counter[Outcome] = field(default_factory=Counter)
-    by_task: TaskScores = field(default_factory=dict)
-    steps: int = 0
-    """Every turn, the unanswered last one of a `no_answer` game too."""
-    moves: int = 0
-    closer_moves: int = 0
-    extra_moves: int = 0
-    by_spl: Counter[tuple[str, float]] = field(default_factory=Counter)
-    """The games with each task and value, so that their order leaves no trace in the sum."""
-    looped: int = 0
-    recovered: int = 0
-    spend: Spend = field(default_factory=Spend)
-    served: set[str] = field(default_factory=set)
-    unconstrained_replies: int = 0
-    """Replies that were to name an option, and that nothing held to one."""
+    """One player's finished items. `asked` has the number of items that each task should get."""
 
-    def add(self, episode: Episode) -> None:
-        self.episodes += 1
-        self.outcomes[episode.outcome] += 1
-        wins, games = self.by_task.get(episode.task_id, (0, 0))
-        self.by_task[episode.task_id] = (wins + episode.won, games + 1)
-        self.steps += len(episode.steps)
-        self.moves += episode.moves
-        self.extra_moves += episode.moves - episode.shortest if episode.won else 0
-        self.by_spl[episode.task_id, episode.spl] += 1
-        self.looped += episode.revisits > 0
-        self.recovered += episode.recovered
-        if (vars(episode.usage), episode.cost_usd, episode.lost_calls) != FREE:
-            self.spend = Spend.sum([self.spend, episode])
-        before: int | None = episode.shortest
-        for step in episode.steps:
-            after = step.distance
-            self.closer_moves += after is not None and (before is None or after < before)
-            before = after
-            for reply in step.replies:
-                self.served.add(reply.served)
-                self.unconstrained_replies += reply.constraint in ("none", "json_object")
-        self.served.discard("")
+    def __init__(self, metrics: Sequence[Metric], asked: Mapping[Any, int] | None = None) -> None:
+        self.metrics = {metric.name: metric for metric in metrics}
+        self.asked: Counter[Hashable] = Counter(asked)
+        self.played: Counter[Hashable] = Counter()
+        self.outcomes: Counter[Outcome] = Counter()
+        self.spend = Spend()
+        self.served: set[str] = set()
+        self._sums: dict[Hashable, NDArray[np.float64]] = {}  # for each metric: its value, and its divisor
 
-    def merge(self, other: "Tally") -> None:
-        """As if its games were added."""
-        for name in (each.name for each in fields(self) if each.type is int):
-            setattr(self, name, getattr(self, name) + getattr(other, name))
-        self.outcomes.update(other.outcomes)
-        self.by_spl.update(other.by_spl)
-        for task, (wins, games) in other.by_task.items():
-            own_wins, own_games = self.by_task.get(task, (0, 0))
-            self.by_task[task] = (own_wins + wins, own_games + games)
-        self.spend = Spend.sum([self.spend, other.spend])
-        self.served |= other.served
+    @classmethod
+    def pooled(cls, tallies: Sequence["Tally"]) -> "Tally":
+        """The items of them all, such as those of a player's seeds."""
+        pool = cls([*tallies[0].metrics.values()])
+        for tally in tallies:
+            pool.asked += tally.asked
+            pool.played += tally.played
+            pool.outcomes += tally.outcomes
+            pool.served |= tally.served
+            pool._sums |= {task: pool._sums.get(task, 0) + sums for task, sums in tally._sums.items()}
+        pool.spend = Spend.sum(tally.spend for tally in tallies)
+        return pool
+
+    def add(self, item: Finished, task: Hashable = None) -> None:
+        """Count an item under its task's id, or under another name for the task."""
+        task = task or item.key[1]
+        parts = [(each.value(item), each.per(item) if each.per else 1) for each in self.metrics.values()]
+        self._sums[task] = self._sums.get(task, 0) + np.array(parts, float)  # None becomes NaN.
+        self.played[task] += 1
+        self.spend = Spend.sum([self.spend, item])
+        self.served.update(reply.served for reply in item.replies if reply.served and reply.status != "fault")
+        if isinstance(item, Episode):
+            self.outcomes[item.outcome] += 1
+
+    def only(self, tasks: Iterable[Hashable]) -> "Tally":
+        """The metrics of these tasks alone, with nothing pending."""
+        part = Tally([*self.metrics.values()])
+        for task in tasks:
+            part.played[task], part._sums[task] = self.played[task], self._sums[task]
+        return part
 
     @property
-    def successes(self) -> int:
-        return self.outcomes["reached"]
+    def finished(self) -> int:
+        return self.played.total()
 
     @property
-    def success_interval(self) -> Interval | None:
-        return success_interval(self.by_task) if self.episodes else None
+    def pending(self) -> int:
+        return (self.asked - self.played).total()
 
     @property
-    def spl(self) -> float | None:
-        return ratio(math.fsum(spl * games for (_, spl), games in self.by_spl.items()), self.episodes)
+    def main(self) -> str:
+        """The name of the metric that ranks the players."""
+        return next(iter(self.metrics))
 
-    @property
-    def spl_by_task(self) -> float | None:
-        """Each task counts once, however often it was played."""
-        parts = (spl * games / self.by_task[task][1] for (task, spl), games in self.by_spl.items())
-        return ratio(math.fsum(parts), len(self.by_task))
+    def value(self, name: str) -> float | None:
+        """A metric over the finished items. None where it is unknown, or has nothing to divide by."""
+        values, divisors = self._means(name)
+        if self.metrics[name].per is None:
+            figure = math.fsum(value * self.played[task] for task, value in values.items())
+        elif any(divisors.values()):
+            figure = math.fsum(values.values()) / math.fsum(divisors.values())
+        else:
+            return None
+        return None if math.isnan(figure) else round(figure, DIGITS)
 
-    @property
-    def suboptimal_steps(self) -> float | None:
-        return ratio(self.extra_moves, self.successes)
+    def interval(self, name: str) -> Interval:
+        """The 95% interval of a metric that has a value. One without a method of its own must be a share."""
+        values, divisors = self._means(name)
+        method = self.metrics[name].interval or clustered_interval
+        low, high = method([*values.values()], [*divisors.values()], min(self.played.values()))
+        return round(low, DIGITS), round(high, DIGITS)
 
-    @property
-    def loop_rate(self) -> float | None:
-        return ratio(self.looped, self.episodes)
+    def by_task(self, name: str) -> dict[Hashable, float]:
+        """A metric on each task where it has a value."""
+        values, divisors = self._means(name)
+        return {task: round(values[task] / divisor, DIGITS) for task, divisor in divisors.items() if divisor}
 
-    @property
-    def recovery_rate(self) -> float | None:
-        return ratio(self.recovered, self.looped)
+    def bounds(self) -> Interval:
+        """The share won if every pending item is lost, and if every one is won."""
+        sizes, shares = self.asked | self.played, self.by_task(self.main)
+        won = math.fsum(share * self.played[task] / sizes[task] for task, share in shares.items())
+        undecided = math.fsum(1 - self.played[task] / size for task, size in sizes.items())
+        tasks = len(sizes) or 1
+        return round(won / tasks, DIGITS), round((won + undecided) / tasks, DIGITS)
 
-    @property
-    def closer_rate(self) -> float | None:
-        return ratio(self.closer_moves, self.moves)
+    def minus(self, other: "Tally", name: str) -> Difference:
+        """The paired comparison on a metric between 0 and 1, over the tasks that both have played."""
+        own, theirs = self.by_task(name), other.by_task(name)
+        return paired_difference([own[task] - theirs[task] for task in own if task in theirs])
 
-    @property
-    def tokens_per_step(self) -> float | None:
-        return ratio(self.spend.usage.total, self.steps)
-
-
-def ratio(part: float | None, whole: int) -> float | None:
-    return None if part is None or not whole else part / whole
+    def _means(self, name: str) -> tuple[dict[Hashable, float], dict[Hashable, float]]:
+        """By task: the mean of a metric's values, and of its divisors."""
+        place = [*self.metrics].index(name)
+        values, divisors = (
+            {task: sums.item(place, side) / self.played[task] for task, sums in self._sums.items()}
+            for side in (0, 1)
+        )
+        return values, divisors

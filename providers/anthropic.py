@@ -11,14 +11,14 @@ from pydantic import Field, model_validator
 from harness.providers.failures import TransientError
 from harness.providers.hosted import (
     JSON,
-    MISSHAPEN,
+    PARSE_ERRORS,
     Hosted,
     HostedOptions,
     count,
-    ended,
-    garbled,
-    spoiled,
+    failed_reply,
     text_of,
+    unreadable_reply,
+    with_status,
     without_none,
 )
 from harness.providers.question import Question
@@ -35,13 +35,15 @@ class AnthropicOptions(HostedOptions):
     thinking_tokens: int | None = Field(None, ge=1024, description="A fixed budget, for models up to 4.6.")
 
     @model_validator(mode="after")
-    def _agree(self) -> Self:
+    def _check_thinking(self) -> Self:
         if self.thinking_tokens and (self.thinking or self.thinking_tokens >= self.max_tokens):
             raise ValueError("thinking_tokens must be below max_tokens, and excludes thinking")
         return self
 
 
 class Anthropic(Hosted):
+    """The adapter for Claude. It streams a reply whose budget is large."""
+
     Options = AnthropicOptions
     key_variable: str | None = "ANTHROPIC_API_KEY"
     price_list = "anthropic"
@@ -60,16 +62,18 @@ class Anthropic(Hosted):
         import anthropic
 
         credential: JSON = {"api_key" if self.key_variable == "ANTHROPIC_API_KEY" else "auth_token": self.key}
-        return anthropic.AsyncAnthropic(**credential, **self.client_settings())
+        return anthropic.AsyncAnthropic(**credential, **self.client_settings(anthropic))
 
     def request(self, question: Question, schema: JSON | None) -> JSON:
         options = self.options
-        thinking = options.thinking and {"type": options.thinking}
+        thinking: JSON | None = None
         if options.thinking_tokens:
             thinking = {"type": "enabled", "budget_tokens": options.thinking_tokens}
-        output = without_none(
-            effort=options.effort, format=schema and {"type": "json_schema", "schema": schema}
-        )
+        elif options.thinking:
+            thinking = {"type": options.thinking}
+        output = without_none(effort=options.effort)
+        if schema:
+            output["format"] = {"type": "json_schema", "schema": schema}
         return without_none(
             model=self.model,
             system="\n\n".join(m.content for m in question.messages if m.role == "system") or None,
@@ -79,28 +83,25 @@ class Anthropic(Hosted):
             output_config=output or None,
         )
 
-    async def post(self, request: JSON) -> JSON:
+    async def post(self, request: JSON) -> str:
         if not self.streams:
             return await super().post(request)
         # The SDK passes on no pings, so a stream of nothing else runs out of time.
-        patience, clock = self.options.timeout, asyncio.get_running_loop().time
+        timeout, loop = self.options.timeout, asyncio.get_running_loop()
         try:
-            async with asyncio.timeout(patience) as limit, self.client.messages.stream(**request) as stream:
+            async with asyncio.timeout(timeout) as limit, self.client.messages.stream(**request) as stream:
                 async for _ in stream:
-                    limit.reschedule(clock() + patience)
+                    limit.reschedule(loop.time() + timeout)
                 message = await stream.get_final_message()
         except TimeoutError:
-            cause = f"The stream brought nothing for {patience:g} s; -o timeout sets that"
+            cause = f"The stream brought nothing for {timeout:g} s; -o timeout sets that"
             raise TransientError(cause, maybe_billed=True) from None
-        except (
-            AssertionError,
-            RuntimeError,
-            *MISSHAPEN,
-        ):  # the SDK's words for no events, and for stray ones
-            raise garbled("a stream that holds no message") from None
+        except (AssertionError, RuntimeError, *PARSE_ERRORS):
+            # The SDK raises these for missing or stray events.
+            raise unreadable_reply("a stream that holds no message") from None
         if message.stop_reason is None:  # Its token counts are those of the start.
-            raise garbled("a stream that broke off")
-        return dict(message.to_dict())
+            raise unreadable_reply("a stream that broke off")
+        return json.dumps(message.to_dict())
 
     def read(self, body: JSON) -> Reply:
         blocks = body.get("content") or []
@@ -128,11 +129,11 @@ class Anthropic(Hosted):
         )
         ending = body.get("stop_reason")
         if body.get("error") or not (blocks or ending):
-            raise spoiled(reply, body.get("error") or body)
-        return ended(reply, ending).but(raw=json.dumps(blocks))
+            raise failed_reply(reply, body.get("error") or body)
+        return with_status(reply, ending).replace(raw=json.dumps(blocks))
 
     def lookup_path(self) -> str | None:
         return f"/v1/models/{quote(self.model, safe='')}"
 
-    def is_verdict(self, error: str) -> bool:
+    def is_setup_error(self, error: str) -> bool:
         return "authentication_error" in error or f"model: {self.model}" in error

@@ -1,4 +1,4 @@
-"""What an adapter must do: answer one question. Retries, validation, resume and accounting are ours."""
+"""The interface of a provider: answer one question. Retries, validation, resume and accounting are ours."""
 
 import os
 from abc import ABC, abstractmethod
@@ -19,6 +19,8 @@ class Options(BaseModel):
 
 
 class ProviderOptions(Options):
+    """The options that every provider takes."""
+
     timeout: float = Field(600, gt=0, exclude=True, description="Seconds for one call.")
     retries: int = Field(10, ge=0, exclude=True, description="After a failure that may pass.")
     price_input: float | None = Field(None, ge=0, exclude=True, description="USD per million tokens.")
@@ -27,7 +29,7 @@ class ProviderOptions(Options):
 
 
 class Provider(ABC):
-    """Subclass this and write `ask`. The rest has defaults.
+    """A source of replies, such as a vendor's API or a local model. Subclass it and write `ask`.
 
     The constructor must be quick and make no call: `--dry-run` and finished runs use it too.
     """

@@ -2,15 +2,16 @@
 
 import json
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import AsyncIterator, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any, NamedTuple
+from urllib.parse import quote
 
 import httpx2
 
 from harness.errors import InputError
 from harness.providers.failures import ProviderError, TransientError, from_exception
-from harness.providers.hosted import JSON, MISSHAPEN, Hosted, public_url
+from harness.providers.hosted import JSON, PARSE_ERRORS, Hosted, public_url
 from harness.providers.question import Question
 from harness.records import Reply
 
@@ -34,7 +35,7 @@ class Ended(NamedTuple):
 
 
 class BatchAPI(ABC):
-    """One vendor's routes. Call them inside `failures`, while the provider is open."""
+    """One vendor's batch API. Call its methods inside `failures`, while the provider is open."""
 
     path: str
     most_calls: int
@@ -57,18 +58,15 @@ class BatchAPI(ABC):
 
     @abstractmethod
     async def poll(self, batch_id: str) -> Ended | None:
-        """None while the batch goes on."""
+        """The batch's results, or None while it is still running."""
 
     async def create(self, body: JSON) -> str:
-        """The batch's id. After a failure that is `maybe_billed`, the batch may exist all the same.
+        """Create the batch and return its id. After a failure that is `maybe_billed`, it may exist all the same.
 
         A full queue is a `RateLimitError`, here or as the `rest` of the batch.
         """
-        provider = self.provider
         try:
-            response = await provider.client.post(
-                self.path, body=body, cast_to=httpx2.Response, options=provider.request_options
-            )
+            response = await self.provider.client.post(self.path, body=body, cast_to=httpx2.Response)
         except Exception as error:
             failure = from_exception(error)
             failure.maybe_billed |= getattr(error, "status_code", 0) >= 500
@@ -76,23 +74,34 @@ class BatchAPI(ABC):
         return str(response.json()["id"])
 
     async def check(self) -> None:
-        """Many gateways pass on only the live routes."""
+        """Raise `InputError` if the server has no batch API. Many gateways pass on only the live routes."""
         try:
-            await self.get(self.path, limit=1)
+            await self.provider.get(self.path, limit=1)
         except Exception as error:
             if getattr(error, "status_code", None) in NO_ROUTE:
                 url = public_url(self.provider.base_url or "")
                 raise InputError(f"The server at {url} has no batch API. Drop --batch.") from None
 
-    async def get(self, path: str, **query: object) -> httpx2.Response:
-        options = self.provider.request_options | {"params": query}
-        response: httpx2.Response = await self.provider.client.get(
-            path, cast_to=httpx2.Response, options=options
-        )
-        return response
+    async def listed(self, cursor: str, limit: int) -> AsyncIterator[tuple[JSON, httpx2.Headers]]:
+        """Each batch of the account, with the headers of its page. `cursor` is the parameter for the next page."""
+        after: JSON = {}
+        while True:
+            response = await self.provider.get(self.path, limit=limit, **after)
+            page = response.json()
+            for batch in page["data"]:
+                yield batch, response.headers
+            if not page.get("has_more"):
+                return
+            after = {cursor: page["data"][-1]["id"]}
+
+    def path_of(self, batch_id: str) -> str:
+        return f"{self.path}/{quote(batch_id, safe='')}"
 
     async def download(self, path: str, least: int) -> list[JSON]:
-        rows = [json.loads(line) for line in (await self.get(path)).content.splitlines() if line.strip()]
+        """The rows of a JSON Lines file, of which there must be at least `least`."""
+        rows = [
+            json.loads(line) for line in (await self.provider.get(path)).content.splitlines() if line.strip()
+        ]
         if len(rows) < least:
             raise UnreadableError(f"Only {len(rows):,} of {least:,} results came")
         return rows
@@ -101,27 +110,28 @@ class BatchAPI(ABC):
         return self.provider.request(question, self.provider.schema(question))
 
     def outcome(self, body: Any) -> Outcome:
-        """Of a call that got a 200. Neither vendor is sure to name the tier."""
+        """The outcome of a call that got a 200. The tier is set here, since neither vendor is sure to name it."""
         try:
             with failures():
-                return self.provider.read(body).but(tier=TIER)
+                return self.provider.read(body).replace(tier=TIER)
         except ProviderError as error:
-            error.reply = error.reply and error.reply.but(tier=TIER)
+            if error.reply:
+                error.reply = error.reply.replace(tier=TIER)
             return error
 
 
 @contextmanager
 def failures() -> Iterator[None]:
-    """Whatever goes wrong comes out as a `ProviderError`."""
+    """Turn any exception into a `ProviderError`."""
     try:
         yield
-    except MISSHAPEN:
+    except PARSE_ERRORS:
         raise UnreadableError("The vendor's answer has another shape", maybe_billed=True) from None
     except Exception as error:
         raise from_exception(error) from None
 
 
 def unbilled(error: ProviderError) -> ProviderError:
-    """A batch bills only the calls that succeed."""
+    """Mark the failure as free, since a batch bills only the calls that succeed."""
     error.maybe_billed = False
     return error

@@ -6,7 +6,15 @@ import re
 from typing import Any
 
 from harness.providers.failures import TransientError
-from harness.providers.hosted import JSON, count, ended, is_json_object, spoiled, text_of
+from harness.providers.hosted import (
+    JSON,
+    count,
+    failed_reply,
+    first_text,
+    is_json_object,
+    text_of,
+    with_status,
+)
 from harness.providers.turns import tool_call
 from harness.records import Reply, Usage
 
@@ -19,6 +27,7 @@ END_OF_THOUGHT = re.compile(
 
 
 def read_chat(body: JSON, with_cost: bool) -> Reply:
+    """The reply in a body. With `with_cost`, the server's own figure for its cost is read too."""
     if "choices" not in body:
         inner = (body.get(name) for name in ENVELOPES)
         body = next((each for each in inner if isinstance(each, dict) and "choices" in each), body)
@@ -38,16 +47,19 @@ def read_chat(body: JSON, with_cost: bool) -> Reply:
         usage=read_usage(usage),
         cost_usd=read_cost(usage) if with_cost else None,
     )
-    if (error := body.get("error") or choice.get("error")) or not choice:
-        raise spoiled(reply, error or body)
-    reply = ended(reply, "refusal" if message.get("refusal") else choice.get("finish_reason"))
+    error = body.get("error") or choice.get("error")
+    if error or not choice:
+        raise failed_reply(reply, error or body)
+    reply = with_status(reply, "refusal" if message.get("refusal") else choice.get("finish_reason"))
     if reply.status == "ok" and reasoning and not (text.strip() or reply.tool_calls):
         cause = "The reply holds only reasoning. If that lasts, add -o constrain=false"
-        raise TransientError(cause, reply=reply.but(status="fault"))
+        raise TransientError(cause, reply=reply.replace(status="fault"))
     # Servers write empty fields that they would not take. An answer that we had to dig out goes back as text.
     turn = {name: value for name, value in message.items() if value not in (None, [])}
     is_whole = reply.tool_calls or (turn.get("content") and not isinstance(turn["content"], dict))
-    return reply.but(raw=json.dumps({"content": None} | turn | {"role": "assistant"}) if is_whole else "")
+    if not is_whole:
+        return reply
+    return reply.replace(raw=json.dumps({"content": None, **turn, "role": "assistant"}))
 
 
 def joined_stream(text: str) -> JSON:
@@ -69,7 +81,7 @@ def joined_stream(text: str) -> JSON:
 
 
 def _joined_calls(deltas: list[JSON]) -> list[JSON]:
-    """A call's first piece holds all but the rest of its arguments."""
+    """Join the pieces of streamed tool calls. A call's first piece holds all but the rest of its arguments."""
     calls: dict[object, JSON] = {}
     for piece in (piece for delta in deltas for piece in delta.get("tool_calls") or []):
         call = calls.setdefault(piece.pop("index", len(calls)), piece)["function"]
@@ -79,7 +91,7 @@ def _joined_calls(deltas: list[JSON]) -> list[JSON]:
 
 
 def read_usage(usage: JSON) -> Usage:
-    """Gemini and Grok leave reasoning out of `completion_tokens`; it shows only in the total."""
+    """The token counts. Gemini and Grok leave reasoning out of `completion_tokens`; it shows only in the total."""
     usage = {
         "prompt_tokens": usage.get("input_tokens"),
         "completion_tokens": usage.get("output_tokens"),
@@ -102,7 +114,10 @@ def read_usage(usage: JSON) -> Usage:
 
 
 def read_cost(usage: JSON) -> float | None:
-    """With the user's own key at the upstream, `cost` is only the gateway's fee, and the upstream bills too."""
+    """The cost in USD that a gateway reports.
+
+    With the user's own key at the upstream, `cost` is only the gateway's fee, and the upstream bills too.
+    """
     try:
         parts = [float(usage["cost"])]
         if usage.get("is_byok"):
@@ -114,22 +129,25 @@ def read_cost(usage: JSON) -> float | None:
 
 def _answer_and_reasoning(message: JSON) -> tuple[str, str]:
     content = message.get("content") or message.get("refusal")
-    thoughts = [next((text for name in REASONING_FIELDS if (text := text_of(message.get(name)))), "")]
+    thoughts = [first_text(message, REASONING_FIELDS)]
     if isinstance(content, list):
         thoughts += [text_of(part) for part in content if _is_thought(part)]
         content = [part for part in content if not _is_thought(part)]
     elif isinstance(content, dict) and "text" not in content:  # the answer, already parsed
         content = json.dumps(content)
     text = text_of(content)
-    if not text.strip() and (calls := message.get("tool_calls")):  # a gateway's way to enforce a schema
-        arguments = calls[0]["function"].get("arguments")
+    if not text.strip() and message.get("tool_calls"):  # a gateway's way to enforce a schema
+        arguments = message["tool_calls"][0]["function"].get("arguments")
         text = tool_call("", "", arguments).arguments
-    if (ends := list(END_OF_THOUGHT.finditer(text))) and text[ends[-1].end() :].strip():
-        thoughts.append(text[: ends[-1].end()])
-        text = text[ends[-1].end() :].strip()
+    end = max((mark.end() for mark in END_OF_THOUGHT.finditer(text)), default=0)
+    if end and text[end:].strip():
+        thoughts.append(text[:end])
+        text = text[end:].strip()
     reasoning = "\n".join(filter(None, thoughts))
     # Under a schema a model can't end its thinking, so a server may take the whole answer for a thought.
-    return (reasoning, "") if not text.strip() and is_json_object(reasoning) else (text, reasoning)
+    if not text.strip() and is_json_object(reasoning):
+        return reasoning, ""
+    return text, reasoning
 
 
 def _is_thought(part: Any) -> bool:

@@ -8,7 +8,7 @@ from urllib.parse import urlsplit
 
 from harness.errors import InputError, require
 from harness.providers.anthropic import Anthropic, AnthropicOptions
-from harness.providers.hosted import JSON, check_url
+from harness.providers.hosted import check_url
 from harness.providers.openai import OpenAI, OpenAIOptions, client_for_other_host
 
 VERTEX_HOSTS = {"global": "aiplatform", "us": "aiplatform.us.rep", "eu": "aiplatform.eu.rep"}
@@ -16,7 +16,7 @@ GOOGLE_SCOPE = "https://www.googleapis.com/auth/cloud-platform"
 
 
 class Azure(OpenAI):
-    """The model is the name of a deployment."""
+    """OpenAI's models on Azure. The model is the name of a deployment."""
 
     key_variable = "AZURE_OPENAI_API_KEY"
     price_list = "azure"
@@ -33,14 +33,14 @@ class Azure(OpenAI):
             self.key_variable = "AZURE_OPENAI_AD_TOKEN"
 
     def connect(self) -> Any:
-        return client_for_other_host(self.key, self.client_settings())
+        return client_for_other_host(self, self.key)
 
     def lookup_path(self) -> str | None:
         return "/models"
 
 
 class CloudClaude(Anthropic):
-    """A token in `key_variable` is used if there is one, and otherwise the cloud's usual login."""
+    """Claude on a cloud. It uses the token in `key_variable` if there is one, and else the cloud's usual login."""
 
     models_path = None
     how_to_log_in: str
@@ -50,10 +50,6 @@ class CloudClaude(Anthropic):
         variable = type(self).key_variable
         self.key_variable = variable if os.getenv(variable or "") else None
         self.credentials: Any = None
-
-    def addressed(self, request: JSON) -> JSON:
-        """The SDK makes the cloud's own route and body of these."""
-        return {"path": self.path, "body": request}
 
     async def open(self) -> None:
         if not self.key_variable:
@@ -66,7 +62,7 @@ class CloudClaude(Anthropic):
 
     @abstractmethod
     def find_credentials(self) -> Any:
-        """Raises if the user is not logged in."""
+        """The cloud's credentials. Raises if the user is not logged in."""
 
     def lookup_path(self) -> str | None:
         return None
@@ -99,10 +95,9 @@ class Bedrock(CloudClaude):
         import anthropic
 
         # The SDK finds the login again by itself, so that it can renew one that expires.
-        client = anthropic.AsyncAnthropicBedrock(aws_region=self._region, **self.client_settings())
-        client.api_key = (
-            self.key if self.key_variable else None
-        )  # It would take an empty variable for a token.
+        client = anthropic.AsyncAnthropicBedrock(aws_region=self._region, **self.client_settings(anthropic))
+        # The SDK would take an empty variable for a token.
+        client.api_key = self.key if self.key_variable else None
         return client
 
 
@@ -142,7 +137,7 @@ class Vertex(CloudClaude):
             project_id=self._project,
             access_token=self.key if self.key_variable else None,
             credentials=self.credentials,
-            **self.client_settings(),
+            **self.client_settings(anthropic),
         )
 
 

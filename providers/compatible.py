@@ -10,7 +10,7 @@ from harness.errors import InputError
 from harness.providers.chat import joined_stream, read_chat
 from harness.providers.failures import SchemaError, SetupError, TooLongError
 from harness.providers.hosted import JSON, Hosted, without_none
-from harness.providers.openai import REQUEST_OPTIONS, SamplingOptions, client_for_other_host
+from harness.providers.openai import SamplingOptions, client_for_other_host
 from harness.providers.presets import Preset
 from harness.providers.question import Question
 from harness.providers.turns import for_chat
@@ -18,8 +18,8 @@ from harness.records import Reply
 
 log = logging.getLogger(__name__)
 
-# Characters a token: no list of titles is packed at the first, and few at the second.
-TIGHTEST, TIGHT = 10, 4.5
+# Characters a token. No list of titles reaches the first, and few reach the second.
+IMPOSSIBLE_DENSITY, UNLIKELY_DENSITY = 10, 4.5
 
 
 class CompatibleOptions(SamplingOptions):
@@ -27,9 +27,10 @@ class CompatibleOptions(SamplingOptions):
 
 
 class Compatible(Hosted):
+    """The adapter for Chat Completions. `registry.adapter_class` makes a subclass of it for each preset."""
+
     Options = CompatibleOptions
     path = "/chat/completions"
-    request_options = REQUEST_OPTIONS
     preset: ClassVar[Preset]
 
     def __init__(self, model: str, options: CompatibleOptions, base_url: str | None = None) -> None:
@@ -38,21 +39,18 @@ class Compatible(Hosted):
         if url is None:
             raise InputError(f"openai-compatible/{model} needs a server. Add --base-url http://HOST:PORT/v1.")
         super().__init__(model, options, url)
-        self.dialect, self.price_list, self.reports_cost = (
-            preset.dialect,
-            preset.price_list,
-            preset.reports_cost,
-        )
+        self.dialect = preset.dialect
+        self.price_list = preset.price_list
+        self.reports_cost = preset.reports_cost
         self.constraint = preset.constraint if options.constrain else "none"
         self.check_schema = self.constraint == "json_schema"
-        self.key_variable = (
-            preset.key_variable if os.getenv(preset.key_variable) or not preset.self_hosted else None
-        )
+        sends_key = os.getenv(preset.key_variable) or not preset.self_hosted
+        self.key_variable = preset.key_variable if sends_key else None
         self._took_a_schema = False
         self._budget_field = preset.budget_field
 
     def connect(self) -> Any:
-        return client_for_other_host(self.key if self.key_variable else "none", self.client_settings())
+        return client_for_other_host(self, self.key if self.key_variable else "none")
 
     async def ask(self, question: Question) -> Reply:
         reply = await self._negotiate(question, self.schema(question))
@@ -61,15 +59,15 @@ class Compatible(Hosted):
                 self._warn_of_lost_thinking(reply)
             self._took_a_schema = True
         # A chat template may leave out the model's earlier thinking, so its own turns prove no cut.
-        told = "".join(each.content for each in question.messages if each.role != "assistant")
-        if reply.usage.input and was_cut(told, reply.usage.input):
+        prompt = "".join(each.content for each in question.messages if each.role != "assistant")
+        if reply.usage.input and was_cut(prompt, reply.usage.input):
             cause = f"The server cut the prompt to {reply.usage.input:,} tokens. Raise its context length."
-            raise TooLongError(cause, reply=reply.but(status="fault", raw=""))
+            raise TooLongError(cause, reply=reply.replace(status="fault", raw=""))
         is_json = self.constraint == "json_object" and not question.tools
-        return reply.but(constraint="json_object") if is_json else reply
+        return reply.replace(constraint="json_object") if is_json else reply
 
     async def _negotiate(self, question: Question, schema: JSON | None) -> Reply:
-        """A rejected request is free, so it goes again in a form that the server may take."""
+        """Send the question. A rejected request is free, so it goes again in a form that the server may take."""
         budget_field = self._budget_field
         try:
             return await self.send(question, schema)
@@ -99,25 +97,25 @@ class Compatible(Hosted):
 
     def _is_told_not_to_think(self) -> bool:
         template = (self.options.extra_body or {}).get("chat_template_kwargs") or {}
-        return self.options.effort == "none" or False in (
-            template.get("enable_thinking"),
-            template.get("thinking"),
-        )
+        switches = (template.get("enable_thinking"), template.get("thinking"))
+        return self.options.effort == "none" or False in switches
 
     def request(self, question: Question, schema: JSON | None) -> JSON:
         options = self.options
-        form = schema and {
-            "type": "json_schema",
-            "json_schema": {"name": "choice", "strict": True, "schema": schema},
-        }
+        response_format: JSON | None = None
+        if schema:
+            response_format = {
+                "type": "json_schema",
+                "json_schema": {"name": "choice", "strict": True, "schema": schema},
+            }
         wants_json = question.options and not question.tools and "json" in question.prompt.lower()
         if self.constraint == "json_object" and wants_json:
-            form = {"type": "json_object"}
+            response_format = {"type": "json_object"}
         request = without_none(
             model=self.model,
             # Some vendors reject a forced call while their model thinks.
             **for_chat(question, may_force=options.constrain and not self.dialect.in_prompt),
-            response_format=form,
+            response_format=response_format,
             reasoning_effort=options.effort,
             temperature=options.temperature,
             top_p=options.top_p,
@@ -137,13 +135,14 @@ class Compatible(Hosted):
 
 
 def merged(body: JSON, extra: JSON | None) -> JSON:
+    """A deep merge, in which `extra` wins."""
     for name, value in (extra or {}).items():
-        both = isinstance(value, dict) and isinstance(body.get(name), dict)
-        body = body | {name: merged(body[name], value) if both else value}
+        both_are_objects = isinstance(value, dict) and isinstance(body.get(name), dict)
+        body = body | {name: merged(body[name], value) if both_are_objects else value}
     return body
 
 
 def was_cut(prompt: str, tokens: int) -> bool:
-    """Ollama cuts a prompt to its context, mostly a power of two, and says nothing."""
+    """Whether the server seems to have cut the prompt, as Ollama silently does. A context is mostly a power of two."""
     fills_a_context = any((tokens + spare).bit_count() == 1 for spare in range(5))
-    return len(prompt) > max(8000, tokens * (TIGHT if fills_a_context else TIGHTEST))
+    return len(prompt) > max(8000, tokens * (UNLIKELY_DENSITY if fills_a_context else IMPOSSIBLE_DENSITY))

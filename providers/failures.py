@@ -1,4 +1,4 @@
-"""Every way in which a call can fail, sorted by what to do next. None of them is ever a lost game."""
+"""The failures of a call, classified by what to do next. None of them is ever a lost game."""
 
 import http.client
 import json
@@ -32,7 +32,7 @@ class ProviderError(Exception):
 
 
 class TransientError(ProviderError):
-    """Try again."""
+    """A failure that may pass: try again."""
 
 
 class UnreachableError(TransientError):
@@ -40,7 +40,7 @@ class UnreachableError(TransientError):
 
 
 class RateLimitError(TransientError):
-    """Try again, with fewer calls at once."""
+    """A rate limit: try again, with fewer calls at once."""
 
 
 class SampleError(TransientError):
@@ -107,9 +107,13 @@ BLOCKED = re.compile(
 )
 SCHEMA = re.compile(r"schema|response.format|text\.format|output.format|config\.format|grammar|structured")
 TOOLS = re.compile(r"\btools\b|tool.(choice|use|call)|function.call")
-ECHOES = ("failed_generation", "flagged_input", "input")  # A title or a reply in these must decide nothing.
-LONGEST_ERROR = 4000  # characters that are read of it
-PASSING = (408, 409, 424, 425, 429, 498, 499)
+ECHOED_FIELDS = ("failed_generation", "flagged_input", "input")  # They may hold a title or a reply.
+LONGEST_ERROR = 4000  # characters of an error that are read
+# These three are searched for in the class names of an exception and of its causes.
+NEVER_SENT = re.compile(r"ConnectError|ConnectTimeout|ConnectionRefused|gaierror|ClientHttpProxyError")
+NEVER_SENT_BY_AIOHTTP = re.compile(r"ClientConnectorError|ConnectionTimeoutError")
+LOST = re.compile(r"Timeout|Connection|TransportError|URLError|Chunked|Payload|HttpProcessing")
+RETRYABLE = (408, 409, 424, 425, 429, 498, 499)
 # For errors that come inside a 200, and so have no status of their own.
 STATUSES = {
     "rate_limit_exceeded": 429,
@@ -129,7 +133,7 @@ STATUSES = {
 
 
 def from_status(status: int, body: object, headers: Mapping[str, str], sent_as: int = 0) -> ProviderError:
-    """Sort an HTTP error. Vendors disagree about statuses, so the body has the first word.
+    """Classify an HTTP error. Vendors disagree about statuses, so the body comes first.
 
     `sent_as` is the real status of an error that only stands for `status`.
     """
@@ -144,12 +148,12 @@ def from_status(status: int, body: object, headers: Mapping[str, str], sent_as: 
         return SampleError(message, _sample(body))
     if status in (429, 498) and NO_CAPACITY.search(text):  # Fewer calls at once would not help.
         return TransientError(f"{message}. The service tier is full; a run can go on in another", wait)
-    may_pass = status in PASSING or (status >= 500 and status not in (501, 505))
-    if should_retry == "true" or (may_pass and should_retry != "false"):
+    is_retryable = status in RETRYABLE or (status >= 500 and status not in (501, 505))
+    if should_retry == "true" or (is_retryable and should_retry != "false"):
         if status in (429, 529):
             return RateLimitError(message, wait)
         return TransientError(message, wait, maybe_billed=status in (408, 499, 504, 524))
-    if may_pass:
+    if is_retryable:
         return PromptError(f"{message} (the server says not to try again)")
     if status == 413 or TOO_LONG.search(text):
         # A bare 413 is some proxy's limit, and says nothing of the model.
@@ -189,16 +193,17 @@ def _setup_error(status: int, text: str, message: str) -> SetupError:
 
 
 def from_body(error: object) -> ProviderError:
-    """Sort an error that came with HTTP 200. One that says nothing known may pass."""
-    fields, text = error if isinstance(error, dict) else {}, _searchable(error)
+    """Classify an error that came with HTTP 200. An unknown one is taken to be transient."""
+    fields = error if isinstance(error, dict) else {}
+    text = _searchable(error)
     code = str(fields.get("code") or fields.get("status"))
     if NO_ROUTE.search(text):
         status = 404
     elif re.fullmatch(r"[45]\d\d", code):
         status = int(code)
     else:
-        lasting = (NO_CREDIT, BAD_KEY, NO_MODEL, TOO_LONG, BLOCKED)
-        guess = 400 if any(words.search(text) for words in lasting) else 500
+        permanent = (NO_CREDIT, BAD_KEY, NO_MODEL, TOO_LONG, BLOCKED)
+        guess = 400 if any(words.search(text) for words in permanent) else 500
         status = STATUSES.get(code) or STATUSES.get(str(fields.get("type"))) or guess
     failure = from_status(status, {"error": error}, {}, sent_as=200)
     failure.maybe_billed |= status >= 500  # it may have come halfway through the reply
@@ -206,35 +211,38 @@ def from_body(error: object) -> ProviderError:
 
 
 def from_exception(error: BaseException) -> ProviderError:
-    """Sort what an SDK, httpx, aiohttp, requests or urllib raises, so that an adapter need not."""
+    """Classify what an SDK, httpx, aiohttp, requests or urllib raises, so that an adapter need not."""
     if isinstance(error, ProviderError):
         return error
     if isinstance(error, urllib.error.HTTPError):
         headers = {name.lower(): value for name, value in error.headers.items()}
-        return from_status(error.code, _decode(error.read().decode(errors="replace")), headers)
-    if hasattr(error, "request_info") and (status := getattr(error, "status", 0)) >= 300:  # aiohttp
+        return from_status(error.code, json_or_text(error.read().decode(errors="replace")), headers)
+    # aiohttp also gives the status 400 to a response that it can't parse, and then names a cause.
+    status = getattr(error, "status", 0) if hasattr(error, "request_info") else 0
+    if status >= 300 and not error.__cause__:
         return from_status(status, getattr(error, "message", ""), getattr(error, "headers", None) or {})
     response: Any = getattr(error, "response", None)
-    if isinstance(status := getattr(response, "status_code", None), int):
-        body = getattr(error, "body", None) or _decode(_text(response))
-        if status == 200:
-            return from_body(body.get("error", body) if isinstance(body, dict) else body)
-        return from_status(status, body, response.headers)
+    if isinstance(getattr(response, "status_code", None), int):
+        body = getattr(error, "body", None) or json_or_text(_text(response))
+        if response.status_code == 200:
+            return from_body(error_in(body))
+        return from_status(response.status_code, body, response.headers)
+    return _without_response(error)
 
+
+def _without_response(error: BaseException) -> ProviderError:
+    """Classify an exception by the class names of itself and its causes, so that no client need be imported."""
     chain = list(_causes(error))
     names = " ".join(kind.__name__ for cause in chain for kind in type(cause).__mro__)
-    detail = str(chain[-1]) or type(chain[-1]).__name__
-    if re.search(r"ConnectError|ConnectTimeout|ConnectionRefused|gaierror", names):
+    detail = excerpt(str(getattr(chain[-1], "message", chain[-1]))) or type(chain[-1]).__name__
+    # The SDKs call any failure of an aiohttp connection a failure to connect, even if the request went out.
+    never_sent = NEVER_SENT_BY_AIOHTTP if "ClientConnectionError" in names else NEVER_SENT
+    if never_sent.search(names):
         return UnreachableError(f"No connection ({detail})")
-    lost = (
-        ConnectionError,
-        TimeoutError,
-        json.JSONDecodeError,
-        http.client.HTTPException,
-        httpx2.RequestError,
-    )
-    if isinstance(error, lost) or re.search(
-        r"Timeout|Connection|TransportError|URLError|Chunked|Payload", names
+    if "SocketTimeoutError" in names:
+        detail = "the server was silent for too long; -o timeout sets that"
+    if LOST.search(names) or isinstance(
+        error, json.JSONDecodeError | http.client.HTTPException | httpx2.RequestError
     ):
         return TransientError(f"The reply was lost ({detail})", maybe_billed=True)
     if re.search(r"BotoCoreError|GoogleAuthError", names):
@@ -254,10 +262,11 @@ def retry_after(headers: Mapping[str, str]) -> float | None:
     """Seconds, from `retry-after-ms`, or `retry-after` as seconds or as a date."""
     for name, scale in (("retry-after-ms", 0.001), ("retry-after", 1.0)):
         try:
-            if not math.isnan(seconds := float(headers.get(name, "")) * scale):
-                return max(0.0, seconds)
+            seconds = float(headers.get(name, "")) * scale
         except ValueError:
             continue
+        if not math.isnan(seconds):
+            return max(0.0, seconds)
     try:
         return max(0.0, parsedate_to_datetime(headers.get("retry-after", "")).timestamp() - time.time())
     except ValueError:
@@ -278,28 +287,38 @@ def _text(response: Any) -> str:
         return ""
 
 
-def _decode(text: str) -> object:
+def json_or_text(text: str) -> object:
+    """The value that the text holds as JSON, or else the text itself."""
     try:
         return json.loads(text)
     except (ValueError, RecursionError):
         return text
 
 
+def error_in(body: object) -> object:
+    """The error in a body, which may or may not wrap it in `{"error": ...}`."""
+    return body.get("error", body) if isinstance(body, dict) else body
+
+
 def _searchable(body: object) -> str:
+    """The text of an error in lower case, without what it echoes of the request or the reply."""
     text = body if isinstance(body, str) else json.dumps(_without_echoes(body), default=str)
     return text[:LONGEST_ERROR].lower()
 
 
 def _without_echoes(body: object, depth: int = 8) -> object:
+    if not depth and isinstance(body, dict | list):
+        return None
     if isinstance(body, dict):
-        return depth and {k: _without_echoes(v, depth - 1) for k, v in body.items() if k not in ECHOES}
+        return {k: _without_echoes(v, depth - 1) for k, v in body.items() if k not in ECHOED_FIELDS}
     if isinstance(body, list):
-        return depth and [_without_echoes(inner, depth - 1) for inner in body]
+        return [_without_echoes(inner, depth - 1) for inner in body]
     return body
 
 
 def _sample(body: object) -> Reply:
-    fields = body.get("error", body) if isinstance(body, dict) else None
+    """The model's reply, from an error that rejects it."""
+    fields = error_in(body)
     text = str(fields.get("failed_generation") or "") if isinstance(fields, dict) else ""
     if "max completion tokens reached" in text:
         return Reply(text="", status="cut_off")
@@ -307,11 +326,11 @@ def _sample(body: object) -> Reply:
 
 
 def _message(body: object) -> str:
+    """The innermost message in the body of an error."""
     upstream = ""
     while isinstance(body, dict | list) and body:
-        if isinstance(body, dict) and isinstance(
-            body.get("metadata"), dict
-        ):  # OpenRouter puts the cause here.
+        # OpenRouter puts the cause in `metadata`.
+        if isinstance(body, dict) and isinstance(body.get("metadata"), dict):
             upstream = body["metadata"].get("raw") or ""
         names = ("error", "message", "detail", "msg")
         inner = body[0] if isinstance(body, list) else next(filter(None, map(body.get, names)), None)

@@ -4,8 +4,12 @@ import asyncio
 import difflib
 import json
 import re
+import socket
+import urllib.request
 from abc import abstractmethod
-from typing import Any, ClassVar
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import Any
 from urllib.parse import urlsplit, urlunsplit
 
 import httpx2
@@ -24,16 +28,22 @@ from harness.providers.failures import (
     excerpt,
     from_body,
     from_exception,
+    json_or_text,
 )
 from harness.providers.question import Dialect, Question
 from harness.providers.secrets import safe_message, secrets_of, without_keys
 from harness.records import Constraint, Reply, Usage
 
 JSON = dict[str, Any]
+CONNECT_TIMEOUT = 5
 LOOKUP_TIMEOUT = 10
-DECODER, COMMENTS = json.JSONDecoder(strict=False), re.compile(r"\A(?:\s|:.*)*")
-MISSHAPEN = (LookupError, TypeError, AttributeError, ValueError, RecursionError)
-CALLED = ("tool_calls", "tool_call", "tool_use", "function_call")
+IDLE_TIMEOUT = 4  # seconds: less than uvicorn's, so that no call goes out on a closing connection
+# A router forgets a connection that is silent for minutes, as in a long reasoning call. macOS uses the second name.
+TCP_PROBES = {"TCP_KEEPIDLE": 60, "TCP_KEEPALIVE": 60, "TCP_KEEPINTVL": 60, "TCP_KEEPCNT": 5}
+DECODER = json.JSONDecoder(strict=False)
+COMMENTS = re.compile(r"\A(?:\s|:.*)*")
+PARSE_ERRORS = (LookupError, TypeError, AttributeError, ValueError, RecursionError)
+TOOL_CALL_ENDINGS = ("tool_calls", "tool_call", "tool_use", "function_call")
 ENDINGS = {  # The first that is found in a reply's ending is its status.
     "fault": re.compile(r"error|fail|abort|cancel|insufficient|time.?out"),
     "refused": re.compile(r"refus"),
@@ -44,7 +54,7 @@ ENDINGS = {  # The first that is found in a reply's ending is its status.
 
 
 class HostedOptions(ProviderOptions):
-    """Nothing is sent that the user did not set: each model rejects a different subset."""
+    """The options of every HTTP API. Only what the user sets is sent: each model rejects a different subset."""
 
     effort: str | None = Field(None, pattern="^(none|minimal|low|medium|high|xhigh|max)$")
     max_tokens: int | None = Field(None, ge=1, description="The output budget, reasoning included.")
@@ -52,15 +62,13 @@ class HostedOptions(ProviderOptions):
 
 
 class Hosted(Provider):
-    """Posts plain dicts through a vendor's SDK, whose typed methods would refuse what other servers send."""
+    """An adapter for an HTTP API. It posts plain dicts, since the SDKs' typed methods refuse what others send."""
 
     constraint: Constraint = "json_schema"
     path: str
     models_path: str | None = "/models"
     """Lists the server's models, for free."""
     dialect = Dialect()
-    request_options: ClassVar[JSON] = {"headers": {}, "params": {}, "max_retries": 0}
-    """At each call, the SDKs would copy a default for any of these that is left out."""
     client: Any
 
     def __init__(self, model: str, options: HostedOptions, base_url: str) -> None:
@@ -87,61 +95,72 @@ class Hosted(Provider):
 
     async def send(self, question: Question, schema: JSON | None) -> Reply:
         try:
-            reply = self._reply_in(await self.post(self.request(question, schema)))
+            # An earlier reply may hold half of a surrogate pair, which the SDKs can't encode.
+            request = json.dumps(self.request(question, schema), ensure_ascii=False).encode(errors="replace")
+            reply = self._reply_in(await self.post(json.loads(request)))
         except Exception as error:
-            failure = await self._explained(error)
+            failure = await self._classify(error)
             if not (isinstance(failure, SampleError) and failure.sample):
                 raise failure from None
             reply = failure.sample  # It is the model's own, so it uses up a re-ask like any other.
-        return reply.but(constraint="json_schema" if schema else "none")
+        return reply.replace(constraint="json_schema" if schema else "none")
 
-    def _reply_in(self, body: JSON) -> Reply:
+    async def post(self, request: JSON) -> str:
+        """Send a request, and return the body of its 200."""
+        response: httpx2.Response = await self.client.post(self.path, body=request, cast_to=httpx2.Response)
+        return response.content.decode("utf-8-sig", errors="replace")
+
+    def _reply_in(self, text: str) -> Reply:
         try:
-            return self.read(body)
-        except MISSHAPEN:
-            raise garbled(json.dumps(body)) from None
-
-    def addressed(self, request: JSON) -> JSON:
-        """A whole URL and ready bytes spare the SDK work at each call. It must join a base that has a query."""
-        url = f"{self.base_url}{self.path}"
-        return {"path": self.path if "?" in url else url, "content": json.dumps(request).encode()}
-
-    async def post(self, request: JSON) -> JSON:
-        response = await self.client.post(
-            **self.addressed(request), cast_to=httpx2.Response, options=self.request_options
-        )
-        text = response.content.decode("utf-8-sig", errors="replace")
-        try:
-            return self.decode(text)
-        except MISSHAPEN:
-            raise garbled(text) from None
+            return self.read(self.decode(text))
+        except PARSE_ERRORS:
+            raise unreadable_reply(text) from None
 
     def decode(self, text: str) -> JSON:
-        """The body of a 200. Gateways put comments before it to keep a line open, and an end marker after it."""
+        """Parse the body of a 200. Gateways put comments before it to keep a line open, and an end marker after it."""
         body, _ = DECODER.raw_decode(COMMENTS.sub("", text, count=1))
         if not isinstance(body, dict):
             raise TypeError("The body is no JSON object.")
         return body
 
-    def client_settings(self) -> JSON:
-        from harness.providers.connections import Connections
+    def client_settings(self, sdk: Any) -> JSON:
+        """The arguments that the client of either SDK takes. Call it inside the event loop."""
+        import aiohttp
 
-        timeout = self.options.timeout
-        http = Connections(self.base_url or "", timeout)
-        return {"base_url": self.base_url, "max_retries": 0, "timeout": timeout, "http_client": http}
+        url = httpx2.URL(self.base_url or "")
+        proxy = _proxy_for(url)
+        # aiohttp refuses a login in a URL beside an Authorization header.
+        login = (url.username, url.password) if url.userinfo else None
+        # A redirect would carry a key that is not in the Authorization header to another host.
+        http = sdk.DefaultAioHttpClient(auth=login, follow_redirects=False, trust_env=False)
+        # The SDKs ignore `socket_options` on aiohttp, so TCP keep-alive needs a session of our own.
+        connector = aiohttp.TCPConnector(
+            limit=0,
+            keepalive_timeout=IDLE_TIMEOUT,
+            ssl=httpx2.create_ssl_context(),
+            socket_factory=_keep_alive_socket,
+        )
+        http._transport.client = aiohttp.ClientSession(connector=connector, proxy=proxy)
+        return {
+            "base_url": url.copy_with(userinfo=b""),
+            "max_retries": 0,
+            "timeout": httpx2.Timeout(self.options.timeout, connect=CONNECT_TIMEOUT),
+            "http_client": http,
+        }
 
     async def open(self) -> None:
         self.client = self.connect()
         try:
             if path := self.lookup_path():
-                await self._get(path)
+                await asyncio.wait_for(self.get(path), LOOKUP_TIMEOUT)
         except Exception as error:
-            if isinstance(failure := from_exception(error), UnreachableError):
+            failure = from_exception(error)
+            if isinstance(failure, UnreachableError):
                 url = public_url(self.base_url or "")
                 raise InputError(f"{failure} to {url}. Start the server, or check --base-url.") from None
-            # Many servers lack this route, and a key may lack access to it, so only a plain verdict counts.
-            if self.is_verdict(str(getattr(error, "body", ""))):
-                message = f"{self.model}: {await self._explained(failure)}"
+            # Many servers lack this route, and a key may lack access to it, so only a clear error counts.
+            if self.is_setup_error(str(getattr(error, "body", ""))):
+                message = f"{self.model}: {await self._classify(failure)}"
                 raise InputError(safe_message(message, secrets_of(self))) from None
 
     async def close(self) -> None:
@@ -149,46 +168,67 @@ class Hosted(Provider):
             await self.client.close()
 
     def lookup_path(self) -> str | None:
-        """A free request that shows whether the server is there, and perhaps the key and the model."""
+        """The path of a free request that shows whether the server is there, and perhaps the key and the model."""
         return self.models_path
 
-    def is_verdict(self, error: str) -> bool:
+    def is_setup_error(self, error: str) -> bool:
+        """Whether this error of the lookup shows that the key or the model is wrong."""
         return bool(BAD_KEY.search(error.lower()))
 
-    async def _get(self, path: str) -> Any:
-        async with asyncio.timeout(LOOKUP_TIMEOUT):
-            return await self.client.get(path, cast_to=httpx2.Response, options=self.request_options)
+    async def get(self, path: str, **query: object) -> httpx2.Response:
+        response: httpx2.Response = await self.client.get(
+            path, cast_to=httpx2.Response, options={"params": query}
+        )
+        return response
 
-    async def _explained(self, error: Exception) -> ProviderError:
-        """For an unknown model, the failure names the nearest that the server lists."""
+    async def _classify(self, error: Exception) -> ProviderError:
+        """Classify the error. For an unknown model, add the nearest names that the server lists."""
         failure = from_exception(error)
         if not (isinstance(failure, UnknownModelError) and self.models_path):
             return failure
         try:
-            listed = (await self._get(self.models_path)).json()["data"]
+            listed = (await asyncio.wait_for(self.get(self.models_path), LOOKUP_TIMEOUT)).json()["data"]
             names = {model["id"].removeprefix("models/") for model in listed} - {self.model}
         except Exception:
             return failure
         near = difflib.get_close_matches(self.model, names, cutoff=0)
-        return (
-            UnknownModelError(f"{failure} The nearest names there: {', '.join(near)}.") if near else failure
+        if not near:
+            return failure
+        return UnknownModelError(f"{failure} The nearest names there: {', '.join(near)}.")
+
+
+def _proxy_for(url: httpx2.URL) -> str | None:
+    """The proxy that the environment names. httpx would fail on an ALL_PROXY of socks://, even one not in use."""
+    proxies = {} if urllib.request.proxy_bypass(url.netloc.decode()) else urllib.request.getproxies()
+    proxy = proxies.get(url.scheme) or proxies.get("all")
+    if proxy and proxy.startswith("socks"):
+        raise InputError(
+            "A SOCKS proxy can't be used. Set HTTPS_PROXY to an HTTP one, or add the host to NO_PROXY."
         )
+    return f"http://{proxy}" if proxy and "://" not in proxy else proxy
 
 
-def ended(reply: Reply, ending: object) -> Reply:
+def _keep_alive_socket(address: tuple[Any, ...]) -> socket.socket:
+    connection = socket.socket(*address[:3])
+    connection.setsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE, 1)
+    for name, value in TCP_PROBES.items():
+        with suppress(AttributeError, OSError):  # Each system lacks some.
+            connection.setsockopt(socket.IPPROTO_TCP, getattr(socket, name), value)
+    return connection
+
+
+def with_status(reply: Reply, ending: object) -> Reply:
     """The reply with its status. Raises where the ending is the server's doing, and not the model's."""
-    status = "ok" if reply.tool_calls and ending in CALLED else _status_of(ending, reply.text)
+    status = "ok" if reply.tool_calls and ending in TOOL_CALL_ENDINGS else _status_of(ending, reply.text)
     if status == "fault":
-        raise spoiled(reply, f"the reply ended with {ending}")
+        raise failed_reply(reply, f"the reply ended with {ending}")
     if status == "filtered" and not (reply.text or reply.usage.output):
-        raise blocked(f"HTTP 200: {ending}", reply.but(status="fault") if reply.usage.input else None)
-    return (
-        reply if status == reply.status else reply.but(status="refused" if status == "filtered" else status)
-    )
+        raise blocked(f"HTTP 200: {ending}", reply.replace(status="fault") if reply.usage.input else None)
+    return reply.replace(status="refused" if status == "filtered" else status)
 
 
 def _status_of(ending: object, text: str) -> str:
-    """Servers have many names for a reply's ending, or give none. A whole answer is good under most."""
+    """The status for a finish reason, for which servers have many names. A whole answer is good under most."""
     name = text_of(ending.get("type") if isinstance(ending, dict) else ending).lower()
     status = next((status for status, words in ENDINGS.items() if words.search(name)), None)
     if status in ("cut_off", None) and is_json_object(text):  # A grammar may run on in white space.
@@ -197,10 +237,7 @@ def _status_of(ending: object, text: str) -> str:
 
 
 def is_json_object(text: str) -> bool:
-    try:
-        return isinstance(json.loads(text), dict)
-    except (ValueError, RecursionError):
-        return False
+    return isinstance(json_or_text(text), dict)
 
 
 def text_of(value: object) -> str:
@@ -208,20 +245,26 @@ def text_of(value: object) -> str:
     if isinstance(value, list):
         return "".join(map(text_of, value))
     if isinstance(value, dict):
-        names = ("text", "refusal", "thinking", "summary", "content")
-        return next((text for name in names if (text := text_of(value.get(name)))), "")
+        return first_text(value, ("text", "refusal", "thinking", "summary", "content"))
     return value if isinstance(value, str) else ""
 
 
-def spoiled(reply: Reply, error: object) -> Exception:
+def first_text(fields: JSON, names: Sequence[str]) -> str:
+    """The text of the first of these fields that holds any."""
+    texts = (text_of(fields.get(name)) for name in names)
+    return next(filter(None, texts), "")
+
+
+def failed_reply(reply: Reply, error: object) -> Exception:
     """The failure for a 200 that holds an error or ends oddly. Its tokens are billed all the same."""
     failure = from_body(error)
     if reply.usage != Usage():
-        failure.reply = reply.but(status="fault")
+        failure.reply = reply.replace(status="fault")
     return failure
 
 
-def garbled(text: str) -> TransientError:
+def unreadable_reply(text: str) -> TransientError:
+    """The failure for a 200 that can't be read."""
     fix = ". If that lasts, check --base-url" if text.lstrip().startswith("<") else ""
     return TransientError(f"HTTP 200 without a reply: {excerpt(text) or 'blank'}{fix}", maybe_billed=True)
 
@@ -241,6 +284,7 @@ def without_none(**fields: Any) -> JSON:
 
 
 def check_url(url: str) -> str:
+    """The URL without a closing slash. Raises `InputError` if it is no HTTP URL."""
     try:
         parts = urlsplit(url)
         if parts.scheme in ("http", "https") and parts.hostname and parts.port != 0:
@@ -251,7 +295,7 @@ def check_url(url: str) -> str:
 
 
 def public_url(url: str) -> str:
-    """Without the parts where people put a key."""
+    """The URL without the parts where people put a key."""
     parts = urlsplit(url)
     path = without_keys(parts.path.rstrip("/"))
     return urlunsplit((parts.scheme, parts.netloc.rpartition("@")[2], path, "", ""))

@@ -12,18 +12,16 @@ from harness.providers.hosted import (
     Hosted,
     HostedOptions,
     count,
-    ended,
-    spoiled,
+    failed_reply,
     text_of,
+    with_status,
     without_none,
 )
 from harness.providers.question import Dialect, Question
 from harness.providers.turns import for_responses, tool_call
 from harness.records import Reply, Usage
 
-# Left to itself, the SDK would also offer OPENAI_ADMIN_KEY, and draw a key for retries that it never makes.
-REQUEST_OPTIONS = Hosted.request_options | {"security": {"bearer_auth": True}, "idempotency_key": ""}
-FLEX_PATIENCE = {"timeout": 900, "retries": 60}  # A flex call may queue, or find no room, for 15 minutes.
+FLEX_DEFAULTS = {"timeout": 900, "retries": 60}  # A flex call may queue, or find no room, for 15 minutes.
 
 
 class SamplingOptions(HostedOptions):
@@ -37,11 +35,9 @@ class OpenAIOptions(SamplingOptions):
     @model_validator(mode="before")
     @classmethod
     def _wait_for_flex(cls, given: Any) -> Any:
-        return (
-            FLEX_PATIENCE | given
-            if isinstance(given, dict) and given.get("service_tier") == "flex"
-            else given
-        )
+        if isinstance(given, dict) and given.get("service_tier") == "flex":
+            return FLEX_DEFAULTS | given
+        return given
 
 
 class OpenAI(Hosted):
@@ -49,7 +45,6 @@ class OpenAI(Hosted):
     key_variable = "OPENAI_API_KEY"
     price_list = "openai"
     path = "/responses"
-    request_options = REQUEST_OPTIONS
     dialect = Dialect(enum_values=1000, enum_characters=15_000)
 
     def __init__(self, model: str, options: OpenAIOptions, base_url: str | None = None) -> None:
@@ -60,16 +55,16 @@ class OpenAI(Hosted):
     def connect(self) -> Any:
         import openai
 
-        return openai.AsyncOpenAI(api_key=self.key, **self.client_settings())
+        return openai.AsyncOpenAI(api_key=self.key, **self.client_settings(openai))
 
     def request(self, question: Question, schema: JSON | None) -> JSON:
         options = self.options
+        json_format = {"type": "json_schema", "name": "choice", "strict": True, "schema": schema}
         return without_none(
             model=self.model,
             **for_responses(question, may_force=options.constrain),
-            text=schema
-            and {"format": {"type": "json_schema", "name": "choice", "strict": True, "schema": schema}},
-            reasoning=options.effort and {"effort": options.effort},
+            text={"format": json_format} if schema else None,
+            reasoning={"effort": options.effort} if options.effort else None,
             max_output_tokens=options.max_tokens,
             temperature=options.temperature,
             top_p=options.top_p,
@@ -79,7 +74,11 @@ class OpenAI(Hosted):
 
     def read(self, body: JSON) -> Reply:
         items = body.get("output") or []
-        answers = [i for i in items if i["type"] == "message" and i.get("phase") in (None, "final_answer")]
+        answers = [
+            item
+            for item in items
+            if item["type"] == "message" and item.get("phase") in (None, "final_answer")
+        ]
         parts = answers[-1]["content"] if answers else []
         thoughts = [
             item.get("summary") or item.get("content") or [] for item in items if item["type"] == "reasoning"
@@ -104,23 +103,23 @@ class OpenAI(Hosted):
             ),
         )
         if body.get("error") or not (items or body.get("status")):
-            raise spoiled(reply, body.get("error") or body)
+            raise failed_reply(reply, body.get("error") or body)
         ending = (body.get("incomplete_details") or {}).get("reason") or body.get("status")
         is_refusal = any(isinstance(part, dict) and part.get("type") == "refusal" for part in parts)
-        return ended(reply, "refusal" if is_refusal else ending).but(raw=json.dumps(items))
+        return with_status(reply, "refusal" if is_refusal else ending).replace(raw=json.dumps(items))
 
     def lookup_path(self) -> str | None:
         return f"/models/{quote(self.model, safe=':')}"
 
-    def is_verdict(self, error: str) -> bool:
+    def is_setup_error(self, error: str) -> bool:
         return "invalid_api_key" in error or "model_not_found" in error
 
 
-def client_for_other_host(key: str, settings: JSON) -> Any:
-    """The SDK fills in OpenAI's key, account and headers from the environment. None may go to another host."""
+def client_for_other_host(provider: Hosted, key: str) -> Any:
+    """An OpenAI client that sends none of the key, account and headers that the SDK finds in the environment."""
     import openai
 
     ambient = [line.partition(":")[0].strip() for line in os.getenv("OPENAI_CUSTOM_HEADERS", "").splitlines()]
     names = ["OpenAI-Organization", "OpenAI-Project", *(n for n in ambient if n.lower() != "authorization")]
     headers: JSON = dict.fromkeys(names, openai.omit) | {"Authorization": f"Bearer {key}"}
-    return openai.AsyncOpenAI(api_key=key, default_headers=headers, **settings)
+    return openai.AsyncOpenAI(api_key=key, default_headers=headers, **provider.client_settings(openai))

@@ -33,18 +33,13 @@ class OpenAIBatches(BatchAPI):
         }
 
     async def find(self, token: str, calls: int, age: float) -> str | None:
-        after: JSON = {}
-        while True:  # The list has no filter, and its order is not documented.
-            page = (await self.get(self.path, limit=100, **after)).json()
-            for batch in page["data"]:
-                if (batch.get("metadata") or {}).get(TOKEN) == token:
-                    return str(batch["id"])
-            if not page.get("has_more"):
-                return None
-            after = {"after": page["data"][-1]["id"]}
+        async for batch, _ in self.listed("after", 100):  # The list has no filter, and no documented order.
+            if (batch.get("metadata") or {}).get(TOKEN) == token:
+                return str(batch["id"])
+        return None
 
     async def poll(self, batch_id: str) -> Ended | None:
-        batch = (await self.get(f"{self.path}/{quote(batch_id, safe='')}")).json()
+        batch = (await self.provider.get(self.path_of(batch_id))).json()
         if batch["status"] == "failed":
             errors = (batch.get("errors") or {}).get("data") or []
             if any(error.get("code") == "token_limit_exceeded" for error in errors):

@@ -10,6 +10,8 @@ GRAMMAR = Dialect(enum_values=10_000, enum_characters=500_000, in_prompt=False)
 
 
 class Preset(NamedTuple):
+    """A server's address, and how it differs from the others."""
+
     base_url: str | None
     key_variable: str
     price_list: str | None = None

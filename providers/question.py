@@ -29,6 +29,8 @@ FIELD = re.compile(r"""["'](?:link|answer)["']\s*:\s*("(?:[^"\\]|\\.)*"|'[^']*'|
 
 
 class Message(NamedTuple):
+    """One message of a conversation."""
+
     role: str
     """`system`, `user`, `assistant` or `tool`."""
     content: str
@@ -42,9 +44,11 @@ class Message(NamedTuple):
         return {"role": self.role, "content": self.content}
 
     def stored(self) -> list[Any]:
-        """For digests and transcripts, where a message that has nothing to do with tools has three fields."""
+        """The form for digests and transcripts. It has three fields, unless the message has to do with tools."""
         calls = [call.model_dump() for call in self.tool_calls]
-        return [*self[:3], calls, self.call_id] if calls or self.call_id else [*self[:3]]
+        if calls or self.call_id:
+            return [*self[:3], calls, self.call_id]
+        return [*self[:3]]
 
     @classmethod
     def restored(cls, fields: Sequence[Any]) -> "Message":
@@ -53,11 +57,14 @@ class Message(NamedTuple):
         return cls(role, content, raw, tuple(map(ToolCall.model_validate, calls)), str(call_id))
 
     def spelled_out(self) -> str:
+        """The message as plain text, for a provider that takes only a prompt."""
         calls = [f'{{"name": "{call.name}", "arguments": {call.arguments}}}' for call in self.tool_calls]
         return f"{self.role.title()}: {' '.join(filter(None, [self.content, *calls]))}"
 
 
 class Tool(NamedTuple):
+    """A function that the model may call."""
+
     name: str
     description: str
     parameters: dict[str, Any]
@@ -65,6 +72,7 @@ class Tool(NamedTuple):
 
 
 def object_of(key: str, value: dict[str, Any]) -> dict[str, Any]:
+    """The JSON Schema of an object with just this property."""
     return {"type": "object", "properties": {key: value}, "required": [key], "additionalProperties": False}
 
 
@@ -75,7 +83,7 @@ HOW_TO_CALL = 'To call one of these tools, reply with only {"name": NAME, "argum
 
 @dataclass(frozen=True)
 class Question:
-    """`options` are the allowed answers. Without any, the model may write freely."""
+    """What a provider is asked. `options` are the allowed answers; without any, the model may write freely."""
 
     prompt: str
     options: tuple[str, ...] = ()
@@ -102,11 +110,14 @@ class Question:
 
     @cached_property
     def digest(self) -> str:
-        """Its name in a journal. A lone prompt keeps format 1's, so that a paused run finds its replies."""
+        """Its hash in a journal. A lone prompt keeps format 1's, so that a paused run finds its replies."""
         messages = [message.stored() for message in self.conversation]
         said = json.dumps([*messages, *self.tools]) if messages else self.prompt
-        marks = ["\0scored"] * self.scored + ["\0goes on"] * self.goes_on
-        text = "\n".join((str(self.seed), said, *self.options, *marks))
+        text = "\n".join((str(self.seed), said, *self.options))
+        if self.scored:
+            text += "\n\0scored"
+        if self.goes_on:
+            text += "\n\0goes on"
         return hashlib.sha256(text.encode(errors="replace")).hexdigest()[:16]
 
     def saying(self, messages: Sequence[Message]) -> "Question":
@@ -148,7 +159,7 @@ class Question:
 
     @property
     def may_call(self) -> bool:
-        """Free text keeps the move's tool only for the sake of the cache."""
+        """Whether the model may call a tool. Free text keeps the move's tool only for the sake of the cache."""
         return any(self.options or tool != MOVE for tool in self.tools)
 
     def is_put_off_by(self, reply: Reply) -> bool:
@@ -173,7 +184,7 @@ class Question:
         if named:
             return named.pop() if len(named) == 1 else None
         forms = (text, text.removesuffix("."), text.removesuffix(".").strip("`*\"'"))
-        return next((option for form in forms if (option := self._match(form)) is not None), None)
+        return next((option for option in map(self._match, forms) if option is not None), None)
 
     def _match(self, answer: str) -> str | None:
         if answer in self.options:
@@ -198,17 +209,10 @@ def numbers(count: int) -> tuple[str, ...]:
 
 
 def numbered(titles: Sequence[str]) -> str:
-    """A line for each, as in "1. Sun"."""
-    pieces = list(_numbering(len(titles)))
-    pieces[1::2] = titles
-    return "".join(pieces)
-
-
-@lru_cache(maxsize=256)
-def _numbering(count: int) -> tuple[str, ...]:
-    """The start of each line, and a gap for its title."""
-    starts = (f"\n{number}. " if number > 1 else "1. " for number in range(1, count + 1))
-    return tuple(piece for start in starts for piece in (start, ""))
+    """The titles as a numbered list, with lines such as "1. Sun"."""
+    return "\n".join(
+        [f"{number}. {title}" for number, title in zip(numbers(len(titles)), titles, strict=True)]
+    )
 
 
 @lru_cache(maxsize=256)
@@ -236,7 +240,7 @@ def number_pattern(count: int) -> str:
 
 
 def named_pattern(options: tuple[str, ...]) -> str | None:
-    """For the numbers from 1, with a few words that stand alone or before them: 2, back, peek 2."""
+    """A regular expression for the numbers from 1, and a few words alone or before them: 2, back, peek 2."""
     after: dict[str, list[str]] = {}
     for option in options:
         word = option.rstrip("0123456789")
@@ -250,8 +254,6 @@ def named_pattern(options: tuple[str, ...]) -> str | None:
 
 
 def _unquote(value: str) -> str:
-    if value.startswith('"') and "\\" not in value:
-        return value[1:-1]
     try:
         return str(json.loads(value, strict=False))
     except ValueError:

@@ -1,30 +1,19 @@
 """The built-in providers. A new one is one file and one row of ADAPTERS."""
 
 import re
-from importlib import import_module
-from typing import NamedTuple
+from pkgutil import resolve_name
 
 from harness.providers.base import Provider
 from harness.providers.presets import PRESETS
 
-
-class Adapter(NamedTuple):
-    module: str
-    name: str
-
-
-# A user's plug-in of one of these names comes first, since it may be older than they are.
-CLOUDS = {
-    "azure": Adapter("clouds", "Azure"),
-    "bedrock": Adapter("clouds", "Bedrock"),
-    "vertex": Adapter("clouds", "Vertex"),
-}
 ADAPTERS = {
-    "openai": Adapter("openai", "OpenAI"),
-    "anthropic": Adapter("anthropic", "Anthropic"),
-    **CLOUDS,
-    **dict.fromkeys(PRESETS, Adapter("compatible", "Compatible")),
-    "hf": Adapter("local.provider", "Local"),
+    "openai": "openai:OpenAI",
+    "anthropic": "anthropic:Anthropic",
+    "azure": "clouds:Azure",
+    "bedrock": "clouds:Bedrock",
+    "vertex": "clouds:Vertex",
+    **dict.fromkeys(PRESETS, "compatible:Compatible"),
+    "hf": "local.provider:Local",
 }
 ALIASES = {
     "google": "gemini",
@@ -49,6 +38,5 @@ def vendor_of(model: str) -> str | None:
 
 
 def adapter_class(name: str) -> type[Provider]:
-    adapter = ADAPTERS[name]
-    found: type[Provider] = getattr(import_module(f"harness.providers.{adapter.module}"), adapter.name)
+    found: type[Provider] = resolve_name(f"harness.providers.{ADAPTERS[name]}")
     return type(name, (found,), {"preset": PRESETS[name]}) if name in PRESETS else found

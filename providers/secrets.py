@@ -60,13 +60,11 @@ def without_keys(value: Any, found: list[str] | None = None, in_list: bool = Fal
     for name, inner in value.items():
         called = value.get("name", value.get("key")) if name == "value" else name
         # Format 1 left out every such name outside a list, whatever text it held.
-        if _is_key(called, inner) or (
-            not in_list and isinstance(inner, str) and SECRET_OPTION.search(str(name))
-        ):
+        by_name_alone = not in_list and isinstance(inner, str) and SECRET_OPTION.search(str(name))
+        singular = str(name).removesuffix("s")
+        if _is_key(called, inner) or by_name_alone:
             found.append(inner)
-        elif (
-            isinstance(inner, list) and inner and all(_is_key(str(name).removesuffix("s"), x) for x in inner)
-        ):
+        elif isinstance(inner, list) and inner and all(_is_key(singular, item) for item in inner):
             found += inner
         else:
             kept[name] = without_keys(inner, found, in_list)
@@ -94,7 +92,7 @@ def _is_key(name: object, value: object) -> bool:
 
 
 def _is_header_with_key(name: Any, value: Any) -> bool:
-    """Plain words may follow "secret:" too."""
+    """Whether a name and a value are a header that holds a key. Plain words may follow "secret:" too."""
     return _is_key(name, value) and len(value) >= SHORTEST and not value.rstrip(".!?").isalpha()
 
 
@@ -119,7 +117,7 @@ def _text_without_keys(text: str, found: list[str]) -> str:
 
 
 def _keys_in(text: str) -> list[str]:
-    """Those that show by their place in a URL or a header, or by how they start."""
+    """The keys in a text that show by their place in a URL or a header, or by how they start."""
     return [
         *(login for login in LOGIN.findall(text) if ":" in login or LIKE_A_KEY.search(login)),
         *BEARER.findall(text),
@@ -134,6 +132,6 @@ def _in_environment(names: re.Pattern[str] = SECRET_VARIABLE) -> list[str]:
 
 
 def _longest_first(keys: list[str]) -> tuple[str, ...]:
-    """With the forms in which a server may echo each."""
+    """The keys in each form in which a server may echo them, longest first."""
     forms = {form for key in keys for form in (key.strip(), unquote(key), *key.split()[-1:])}
     return tuple(sorted((form for form in forms if len(form) >= SHORTEST), key=len, reverse=True))

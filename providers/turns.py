@@ -12,6 +12,7 @@ JSON = dict[str, Any]
 
 
 def for_responses(question: Question, may_force: bool) -> JSON:
+    """The messages and tools of a request to OpenAI's Responses API."""
     fields: JSON = {"input": [item for message in question.messages for item in _items(message)]}
     if question.tools:
         fields["tools"] = [{"type": "function", **tool._asdict(), "strict": False} for tool in question.tools]
@@ -35,6 +36,7 @@ def _items(message: Message) -> list[JSON]:
 
 
 def for_messages(question: Question) -> JSON:
+    """The messages and tools of a request to Anthropic's Messages API."""
     said = [message for message in question.messages if message.role != "system"]
     fields: JSON = {"messages": [message.plain() for message in said]}
     if question.goes_on:
@@ -70,6 +72,7 @@ def _blocks(message: Message) -> list[JSON]:
 
 
 def for_chat(question: Question, may_force: bool) -> JSON:
+    """The messages and tools of a Chat Completions request."""
     fields: JSON = {
         "messages": [json.loads(each.raw) if each.raw else chat_message(each) for each in question.messages]
     }
@@ -83,7 +86,7 @@ def chat_tools(tools: Sequence[Tool]) -> list[JSON]:
 
 
 def chat_message(message: Message, parsed: bool = False) -> JSON:
-    """A server takes a call's arguments as text, and a chat template takes them `parsed`."""
+    """A message for Chat Completions. A server takes a call's arguments as text, and a chat template `parsed`."""
     if message.role == "tool":
         return message.plain() | {"tool_call_id": message.call_id}
     calls = [
@@ -98,7 +101,9 @@ def chat_message(message: Message, parsed: bool = False) -> JSON:
 
 
 def _tool_choice(question: Question, may_force: bool) -> str:
-    return "required" if question.options and may_force else "auto" if question.may_call else "none"
+    if question.options and may_force:
+        return "required"
+    return "auto" if question.may_call else "none"
 
 
 def tool_call(call_id: object, name: object, arguments: object) -> ToolCall:
@@ -107,7 +112,7 @@ def tool_call(call_id: object, name: object, arguments: object) -> ToolCall:
 
 
 def arguments_of(call: ToolCall) -> JSON:
-    """Empty where the model wrote no JSON object."""
+    """The call's arguments as a dict, which is empty where the model wrote no JSON object."""
     return next(_objects(call.arguments), {})
 
 
@@ -124,12 +129,12 @@ def fitted(question: Question, reply: Reply) -> Reply:
     if not all(call.id for call in calls):
         # Some chat templates insist on nine letters and digits.
         ids = (f"c{len(question.messages):05}{place:03}" for place in range(len(calls)))
-        calls, raw = tuple(call.but(id=next(ids)) for call in calls), ""
-    return reply.but(text=text, tool_calls=calls, raw=raw if question.goes_on else "")
+        calls, raw = tuple(call.replace(id=next(ids)) for call in calls), ""
+    return reply.replace(text=text, tool_calls=calls, raw=raw if question.goes_on else "")
 
 
 def _written_calls(text: str, tools: Sequence[Tool]) -> tuple[ToolCall, ...]:
-    """Other JSON is part of what the model says, even if it has a name."""
+    """The tool calls that a model wrote as JSON in its text. Other JSON is no call, even if it has a name."""
     return tuple(
         tool_call("", found["name"], found.get("arguments") or found.get("parameters"))
         for found in _objects(text.rpartition("</think>")[2])
@@ -138,6 +143,7 @@ def _written_calls(text: str, tools: Sequence[Tool]) -> tuple[ToolCall, ...]:
 
 
 def _objects(text: str) -> Iterator[JSON]:
+    """Each JSON object in a text."""
     end = 0
     while (start := text.find("{", end)) >= 0:
         try:

@@ -49,7 +49,7 @@ def base64(number: str) -> int:
     return sum(DIGITS.index(digit) << 6 * place for place, digit in enumerate(reversed(number)))
 
 
-class Resolver:
+class LinkResolver:
     """From a link's text to a title, through other names, case, plurals and entries that only point on."""
 
     def __init__(self, entries: list[Entry]) -> None:
@@ -71,7 +71,7 @@ class Resolver:
 
 def read_graph(folder: Path) -> Draft:
     entries = list(read_entries(folder))
-    resolve = Resolver(entries)
+    resolve = LinkResolver(entries)
     pages = [entry for entry in entries if not POINTER.fullmatch(entry.body)]
     titles = sorted({entry.names[0] for entry in pages})
     ids = {title: page for page, title in enumerate(titles)}
@@ -97,7 +97,7 @@ def main(source: str = "/usr/share/dictd", out: str = "tasks/foldoc") -> None:
     texts = ((graph.titles.find(entry.names[0]), prose(entry.body)) for entry in pages)
     write_text(graph, ((page, text) for page, text in texts if page is not None))
     origin = {name: sha256(Path(source, name)) for name in ("foldoc.dict.dz", "foldoc.index")}
-    write_suite(Path(out), INFO.but(origin=origin), graph, sample_splits(graph))
+    write_suite(Path(out), INFO.replace(origin=origin), graph, sample_splits(graph))
     print(f"{out}: {len(graph):,} pages, {graph.info.links:,} links")
 
 

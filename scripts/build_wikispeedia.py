@@ -36,7 +36,7 @@ def main(source: str, out: str = "tasks/wikispeedia") -> None:
         first = sample_splits(graph) | {people.SPLIT: people.People(Suite.at(folder)).tasks()}
         second = first | sample_splits(graph, {name: BANDS[name] for name in REDRAWN}, per_source=PER_SOURCE)
         for place, info, splits in (
-            (Path(f"{Path(out)}@1"), INFO.but(description=FIRST_EDITION), first),
+            (Path(f"{Path(out)}@1"), INFO.replace(description=FIRST_EDITION), first),
             (Path(out), INFO, second),
         ):
             place.mkdir(exist_ok=True)

@@ -5,17 +5,17 @@ from typing import Literal
 
 from pydantic import Field
 
+from harness.analysis.games import Differences, differences
 from harness.analysis.people import LONG, Census
 from harness.analysis.puzzles import PuzzleComparison, are_puzzles, compare_puzzles
 from harness.analysis.sides import HUMANS, Side, Sides, rule_note, told_apart
-from harness.analysis.statistics import Differences, differences
 from harness.errors import InputError
 from harness.ingest.hints import NO_HINTS, Hints
 from harness.records import Episode, Record, Rules
 from harness.suites import editions
 
 
-class Played(Record):
+class SideGames(Record):
     """One side's games on the pairs compared."""
 
     label: str
@@ -28,8 +28,10 @@ class Played(Record):
 
 
 class Comparison(Differences):
-    a: Played
-    b: Played
+    """What `harness compare` finds for two players' games."""
+
+    a: SideGames
+    b: SideGames
     complete: bool
     same_rules: bool | None = Field(description="None: a file does not say.")
     people: Census | None
@@ -77,17 +79,23 @@ def compare(
         ),
         *a.notes,
         *b.notes,
-        *_people_notes(games_a if a.kind == "people" else games_b if b.kind == "people" else []),
+        *_people_notes({a.kind: games_a, b.kind: games_b}.get("people", [])),
     ]
     return Comparison(
         **dict(differences(games_a, games_b)),
         a=played[0],
         b=played[1],
         complete=not any(side.pending for side in played),
-        same_rules=False if HUMANS in found else a.rules == b.rules if a.rules and b.rules else None,
+        same_rules=_same_rules(a, b),
         people=given.people.census if HUMANS in found else None,
         notes=tuple(dict.fromkeys(notes)),
     )
+
+
+def _same_rules(a: Side, b: Side) -> bool | None:
+    if "people" in (a.kind, b.kind):
+        return False
+    return a.rules == b.rules if a.rules and b.rules else None
 
 
 def _graph_notes(given: Sides, a: Side, b: Side, named: bool) -> Iterator[str]:
@@ -111,14 +119,14 @@ def _nothing_shared(a: Side, b: Side, pending: bool) -> str:
 
 
 def _named_as(games: Sequence[Episode], models: Sequence[Episode]) -> list[Episode]:
-    """With the run's task ids, which `harness show` takes."""
+    """The games with the run's task ids, which `harness show` takes."""
     names = {(e.source, e.target): {"split": e.split, "task_id": e.task_id} for e in models}
-    return [game.but(**names[game.source, game.target]) for game in games]
+    return [game.replace(**names[game.source, game.target]) for game in games]
 
 
-def _played(side: Side, games: Sequence[Episode], asked: set[tuple[str, str]]) -> Played:
+def _played(side: Side, games: Sequence[Episode], asked: set[tuple[str, str]]) -> SideGames:
     wins = sum(game.won for game in games)
-    return Played(
+    return SideGames(
         label=side.label,
         kind=side.kind,
         rules=side.rules,

@@ -1,97 +1,115 @@
 """The tables of a paper: success by split, puzzles, and the effects of settings."""
 
-from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Sequence
-from typing import TypeVar
+from collections import Counter
+from collections.abc import Iterable, Sequence
 
-from harness.analysis.columns import Row, puzzle_rows, success
 from harness.analysis.effects import Effect
 from harness.analysis.latex import escaped, table
-from harness.analysis.parts import Answered, Part, settings_of
-from harness.leaderboard.boards import SPLIT_ORDER
-from harness.leaderboard.formats import money, tokens
+from harness.analysis.settings import settings_of
+from harness.leaderboard.boards import grouped, split_order
+from harness.leaderboard.columns import capitalized, shown_metrics
+from harness.leaderboard.formats import NONE, p_value
+from harness.leaderboard.metrics import GAME_METRICS, PUZZLE_METRICS, Metric
 from harness.leaderboard.names import short_names, value_order, varied
-from harness.leaderboard.tally import ratio
-from harness.records import Header, PuzzleAnswer, Spend, digest
-
-Item = TypeVar("Item")
+from harness.leaderboard.scores import Figures, GameScore, PuzzleScore, spend_columns
+from harness.leaderboard.tally import Tally
+from harness.records import Header, digest
+from harness.store.parts import AnyPart
+from harness.store.reader import player_key
 
 SEES_GRAPH = r"$^\dagger$"
 
 
-def results_table(parts: Sequence[Part]) -> str:
-    by_suite = _grouped(parts, lambda part: part.run.suite)
-    return "\n".join(_results(suite, alike) for suite, alike in sorted(by_suite.items()))
+def results_table(parts: Sequence[AnyPart]) -> str:
+    return "\n".join(map(_results, _by_suite(parts)))
 
 
-def _results(suite: str, parts: Sequence[Part]) -> str:
-    """A row for each player and set of rules. Seeds pool, as on the leaderboard."""
+def _by_suite(parts: Sequence[AnyPart]) -> list[list[AnyPart]]:
+    return grouped(sorted(parts, key=lambda part: part.run.suite), lambda part: part.run.suite)
+
+
+def _results(parts: Sequence[AnyPart]) -> str:
+    """A row for each player and set of rules, with its success by split and its other metrics over them all.
+
+    Seeds pool, as on the leaderboard.
+    """
     splits = _splits(parts)
-    sizes = {name: max(part.plan.limit for part in alike) for name, alike in splits.items()}
-    players = list(_grouped(parts, lambda part: digest(part.run.identity() | {"seed": None})).values())
+    sizes = {name: max(part.run.plan.limit for part in alike) for name, alike in splits.items()}
+    players = grouped(parts, lambda part: player_key(part.run))
+    overall = [GameScore.of(Tally.pooled([part.tally for part in own])).columns() for own in players]
+    metrics = shown_metrics(GAME_METRICS, overall)
     rows = []
     for place, name in _names([own[0].run for own in players]):
-        own = players[place]
         cells = [
-            _success([part for part in own if any(part is each for each in alike)], sizes[split])
-            for split, alike in splits.items()
+            _success([part for part in players[place] if part in splits[split]], sizes[split])
+            for split in splits
         ]
-        spend = Spend.sum(part.tally.spend for part in own)
-        per_step = ratio(spend.usage.total, sum(part.tally.steps for part in own))
-        per_game = ratio(spend.cost_usd, sum(part.finished for part in own))
-        bill = ["–"] * 2 if any(part.pending for part in own) else [tokens(per_step), money(per_game)]
-        rows.append([name, *cells, *map(escaped, bill)])
-    head = ["Player", *(f"{escaped(name)} ($n={size}$)" for name, size in sizes.items())]
-    caption = rf"Games won on {escaped(suite)}, in percent, with 95\% Wilson intervals over $n$ tasks."
-    return table(caption + _footnote(part.run for part in parts), [*head, "Tokens/step", "Cost/game"], rows)
+        rows.append([name, *cells, *(escaped(metric.shown(overall[place])) for metric in metrics)])
+    head = ["Player", *(f"{escaped(name)} ($n={size}$)" for name, size in sizes.items()), *_headings(metrics)]
+    caption = (
+        rf"Games won on {escaped(parts[0].run.suite)}, in percent, with 95\% Wilson intervals over $n$ tasks."
+    )
+    if len(splits) > 1:
+        caption += " The other columns are of all splits together."
+    return table(caption + _footnote(part.run for part in parts), head, rows)
 
 
-def _splits(parts: Sequence[Part]) -> dict[str, list[Part]]:
-    """Splits of one name stand apart if their tasks differ."""
-    groups = _grouped(parts, lambda part: digest([part.split, [task.hashed() for task in part.plan.tasks]]))
-    uses = Counter(alike[0].split for alike in groups.values())
-    named = {
-        alike[0].split + f" {key[:6]}" * (uses[alike[0].split] > 1): alike for key, alike in groups.items()
-    }
-    order = sorted(named, key=lambda name: (SPLIT_ORDER.get(named[name][0].split, len(SPLIT_ORDER)), name))
-    return {name: named[name] for name in order}
+def _splits(parts: Sequence[AnyPart]) -> dict[str, list[AnyPart]]:
+    """The parts by the name of their split. Splits of one name stand apart if their tasks differ."""
+
+    def key(part: AnyPart) -> str:
+        return digest([part.run.split, [task.hashed() for task in part.run.plan.tasks]])
+
+    groups = sorted(grouped(parts, key), key=lambda alike: (split_order(alike[0].run.split), key(alike[0])))
+    uses = Counter(alike[0].run.split for alike in groups)
+    named = {}
+    for alike in groups:
+        split = alike[0].run.split
+        named[split if uses[split] == 1 else f"{split} {key(alike[0])[:6]}"] = alike
+    return named
 
 
-def _success(parts: Sequence[Part], tasks: int) -> str:
-    if pending := sum(part.pending for part in parts):
-        return f"{pending:,} pending"
-    if not (figures := success(parts)):
-        return "–"
-    own = max(part.plan.limit for part in parts)
-    return _rate(figures, "success", "success_rate") + rf" {{\scriptsize ($n={own}$)}}" * (own < tasks)
+def _success(parts: Sequence[AnyPart], tasks: int) -> str:
+    if not parts:
+        return NONE
+    tally = Tally.pooled([part.tally for part in parts])
+    cell = _with_interval(GAME_METRICS[0], GameScore.of(tally).columns(), tally.pending)
+    return (
+        rf"{cell} {{\scriptsize ($n={len(tally.asked)}$)}}"
+        if len(tally.asked) < tasks and not tally.pending
+        else cell
+    )
 
 
-def puzzles_table(parts: Sequence[Answered[PuzzleAnswer]]) -> str:
+def puzzles_table(parts: Sequence[AnyPart]) -> str:
     tables = []
-    for suite, alike in sorted(_grouped(parts, lambda part: part.run.suite).items()):
+    for alike in _by_suite(parts):
+        scores = [
+            PuzzleScore.of(p.tally, p.run.player).columns() | spend_columns(p.tally.spend) for p in alike
+        ]
+        rates, others = PUZZLE_METRICS[:2], shown_metrics(PUZZLE_METRICS[1:], scores)
         rows = []
         for place, name in _names([part.run for part in alike], seeds=True):
-            [row] = puzzle_rows(alike[place])
-            if row["pending"]:
-                rates = [f"{row['pending']:,} pending"] * 2
-            else:
-                rates = [_rate(row, measure, measure) for measure in ("first_try", "solved")]
-            rows.append([name, f"{row['size']:,}", *rates])
-        caption = rf"Puzzles solved on {escaped(suite)}, in percent, with 95\% Wilson intervals."
-        head = ["Player", "Puzzles", "First try", "Within three tries"]
+            figures = scores[place]
+            cells = [_with_interval(metric, figures, alike[place].tally.pending) for metric in rates]
+            rows.append(
+                [name, f"{figures['size']:,}", *cells, *(escaped(each.shown(figures)) for each in others)]
+            )
+        caption = rf"Puzzles solved on {escaped(alike[0].run.suite)}, in percent, with 95\% Wilson intervals."
+        head = ["Player", "Puzzles", *_headings([*rates, *others])]
         tables.append(table(caption + _footnote(part.run for part in alike), head, rows))
     return "\n".join(tables)
 
 
 def effects_table(effects: Sequence[Effect]) -> str:
     tables = []
-    for alike in _grouped(effects, lambda effect: f"{effect.measure} {effect.suite}").values():
+    for alike in grouped(effects, lambda effect: (effect.measure, effect.suite)):
         rows = [
             [
                 escaped(effect.setting),
-                escaped(f"{effect.value} vs {effect.against}") + "$^*$" * bool(effect.pending),
+                escaped(f"{effect.value} vs {effect.against}") + ("$^*$" if effect.pending else ""),
                 _difference(effect),
-                "$<0.001$" if effect.p < 0.001 else f"{effect.p:.3f}",
+                f"${p_value(effect.p)}$",
                 f"{effect.models:,}",
                 f"{effect.tasks:,}",
             ]
@@ -100,37 +118,38 @@ def effects_table(effects: Sequence[Effect]) -> str:
         measure = "games won" if alike[0].measure == "success" else "puzzles solved"
         caption = (
             f"The effect of each setting on {measure} on {escaped(alike[0].suite)}, in percentage points, with "
-            r"95\% intervals over tasks. Runs that differ in nothing else are paired. The sign-flip $p$ is uncorrected."
+            r"95\% intervals over tasks. Runs that differ in nothing else are paired. The $p$ is uncorrected."
         )
-        caption += " $^*$Provisional: some runs are not finished." * any(effect.pending for effect in alike)
+        if any(effect.pending for effect in alike):
+            caption += " $^*$Provisional: some runs are not finished."
         tables.append(table(caption, ["Setting", "Values", "Effect", "$p$", "Models", "Tasks"], rows, left=2))
     return "\n".join(tables)
 
 
 def _names(runs: Sequence[Header], seeds: bool = False) -> list[tuple[int, str]]:
     """Each run's place and short name, by model and then by what varies."""
-    settings = [each if seeds else each | {"seed": None} for each in settings_of(runs)]
+    settings = settings_of(runs, seeds)
     keys, names = ["model", *varied(settings)], short_names(settings)
     order = sorted(range(len(runs)), key=lambda n: [value_order(settings[n].get(key)) for key in keys])
-    return [(n, escaped(names[n]) + SEES_GRAPH * runs[n].player.sees_graph) for n in order]
+    return [(n, escaped(names[n]) + (SEES_GRAPH if runs[n].player.sees_graph else "")) for n in order]
 
 
 def _footnote(runs: Iterable[Header]) -> str:
-    return f" {SEES_GRAPH}Sees the graph." * any(run.player.sees_graph for run in runs)
+    return f" {SEES_GRAPH}Sees the graph." if any(run.player.sees_graph for run in runs) else ""
 
 
-def _rate(row: Row, measure: str, column: str) -> str:
-    rate, low, high = (100 * row[name] for name in (column, f"{measure}_low", f"{measure}_high"))
-    return rf"{rate:.1f} {{\scriptsize [{low:.1f}, {high:.1f}]}}"
+def _headings(metrics: Iterable[Metric]) -> list[str]:
+    return [escaped(capitalized(metric.heading).replace(" /", "/")) for metric in metrics]
+
+
+def _with_interval(metric: Metric, figures: Figures, pending: int) -> str:
+    if pending:
+        return f"{pending:,} pending"
+    names = (metric.name, f"{metric.interval_name}_low", f"{metric.interval_name}_high")
+    rate, low, high = (escaped(metric.format(figures[name]).removesuffix("%")) for name in names)
+    return rf"{rate} {{\scriptsize [{low}, {high}]}}"
 
 
 def _difference(effect: Effect) -> str:
     difference, low, high = (100 * share for share in (effect.difference, effect.low, effect.high))
     return rf"${difference:+.1f}$ {{\scriptsize $[{low:+.1f}, {high:+.1f}]$}}"
-
-
-def _grouped(items: Iterable[Item], key: Callable[[Item], str]) -> dict[str, list[Item]]:
-    groups = defaultdict(list)
-    for item in items:
-        groups[key(item)].append(item)
-    return groups

@@ -1,20 +1,23 @@
 """The players that an analysis is about: runs, leaderboards, files of games, and people."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Literal
 
+from harness.analysis.games import Pair, tally_by_pair
 from harness.analysis.people import People
-from harness.analysis.statistics import Pair
 from harness.errors import InputError
 from harness.game.recorded import OPEN_RULES, Replayer
 from harness.ingest.game_file import read_games
 from harness.ingest.hints import NO_HINTS, Hints
+from harness.leaderboard.boards import grouped
+from harness.leaderboard.formats import as_flags
+from harness.leaderboard.tally import Tally
 from harness.records import Episode, Rules, Run
-from harness.store.reader import GAMES, H, R, Stored, StoredRun
-from harness.store.sources import is_source, limit_notes, open_source, path_and_label, player_key
+from harness.store.parts import AnyPart, distinct
+from harness.store.reader import is_source, limit_notes, open_source, path_and_label, player_key
 from harness.suites import Suite, catalog
 
 HUMANS, THEIR_SUITE = "humans", "wikispeedia"
@@ -32,6 +35,8 @@ THEIR_WAYS = "the whole page with its links in place, and free to give up"
 
 @dataclass(frozen=True)
 class Side:
+    """One player's games, from wherever they come."""
+
     label: str
     kind: Literal["run", "file", "people"]
     episodes: Sequence[Episode]
@@ -45,6 +50,12 @@ class Side:
     @cached_property
     def pairs(self) -> set[Pair]:
         return {(episode.source, episode.target) for episode in self.episodes}
+
+    @cached_property
+    def tally(self) -> Tally:
+        return tally_by_pair(
+            self.episodes, self.pending + Counter((e.source, e.target) for e in self.episodes)
+        )
 
     @property
     def rules(self) -> Rules | None:
@@ -70,12 +81,12 @@ class Sides:
                 )
 
     @cached_property
-    def runs(self) -> dict[str, list[StoredRun]]:
+    def runs(self) -> dict[str, list[AnyPart]]:
         return {name: source.need_games() for name, source in self.sources.items()}
 
     @cached_property
     def suite(self) -> Suite | None:
-        runs = [stored.run for found in self.runs.values() for stored in found]
+        runs = [part.run for parts in self.runs.values() for part in parts]
         if self._asked_suite:
             return self._asked_suite
         if runs and (found := catalog.find_by_graph(runs[0].graph, runs[0].suite_folder)):
@@ -99,13 +110,13 @@ class Sides:
         self.sources[name].need_one_player(runs)
         return replace(_side_of(runs), place=name)
 
-    def on_suite(self, runs: list[Stored[H, R]]) -> list[Stored[H, R]]:
-        """Among runs on several graphs, --suite picks one."""
-        graph = self._asked_suite and self._asked_suite.info.graph
-        return [stored for stored in runs if stored.run.graph == graph] or runs
+    def on_suite(self, parts: list[AnyPart]) -> list[AnyPart]:
+        """The parts on the graph of --suite, if there are any, or else all."""
+        graph = self._asked_suite.info.graph if self._asked_suite else None
+        return [part for part in parts if part.run.graph == graph] or parts
 
     def sides(self, name: str) -> list[Side]:
-        """Of a file, or of a source, which may hold several players."""
+        """The players of a file, or of a source, which may hold several."""
         if name in self.runs:
             return pool(self.runs[name])
         (path, player), suite = path_and_label(name), self._suite_for(name)
@@ -119,60 +130,48 @@ class Sides:
         return self.suite
 
 
-def pool(runs: Iterable[StoredRun]) -> list[Side]:
-    """A side for each player and set of rules: seeds pool, as on the leaderboard. A copy counts once."""
-    groups = defaultdict(list)
-    for stored in runs:
-        groups[player_key(stored.run)].append(stored)
-    return [_side_of(group) for group in groups.values()]
+def pool(parts: Iterable[AnyPart]) -> list[Side]:
+    """A side for each player and set of rules. Seeds pool, as on the leaderboard."""
+    return [_side_of(own) for own in grouped(parts, lambda part: player_key(part.run))]
 
 
-def _side_of(runs: Sequence[StoredRun]) -> Side:
-    asked: dict[tuple[int, str, str, int], Pair] = {}
-    done: dict[tuple[int, str, str, int], Episode] = {}
-    for stored in runs:
-        seed, splits = stored.run.seed, stored.run.splits
-        for plan in splits.values():
-            for place, task in enumerate(plan.tasks[: plan.limit]):
-                asked |= {
-                    (seed, plan.protocol, task.id, n): (task.source, task.target)
-                    for n in range(plan.trials_at(place))
-                }
-        for episode in stored.records():
-            if episode.split not in splits:
-                raise InputError(
-                    f"{stored.folder} has games of a split that its {GAMES.header_file} lacks. Run `harness verify`."
-                )
-            done[seed, splits[episode.split].protocol, episode.task_id, episode.trial] = _bare(episode)
-    episodes = [done[key] for key in sorted(done.keys() & asked, key=lambda key: (key[2], key))]
-    pending = Counter(pair for key, pair in asked.items() if key not in done)
-    return Side(
-        runs[0].label, "run", episodes, runs[0].run, pending, limit_notes(runs, "task"), runs[0].folder.name
+def _side_of(parts: Sequence[AnyPart]) -> Side:
+    parts = sorted(distinct(parts), key=lambda part: (part.run.seed, part.run.protocol))
+    episodes = sorted(
+        (_bare(game) for part in parts for game in part.records()), key=lambda game: game.task_id
     )
+    asked: Counter[Pair] = Counter()
+    for plan in (part.run.plan for part in parts):
+        for place, task in enumerate(plan.tasks):
+            asked[task.source, task.target] += plan.trials_at(place)
+    pending = asked - Counter((game.source, game.target) for game in episodes)
+    run = parts[0].run.replace(splits={part.run.split: part.run.plan for part in parts})
+    return Side(parts[0].label, "run", episodes, run, pending, limit_notes(parts), parts[0].folder.name)
 
 
 def _bare(episode: Episode) -> Episode:
-    """Without the replies, which are most of a run's size and no part of an analysis."""
+    """The game without its replies, which are most of a run's size and no part of an analysis."""
     if not episode.replies:
         return episode
-    return episode.but(
-        steps=tuple(step.but(replies=(), calls=(), offered=()) for step in episode.steps), unused_replies=()
+    return episode.replace(
+        steps=tuple(step.replace(replies=(), calls=(), offered=()) for step in episode.steps),
+        unused_replies=(),
     )
 
 
 def told_apart(sides: Sequence[Side]) -> list[Side]:
-    """Sides that share a label get the rules in which they differ, or else their folders."""
+    """The sides, of which those that share a label get the rules in which they differ, or else their folders."""
     named = []
     for side in sides:
         twins = [other.rules for other in sides if other.label == side.label and other.rules]
-        changes = ", ".join(_flags(side.rules, twins)) if side.rules else ""
+        changes = as_flags(side.rules, *twins) if side.rules else ""
         named.append(f"{side.label} ({changes})" if changes else side.label)
     labels = with_places(named, [side.place for side in sides])
     return [replace(side, label=label) for side, label in zip(sides, labels, strict=True)]
 
 
 def with_places(labels: Sequence[str], places: Sequence[str]) -> list[str]:
-    """Equal labels get their folder or file. No two are alike, even where one place is given twice."""
+    """The labels, of which equal ones get their folder or file. No two are alike."""
     named = [
         f"{label} in {place}" if labels.count(label) > 1 else label
         for label, place in zip(labels, places, strict=True)
@@ -180,19 +179,8 @@ def with_places(labels: Sequence[str], places: Sequence[str]) -> list[str]:
     return [name + ", again" * named[:n].count(name) for n, name in enumerate(named)]
 
 
-def _flags(rules: Rules, others: Sequence[Rules]) -> Iterator[str]:
-    """The rules in which any of the others differs."""
-    for name, value in rules:
-        if name == "text_hash":
-            if value and any(other.text_hash not in (None, value) for other in others):
-                yield f"text-hash {value[:8]}"
-        elif any(getattr(other, name) != value for other in others):
-            unset = "all" if name == "max_links" else "any"
-            yield f"{name.replace('_', '-')} {unset if value is None else str(value).lower()}"
-
-
 def _people_against(others: Sequence[Rules]) -> str:
-    """Only what still sets people apart from these runs. Against a file, all of it."""
+    """What sets people's rules apart from those of these runs. Against a file, all of them."""
     apart = [
         text
         for name, text in THEIR_RULES.items()
@@ -211,7 +199,7 @@ def rule_note(sides: Sequence[Side]) -> str | None:
     told: dict[str, list[str]] = defaultdict(list)
     for side in sides:
         if side.rules:
-            text = ", ".join(_flags(side.rules, rules + limits))
+            text = as_flags(side.rules, *rules, *limits)
         elif side.kind == "people":
             text = _people_against(rules)
         else:

@@ -10,15 +10,19 @@ import numpy as np
 import pyarrow as pa
 
 from harness.analysis import columns, paper
-from harness.analysis.columns import Columns, Row
+from harness.analysis.columns import Columns
 from harness.analysis.compare import Comparison
 from harness.analysis.compare import compare as compare_sides
 from harness.analysis.effects import Effect, effects
-from harness.analysis.parts import Found, Kind, find, settings_of
 from harness.analysis.puzzles import PuzzleComparison
+from harness.analysis.settings import settings_of
 from harness.errors import InputError
 from harness.ingest.hints import Hints
 from harness.leaderboard.names import short_names, spelled
+from harness.leaderboard.scores import Figures
+from harness.store.kinds import GAMES, KINDS, PROBES, PUZZLES
+from harness.store.parts import AnyPart
+from harness.store.reader import read_parts
 
 log = logging.getLogger(__name__)
 
@@ -33,7 +37,7 @@ TYPES = {
 
 def load(path: str | Path, *more: str | Path) -> "Tables":
     """Open runs, folders of runs, leaderboards or PATH:LABEL. It needs no graph and no model."""
-    return Tables(find([path, *more]))
+    return Tables(read_parts([path, *more]))
 
 
 def compare(
@@ -50,37 +54,39 @@ def compare(
 
 
 class Tables:
-    """Each is a pyarrow table, which is made when it is first used."""
+    """The results of some runs as pyarrow tables. Each is made when it is first used."""
 
-    def __init__(self, found: Found) -> None:
-        self._found = found
+    def __init__(self, parts: Sequence[AnyPart]) -> None:
+        self._games, self._puzzles, self._probes = (
+            [part for part in parts if part.kind is kind] for kind in KINDS
+        )
 
     @cached_property
     def results(self) -> pa.Table:
         """A row for each run and split."""
-        return _table(self._found.games, columns.RESULTS, columns.result_rows)
+        return _table(self._games, columns.score_columns(GAMES), columns.score_rows)
 
     @cached_property
     def games(self) -> pa.Table:
         """A row for each finished game."""
         self._warn_of_pending()
-        return _table(self._found.games, columns.GAMES, columns.game_rows)
+        return _table(self._games, columns.GAME_COLUMNS, columns.game_rows)
 
     @cached_property
     def steps(self) -> pa.Table:
         """A row for each step of a finished game."""
         self._warn_of_pending()
-        return _table(self._found.games, columns.STEPS, columns.step_rows)
+        return _table(self._games, columns.STEP_COLUMNS, columns.step_rows)
 
     @cached_property
     def puzzles(self) -> pa.Table:
         """A row for each run of puzzles."""
-        return _table(self._found.puzzles, columns.PUZZLES, columns.puzzle_rows)
+        return _table(self._puzzles, columns.score_columns(PUZZLES), columns.score_rows)
 
     @cached_property
     def probes(self) -> pa.Table:
         """A row for each probe."""
-        return _table(self._found.probes, columns.PROBES, columns.probe_rows)
+        return _table(self._probes, columns.score_columns(PROBES), columns.score_rows)
 
     @cached_property
     def effects(self) -> pa.Table:
@@ -91,8 +97,8 @@ class Tables:
     def latex(self, table: Literal["results", "puzzles", "effects"] = "results") -> str:
         """A `table` environment with its caption, for each suite. It needs no package."""
         writers = {
-            "results": lambda: paper.results_table(self._found.games),
-            "puzzles": lambda: paper.puzzles_table(self._found.puzzles),
+            "results": lambda: paper.results_table(self._games),
+            "puzzles": lambda: paper.puzzles_table(self._puzzles),
             "effects": lambda: paper.effects_table(self._effects),
         }
         if table not in writers:
@@ -106,23 +112,27 @@ class Tables:
         )
 
     def __repr__(self) -> str:
-        counts = (len({part.run.hash for part in parts}) for parts in self._found)
+        counts = (
+            len({part.run.hash for part in parts}) for parts in (self._games, self._puzzles, self._probes)
+        )
         return "<Runs of games: {}, of puzzles: {}, of probes: {}>".format(*counts)
 
     @cached_property
     def _effects(self) -> list[Effect]:
-        return effects(self._found.games, "success") + effects(self._found.puzzles, "solved")
+        return effects(self._games, "success") + effects(self._puzzles, "solved")
 
     def _warn_of_pending(self) -> None:
-        if pending := sum(part.pending for part in self._found.games):
+        if pending := sum(part.pending_within(None) for part in self._games):
             log.warning(
                 "%s games are pending, and have no rows. Wins end early: average only where `complete` is true.",
                 f"{pending:,}",
             )
 
 
-def _table(parts: Sequence[Kind], own: Columns, rows_of: Callable[[Kind], Iterable[Row]]) -> pa.Table:
-    """Each row begins with its run's names and settings."""
+def _table(
+    parts: Sequence[AnyPart], own: Columns, rows_of: Callable[[AnyPart], Iterable[Figures]]
+) -> pa.Table:
+    """A table in which each row begins with its run's names and settings."""
     keys = [(part.run.hash, part.run.suite) for part in parts]  # Two suites may share a graph, and so a hash.
     by_key = {key: part.run for key, part in zip(keys, parts, strict=True)}
     runs = list(by_key.values())
@@ -149,7 +159,7 @@ def _schema(own: Columns) -> pa.Schema:
 
 
 def _column(values: Sequence[Any]) -> pa.Array:
-    """Values of several kinds, such as 50 and "all", become text."""
+    """A column of a setting. Values of several kinds, such as 50 and "all", become text."""
     kinds = {type(value) for value in values if value is not None}
     is_exact = all(abs(value) < 2**53 for value in values if isinstance(value, int))
     if kinds == {bool} or (kinds <= {int, float} and is_exact):

@@ -33,6 +33,8 @@ class Model(Protocol):
 
 
 class Exchange(NamedTuple):
+    """A question with its reply."""
+
     purpose: Literal["ask", "pick", "re-ask"]
     question: Question
     reply: Reply
@@ -57,7 +59,8 @@ class Asker:
         toolbox = Toolbox(tools)
         asked: Question | None = self._equipped(question, conversation, tools, toolbox)
         while asked:
-            tries.append(Exchange("ask", asked, reply := await self._model.call(asked)))
+            reply = await self._model.call(asked)
+            tries.append(Exchange("ask", asked, reply))
             asked = await toolbox.following(asked, reply)
         if conversation:
             self._conversation.keep(tries[-1].question.messages, reply)
@@ -91,7 +94,8 @@ class Asker:
     async def likeliest(self, prompt: str, options: Sequence[str]) -> str:
         """The option that the model scores highest. Nothing is added to the prompt, and no re-ask is needed."""
         question, tries = self._open(prompt, options=tuple(options), scored=True)
-        tries.append(Exchange("pick", question, reply := await self._model.call(question)))
+        reply = await self._model.call(question)
+        tries.append(Exchange("pick", question, reply))
         if len(reply.scores) != len(options):
             raise InputError("The model did not score every link. Use --answer title or --answer number.")
         return options[best(reply.scores)]
@@ -108,7 +112,7 @@ class Asker:
             tools = ()  # A vendor may reject earlier calls in a request that has no tools.
         moves = tools is not None and bool(question.options or conversation)
         messages = self._conversation.followed_by(question.messages) if conversation else question.messages
-        offered = (MOVE,) * moves + toolbox.tools
+        offered = (MOVE, *toolbox.tools) if moves else toolbox.tools
         return replace(question, tools=offered, goes_on=conversation or bool(tools)).saying(messages)
 
 
@@ -136,7 +140,7 @@ def instructed(
     named: bool = False,
     by_tool: bool = False,
 ) -> str:
-    """With the line that says how to answer, since some servers never show the schema to the model."""
+    """The prompt with the line that says how to answer, since some servers never show the schema to the model."""
     if key != "link":
         what, example = " or ".join(options), "..."
     elif named:
@@ -162,25 +166,27 @@ def with_instruction(question: Question, constraint: Constraint) -> Question:
 
 
 def with_reminder(prompt: str, status: str) -> str:
-    """For a re-ask, after a reply that had this status."""
+    """The prompt of a re-ask, after a reply that had this status."""
     return f"{prompt}\n\n{REMINDERS.get(status, REMINDERS['invalid'])}"
 
 
 def judged(question: Question, reply: Reply) -> Reply:
-    """Never trust a constraint: a reply that names no option is invalid."""
+    """The reply, marked invalid if it names no option: no constraint is trusted."""
     invalid = question.options and reply.status == "ok" and question.answer_in(reply) is None
-    return reply.but(status="invalid") if invalid and not question.is_put_off_by(reply) else reply
+    return reply.replace(status="invalid") if invalid and not question.is_put_off_by(reply) else reply
 
 
 async def until_valid(
     call: Callable[[Question], Awaitable[Reply]], question: Question, re_asks: int
 ) -> tuple[str | None, list[Exchange]]:
     """The option that the model names, or None; and every try that it took."""
-    tries = [Exchange("pick", question, reply := await call(question))]
+    reply = await call(question)
+    tries = [Exchange("pick", question, reply)]
     while reply.status != "ok" and len(tries) <= re_asks:
         text = with_reminder(question.messages[-1].content, reply.status)
         again = replace(_ending_in(question, text), seed=question.seed + len(tries))
-        tries.append(Exchange("re-ask", again, reply := await call(again)))
+        reply = await call(again)
+        tries.append(Exchange("re-ask", again, reply))
     return question.answer_in(reply), tries
 
 

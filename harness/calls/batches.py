@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 from harness.calls.guard import Guard
-from harness.calls.ledger import Ledger
+from harness.calls.journal import Journal
 from harness.calls.transport import Transport
 from harness.files import load, save
 from harness.providers.anthropic import Anthropic
@@ -37,7 +37,7 @@ Book = Callable[[BatchCall, str, Question, Outcome], Outcome]
 """Journals the outcome of a call under its name, and returns it as the player may see it."""
 
 
-class Refused(Exception):
+class NoRoomError(Exception):
     """The vendor has no room for a batch of this size. Nothing was billed."""
 
     def __init__(self, cause: ProviderError) -> None:
@@ -45,24 +45,29 @@ class Refused(Exception):
 
 
 def batch_api_of(provider: Provider) -> BatchAPI | None:
-    """A subclass has none: it calls another host, or has an `ask` of its own that a batch would pass by."""
+    """The provider's batch API. A subclass has none: it calls another host, or has an `ask` of its own."""
     if type(provider) is OpenAI:
         return OpenAIBatches(provider)
     return AnthropicBatches(provider) if type(provider) is Anthropic else None
 
 
 class Batches(Transport):
-    """A batch is on disk before the vendor hears of it, so none is ever forgotten or paid for twice."""
+    """A run's open batches. Each is on disk before the vendor hears of it, so none is forgotten or paid for twice."""
 
-    def __init__(self, api: BatchAPI, path: Path, ledger: Ledger, guard: Guard) -> None:
+    def __init__(self, api: BatchAPI, path: Path, journal: Journal, guard: Guard) -> None:
         super().__init__(api.provider)
-        self.api, self._path, self._ledger, self._guard = api, path, ledger, guard
+        self.api, self._path, self._journal, self._guard = api, path, journal, guard
         self.submitted: dict[str, Batch] = {}  # by token
         self.trouble = ""
         """Why the last poll failed."""
         if path.exists():
             self.submitted = {batch.token: batch for batch in load(OpenBatches, path).batches}
-            self._count()
+
+    @property
+    def waiting(self) -> int:
+        """The calls that are submitted, and not yet in the journal."""
+        names = (name for batch in self.submitted.values() for name, _ in _named(batch))
+        return sum(name not in self._journal.batch_calls for name in names)
 
     async def open(self) -> None:
         await super().open()
@@ -74,7 +79,8 @@ class Batches(Transport):
         lines: list[JSON] = []
         for place, (_, question) in enumerate(calls[: self.api.most_calls]):
             line = self.api.line(f"{token}-{place}", question)
-            if (size := size + len(json.dumps(line)) + 2) > self.api.most_bytes and lines:
+            size += len(json.dumps(line)) + 2
+            if size > self.api.most_bytes and lines:
                 break
             lines.append(line)
         try:
@@ -83,7 +89,7 @@ class Batches(Transport):
             batch = Batch(token=token, time=time.time(), calls=tuple(call for call, _ in calls[: len(lines)]))
             return await self._create(batch, body)
         except (RateLimitError, PromptError) as error:
-            raise Refused(error) from None
+            raise NoRoomError(error) from None
         except ProviderError as error:
             error.maybe_billed = False
             raise
@@ -93,15 +99,14 @@ class Batches(Transport):
         ended, outcomes = await self._wait_for(batch), []
         if not ended.outcomes and isinstance(ended.rest, RateLimitError):
             self._forget(batch)
-            raise Refused(ended.rest)
+            raise NoRoomError(ended.rest)
         for name, call in _named(batch):
             outcome = ended.outcomes.get(name, ended.rest)
-            if name not in self._ledger.batch_calls:
+            if name not in self._journal.batch_calls:
                 question = _question_of(call)
                 outcome = book(call, name, question, self._checked(question, outcome))
             outcomes.append(outcome)
-        self._count()
-        await self._ledger.sync()
+        await self._journal.sync()
         self._forget(batch)
         return outcomes
 
@@ -109,7 +114,7 @@ class Batches(Transport):
         self._keep(batch)
         try:
             with failures():
-                batch = batch.but(id=await self.api.create(body))
+                batch = batch.replace(id=await self.api.create(body))
         except ProviderError as error:
             if not error.maybe_billed:
                 self._forget(batch)
@@ -144,7 +149,8 @@ class Batches(Transport):
                 if ended:
                     return ended
                 if found and not batch.id:
-                    self._keep(batch := batch.but(id=found))
+                    batch = batch.replace(id=found)
+                    self._keep(batch)
                 if not (found or is_patient):
                     return _gone() if age > KEPT else Ended({}, TransientError("The batch was never created"))
             await self._guard.sleep(pause)
@@ -157,7 +163,7 @@ class Batches(Transport):
             return outcome
         try:
             return self.usable(
-                outcome.but(constraint="json_schema" if self.provider.schema(question) else "none")
+                outcome.replace(constraint="json_schema" if self.provider.schema(question) else "none")
             )
         except ProviderError as error:
             return error
@@ -174,11 +180,6 @@ class Batches(Transport):
         else:
             self._path.unlink(missing_ok=True)
         self.submitted = batches
-        self._count()
-
-    def _count(self) -> None:
-        names = (name for batch in self.submitted.values() for name, _ in _named(batch))
-        self._ledger.waiting = sum(name not in self._ledger.batch_calls for name in names)
 
 
 def _named(batch: Batch) -> Iterator[tuple[str, BatchCall]]:
@@ -186,11 +187,11 @@ def _named(batch: Batch) -> Iterator[tuple[str, BatchCall]]:
 
 
 def _question_of(call: BatchCall) -> Question:
-    """As much of it as judging the reply takes."""
+    """As much of a call's question as judging its reply takes."""
     return Question(
         "",
         numbers(call.options) if isinstance(call.options, int) else call.options,
-        conversation=(Message("assistant", ""),) * call.has_grown,
+        conversation=(Message("assistant", ""),) if call.has_grown else (),
         tools=tuple(Tool(name, "", {}) for name in call.tools),
         goes_on=call.goes_on,
     )

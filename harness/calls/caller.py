@@ -7,10 +7,11 @@ from contextlib import suppress
 from dataclasses import replace
 
 from harness.calls.asking import judged, with_instruction
+from harness.calls.cap import Cap, CapError
 from harness.calls.guard import Guard
-from harness.calls.ledger import Ledger
-from harness.calls.limits import Budget, Throttle
+from harness.calls.journal import CHECK, CONTROL, Journal
 from harness.calls.retry import MOST_PATIENCE, with_retries
+from harness.calls.throttle import Throttle
 from harness.calls.transport import Transport
 from harness.providers.failures import (
     BlockedError,
@@ -27,9 +28,6 @@ from harness.providers.secrets import redact, safe_message, secrets_of
 from harness.providers.turns import fitted
 from harness.records import Key, Reply, ServerCheck, Spend
 
-# These calls belong to no item.
-CHECK: Key = ("", "server check", 0)
-CONTROL: Key = ("", "control question", 0)
 CHECK_QUESTION = Question('Reply with exactly this JSON and nothing else: {"link": "99"}', ("1", "2"))
 CONTROL_QUESTION = Question("Links:\n1. Sun\n2. Moon\n\nWhich link leads to the Moon?", ("1", "2"))
 MOST_CHECKS = 2
@@ -40,34 +38,49 @@ class Pending(Exception):
     """A call brought no reply, so its item stays pending."""
 
 
-class CapError(FatalError):
-    """The budget is spent."""
-
-
 class Caller:
+    """Makes one run's calls under its cap, throttle and guard, and journals each."""
+
     def __init__(
         self,
         transport: Transport,
-        ledger: Ledger,
+        journal: Journal,
         guard: Guard,
-        budget: Budget,
+        cap: Cap,
         throttle: Throttle,
         count_blocked: bool,
     ) -> None:
-        self._transport, self._ledger, self._guard = transport, ledger, guard
-        self._budget, self._throttle, self._count_blocked = budget, throttle, count_blocked
-        provider = self._provider = transport.provider
-        self._prices = Prices(provider)
-        self._keys = secrets_of(provider, only_its_own=True)
-        self._secrets = secrets_of(provider)
+        self.transport, self._journal, self._guard = transport, journal, guard
+        self._cap, self._throttle, self._count_blocked = cap, throttle, count_blocked
+        self._provider = transport.provider
+        self._prices = Prices(self._provider)
+        self._keys = secrets_of(self._provider, only_its_own=True)
         self._control: asyncio.Task[bool] | None = None
         self._may_pass_cap = False
         self._answered: Question | None = None
-        self.last_event = 0.0
-        """When a call last began or ended."""
         self._constraints: Counter[str | None] = Counter()
         self.schema_ignored = False
-        self.failed_calls = 0
+        self.failed_calls = self.in_flight = 0
+        self.last_event = 0.0
+        """When a call last began or ended."""
+        cap.add(self)
+
+    @property
+    def estimated_usd(self) -> float:
+        return self._journal.bill.estimated_usd(self.in_flight)
+
+    @property
+    def spent_usd(self) -> float:
+        return self._journal.bill.measured_usd + self.estimated_usd
+
+    @property
+    def is_busy(self) -> bool:
+        """Whether it waits for the provider."""
+        return self.in_flight > 0
+
+    @property
+    def awaits_costs(self) -> bool:
+        return self.is_busy and self.estimated_usd > 0
 
     @property
     def mostly_unconstrained(self) -> bool:
@@ -78,19 +91,23 @@ class Caller:
         """What takes so long, for the progress display."""
         return ""
 
+    def notes(self) -> list[str]:
+        """What a user should know of its calls when the command ends."""
+        return []
+
     async def open(self) -> None:
-        """Comes before the first question."""
+        """Get ready for the first question."""
 
     def close(self) -> None:
-        """Comes after the last."""
+        """Clean up after the last question."""
 
     async def ask(self, key: Key, question: Question) -> Reply:
         """A reply that is safe on disk. Raises `Pending` if there is none."""
-        reply = self._ledger.recall(key, question.digest)
-        if is_new := reply is None:
+        reply = self._journal.of(key).answers.get(question.digest)
+        is_new = reply is None
+        if reply is None:
             await self._after_control(key)
             reply = await self._fetch(key, question)
-        assert reply is not None
         if question.options:
             self._guard.note_reply(reply, is_new)
             self._answered = question if reply.status == "ok" else self._answered
@@ -113,29 +130,28 @@ class Caller:
 
     async def check_server(self) -> ServerCheck:
         """Find out whether the server enforces schemas, by asking for an answer that the schema forbids."""
-        replies, lost_calls = self._ledger.calls_of(CHECK)
-        left = MOST_CHECKS - len(replies) - lost_calls
-        if left > 0 and not self._ledger.recall(CHECK, CHECK_QUESTION.digest):
+        history = self._journal.of(CHECK)
+        left = MOST_CHECKS - len(history.replies) - history.lost_calls
+        if left > 0 and CHECK_QUESTION.digest not in history.answers:
             with suppress(TransientError, PromptError):  # A server that fails here gets its retries later.
                 await self._retrying(CHECK, CHECK_QUESTION, left - 1)
         self._constraints.clear()
-        replies, lost_calls = self._ledger.calls_of(CHECK)
+        history = self._journal.of(CHECK)
         # Any other reply may be the nonsense of an outage, which says nothing of schemas.
-        told = [reply for reply in replies if reply.status == "ok" or "99" in reply.text]
+        told = [reply for reply in history.replies if reply.status == "ok" or "99" in reply.text]
         enforced = told[-1].constraint == "json_schema" if told else None
-        return ServerCheck(enforced=enforced, replies=tuple(replies), lost_calls=lost_calls)
+        return ServerCheck(enforced=enforced, replies=tuple(history.replies), lost_calls=history.lost_calls)
 
     async def _after_control(self, key: Key) -> None:
-        """No re-ask is spent on a server that is in doubt."""
+        """Wait for a control question that is under way, so that no re-ask is spent on a server in doubt."""
         if self._control is not None:
             await asyncio.shield(self._control)
 
     async def _ask_controls(self) -> bool:
-        """A trivial question takes turns with one that this model has answered, in case it can't do ours."""
-        trivial = with_instruction(CONTROL_QUESTION, self._provider.constraint)
+        """Whether the server answers. The control takes turns with a question that this model has answered."""
         try:
             for number in range(self._guard.control_tries):
-                question = (number % 2 and self._answered) or replace(trivial, seed=self._ledger.replies)
+                question = self._answered if number % 2 and self._answered else self._control_question()
                 reply = await self._fetch(CONTROL, question)
                 if reply.status == "ok" or "moon" in reply.text.lower():
                     self._guard.server_works()
@@ -146,6 +162,10 @@ class Caller:
         finally:
             self._control, self._may_pass_cap = None, False
         return False
+
+    def _control_question(self) -> Question:
+        question = with_instruction(CONTROL_QUESTION, self._provider.constraint)
+        return replace(question, seed=self._journal.bill.replies)
 
     async def _fetch(self, key: Key, question: Question) -> Reply:
         try:
@@ -161,7 +181,7 @@ class Caller:
             try:
                 return await self._attempt(key, question)
             except ProviderError as error:
-                self._ledger.failed(key, str(error))
+                self._journal.failed(key, str(error))
                 raise
 
         try:
@@ -179,56 +199,59 @@ class Caller:
             elif self._guard.stop:
                 raise Pending
             reply = self._cleaned(self._judged(question, await self._send(key, question, began)))
-            self._ledger.received(key, question.digest, reply)
+            self._journal.received(key, question.digest, reply)
         finally:
             self._throttle.leave()
-        await self._ledger.sync()
+        await self._journal.sync()
         return reply
 
     async def _check_cap(self) -> None:
-        if not await self._budget.has_room():
-            self._guard.halt(CapError(f"--max-cost {self._budget.limit:g} is spent. Raise it to go on."))
+        if not await self._cap.has_room():
+            self._guard.halt(CapError(f"--max-cost {self._cap.limit:g} is spent. Raise it to go on."))
 
     async def _send(self, key: Key, question: Question, began: float) -> Reply:
-        self._ledger.sending(key)
-        self._ledger.in_flight += 1
+        self._journal.sending(key)
+        self.in_flight += 1
         self.last_event = time.monotonic()
         try:
-            reply = await self._transport.send(question)
+            reply = await self.transport.send(question)
         except ProviderError as error:
             if counted := self._as_reply(question, error):
                 return counted
             self._book_failure(key, error, began)
             raise self._failed(error) from None
         finally:
-            self._ledger.in_flight -= 1
+            self.in_flight -= 1
             self.last_event = time.monotonic()
         self._throttle.succeeded()
         self._guard.got_reply()
         return reply
 
     def _as_reply(self, question: Question, error: ProviderError) -> Reply | None:
-        """For a failure that counts against the player. A first prompt that is too long is a wrong setting."""
+        """The reply that stands for a failure which counts against the player, or else None.
+
+        A first prompt that is too long is a wrong setting, and no such failure.
+        """
         if isinstance(error, TooLongError) and question.has_grown:
             status = "context_full"
         elif isinstance(error, BlockedError) and self._count_blocked:
             status = "blocked"
         else:
             return None
-        return (error.reply or Reply(text="", usage=Spend().usage, cost_usd=0.0)).but(status=status)
+        return (error.reply or Reply(text="", usage=Spend().usage, cost_usd=0.0)).replace(status=status)
 
     def _book_failure(self, key: Key, error: ProviderError, began: float) -> None:
         if error.reply is not None:
-            self._ledger.received(key, "", self._cleaned(error.reply.but(status="fault")))
+            self._journal.received(key, "", self._cleaned(error.reply.replace(status="fault")))
         elif not error.maybe_billed:
-            self._ledger.unbilled(key)
+            self._journal.unbilled(key)
         if isinstance(error, RateLimitError):
             self._throttle.rate_limited(began)
 
     def _failed(self, error: ProviderError) -> ProviderError:
         """The error as a user may see it."""
         self.failed_calls += 1
-        message = safe_message(str(error), self._secrets)
+        message = safe_message(str(error), secrets_of(self._provider))
         if len(message) > LONGEST_MESSAGE:  # The end holds the fix.
             message = f"{message[: LONGEST_MESSAGE - 150]} ... {message[-150:]}"
         error.args = (message,)
@@ -242,29 +265,31 @@ class Caller:
         """Check the reply, and record what really held it to the options."""
         reply = fitted(question, reply)
         if not question.options:
-            return reply.but(constraint=None)
+            return reply.replace(constraint=None)
         reply = judged(question, reply)
         if question.tools or reply.status == "context_full":  # These say nothing of the server's schemas.
             is_held = reply.constraint is None and self._provider.constraint == "grammar"
-            return reply.but(constraint="grammar" if is_held else "none")
+            return reply.replace(constraint="grammar" if is_held else "none")
         if reply.constraint == "json_schema" and self._provider.schema(question) == MOVE.parameters:
-            reply = reply.but(constraint="json_object")  # It was held to a string, and not to the options.
+            reply = reply.replace(
+                constraint="json_object"
+            )  # It was held to a string, and not to the options.
         text = reply.text.rpartition("</think>")[2].strip()
         broke = text and (reply.status == "invalid" or (reply.status == "ok" and not text.startswith("{")))
         if reply.constraint == "json_schema" and (broke or self.schema_ignored):
-            reply = reply.but(constraint="none")
+            reply = reply.replace(constraint="none")
         elif reply.constraint is None:
-            reply = reply.but(constraint=self._provider.constraint)
+            reply = reply.replace(constraint=self._provider.constraint)
         self._constraints[reply.constraint] += 1
         return reply
 
     def _cleaned(self, reply: Reply) -> Reply:
-        """Priced, and without a key that the server has echoed."""
+        """The reply with its price, and without a key that the server has echoed."""
         reply = self._prices.stamp(self._prices.believable(reply))
         names = ("text", "reasoning", "served", "tier", "raw")
         texts = [*(getattr(reply, name) for name in names), *(call.arguments for call in reply.tool_calls)]
         if any(key in text for key in self._keys for text in texts):
-            reply = reply.but(**{name: redact(getattr(reply, name), self._keys) for name in names})
-            calls = (call.but(arguments=redact(call.arguments, self._keys)) for call in reply.tool_calls)
-            reply = reply.but(tool_calls=tuple(calls))
+            reply = reply.replace(**{name: redact(getattr(reply, name), self._keys) for name in names})
+            calls = (call.replace(arguments=redact(call.arguments, self._keys)) for call in reply.tool_calls)
+            reply = reply.replace(tool_calls=tuple(calls))
         return reply

@@ -47,6 +47,8 @@ QUESTIONS = {
 
 
 class Finding(NamedTuple):
+    """The result of one check."""
+
     check: str
     passed: bool | None  # None: worth knowing, but no fault
     detail: str

@@ -11,13 +11,16 @@ UNANSWERED = "This call was not carried out."
 
 
 class Conversation:
-    """It only grows, so that a cache can keep all that was said. A try that named no option is left out."""
+    """The messages so far. They only grow, so that a cache can keep them. A try that named no option is left out."""
 
     def __init__(self) -> None:
         self.messages: Sequence[Message] = ()
 
     def followed_by(self, new: Sequence[Message]) -> list[Message]:
-        """The system message is that of the first call. After a call of a tool, what is said next is its result."""
+        """The messages of the next call.
+
+        The system message is that of the first call. After a call of a tool, what is said next is its result.
+        """
         if not self.messages:
             return list(new)
         first, *rest = (message for message in new if message.role != "system")
@@ -35,6 +38,7 @@ class Conversation:
 
 
 def turn_of(reply: Reply) -> Message:
+    """A reply as the message that later calls send back."""
     if reply.status == "ok" and (reply.text.strip() or reply.tool_calls):
         return Message("assistant", reply.text, reply.raw, reply.tool_calls)
     # A turn that broke off may hold half a thought or half a call, which no vendor takes back.

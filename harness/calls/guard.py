@@ -23,6 +23,8 @@ ADVICE = {
 
 
 class Guard:
+    """Watches one run's replies and failures, and holds the reason for which it has stopped."""
+
     def __init__(self) -> None:
         self.stop: ProviderError | None = None
         """Why no more calls are made."""
@@ -41,7 +43,7 @@ class Guard:
         self._stopped.set()
 
     async def sleep(self, seconds: float) -> None:
-        """Ends early when the run stops."""
+        """Sleep, but wake when the run stops."""
         if seconds > 0:
             with suppress(TimeoutError):
                 await asyncio.wait_for(self._stopped.wait(), seconds)
@@ -56,7 +58,7 @@ class Guard:
             self.halt(FatalError(f"The provider keeps failing ({error}). Try again later."))
 
     def add_earlier(self, replies: Iterable[Reply]) -> None:
-        """Those of a finished item show how often this model fails to answer."""
+        """Count stored replies, which show how often this model fails to answer."""
         for reply in replies:
             if reply.constraint and reply.status != "fault":
                 self._answered += reply.status == "ok"
@@ -81,7 +83,7 @@ class Guard:
 
     @property
     def may_score(self) -> bool:
-        """Until the model has named one option, a missing answer may be a wrong setting and not a loss."""
+        """Whether losses count. Until the model has named one option, they may come of a wrong setting."""
         return bool(self._answered or not self._bad_start)
 
     @property
@@ -95,6 +97,7 @@ class Guard:
         return self._streak >= LEAST_STREAK and self._streak >= self.control_tries
 
     def distrust(self) -> None:
+        """Stop the run, since its last replies can't be taken for the model's own."""
         self.doubts_replies = True
         if self.may_score:
             cause = (

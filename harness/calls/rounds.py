@@ -1,22 +1,19 @@
 """Plays a run in rounds: once every item waits for a reply, their calls go out together as a batch."""
 
 import asyncio
-import itertools
 import math
 import time
-from collections import Counter
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import replace
 from datetime import datetime
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from harness.calls.asking import with_instruction
-from harness.calls.batches import FIRST_POLL, LONGEST_POLL, Batches, Refused
-from harness.calls.caller import CONTROL, CONTROL_QUESTION, Caller, Pending
-from harness.calls.guard import Guard
-from harness.calls.ledger import Ledger
-from harness.calls.limits import RECHECK, Budget, Throttle
+from harness.calls.barrier import Barrier
+from harness.calls.batches import FIRST_POLL, LONGEST_POLL, Batches, NoRoomError
+from harness.calls.caller import Caller, Pending
+from harness.calls.cap import RECHECK
+from harness.calls.journal import CONTROL
+from harness.leaderboard.formats import counted
 from harness.providers.batches import Outcome
 from harness.providers.failures import FatalError, ProviderError, RateLimitError
 from harness.providers.question import Question, numbers
@@ -27,6 +24,8 @@ MOST_ON_A_GUESS = 16  # calls under a cap, until a reply has shown what one cost
 
 
 class _Queued(NamedTuple):
+    """A call that waits for the next round."""
+
     call: BatchCall
     question: Question
     outcome: "asyncio.Future[Outcome | Exception]"
@@ -45,75 +44,94 @@ class _Queued(NamedTuple):
         return cls(call, question, asyncio.Future())
 
 
-class Roll:
-    """Who is at work, and so may yet add a call to the round."""
+class Collector(Caller):
+    """A caller that first collects the batches which an earlier command submitted."""
 
-    def __init__(self) -> None:
-        self.places: dict[Hashable, int] = {}  # in the order of joining
-        self._waits: Counter[Hashable] = Counter()
-        self._next = itertools.count()
+    def __init__(self, batches: Batches, *arguments: Any) -> None:
+        super().__init__(batches, *arguments)
+        self._batches = batches
+        self._is_collecting = False
+        self._submitting = 0  # calls that are about to be in a batch
+        self._was_answered = False  # The last round brought a valid answer.
 
     @property
-    def all_wait(self) -> bool:
-        return all(self._waits[member] for member in self.places)
+    def estimated_usd(self) -> float:
+        calls = self._batches.waiting + self._submitting
+        return super().estimated_usd + calls * self._journal.bill.max_call_cost(in_batch=True)
+
+    @property
+    def is_busy(self) -> bool:
+        return self._is_collecting or super().is_busy
+
+    @property
+    def waits_for(self) -> str:
+        submitted = list(self._batches.submitted.values())
+        if self._guard.stop or not submitted:
+            return ""
+        calls = counted(sum(len(batch.calls) for batch in submitted), "call")
+        what = "a batch" if len(submitted) == 1 else f"{len(submitted)} batches"
+        text = f"{what} of {calls}, sent {datetime.fromtimestamp(submitted[0].time):%a %H:%M}"
+        return f"{text} ({self._batches.trouble})" if self._batches.trouble else text
+
+    def notes(self) -> list[str]:
+        if not self._batches.waiting:
+            return []
+        waiting = counted(self._batches.waiting, "call waits", "calls wait")
+        return [f"{waiting} in a batch, which goes on without this command. The next one collects it."]
+
+    async def open(self) -> None:
+        """Put the results of earlier batches into the journal, where the items will find them."""
+        with self._collecting():
+            for batch in list(self._batches.submitted.values()):
+                with suppress(NoRoomError):
+                    await self._collect(batch)
+
+    async def _collect(self, batch: Batch) -> list[Outcome]:
+        try:
+            return await self._batches.collect(batch, self._book)
+        except FatalError as error:
+            self._guard.halt(error)
+            raise Pending from None
+
+    def _book(self, call: BatchCall, name: str, question: Question, outcome: Outcome) -> Outcome:
+        if isinstance(outcome, ProviderError):
+            loss = self._as_reply(question, outcome)
+            if loss is None:
+                if outcome.reply or outcome.maybe_billed:
+                    spoiled = self._cleaned(outcome.reply.replace(status="fault")) if outcome.reply else None
+                    self._journal.collected(call.key, name, "", spoiled)
+                return self._failed(outcome)
+            outcome = loss
+        reply = self._cleaned(self._judged(question, outcome))
+        self._journal.collected(call.key, name, call.question, reply)
+        self._guard.got_reply()
+        self._was_answered |= bool(question.options) and reply.status == "ok"
+        return reply
 
     @contextmanager
-    def joined(self, member: Hashable) -> Iterator[None]:
-        self.places[member] = next(self._next)
+    def _collecting(self) -> Iterator[None]:
+        self._was_answered, self._is_collecting = False, True
         try:
             yield
         finally:
-            del self.places[member]
-            self._waits.pop(member, None)
-
-    @contextmanager
-    def waiting(self, member: Hashable) -> Iterator[None]:
-        self._waits[member] += 1
-        try:
-            yield
-        finally:
-            self._waits[member] -= 1
+            self._is_collecting = False
 
 
-class Rounds(Caller):
-    """A caller whose attempts wait for the next batch. Without `submits`, it only collects earlier ones."""
+class Rounds(Collector):
+    """A caller whose attempts wait for the next batch."""
 
-    def __init__(
-        self,
-        batches: Batches,
-        ledger: Ledger,
-        guard: Guard,
-        budget: Budget,
-        throttle: Throttle,
-        count_blocked: bool,
-        roll: Roll,
-        submits: bool,
-    ) -> None:
-        super().__init__(batches, ledger, guard, budget, throttle, count_blocked)
-        self._batches, self._roll, self._submits = batches, roll, submits
+    def __init__(self, batches: Batches, *arguments: Any) -> None:
+        super().__init__(batches, *arguments)
+        self.barrier = Barrier()
         self._queue: list[_Queued] = []
         self._driver: asyncio.Task[None] | None = None
         self._most = math.inf  # calls that the vendor's queue is thought to take
         self._pause = 0.0  # seconds, while that queue is full
-        self._was_answered = False  # The last round brought a valid answer.
 
     @property
     def waits_for(self) -> str:
-        if self._guard.stop:
-            return ""
-        if not (submitted := list(self._batches.submitted.values())):
-            return "room in the vendor's queue" if self._pause else ""
-        calls = sum(len(batch.calls) for batch in submitted)
-        what = "a batch" if len(submitted) == 1 else f"{len(submitted)} batches"
-        text = f"{what} of {calls:,} call{'s' * (calls > 1)}, sent {datetime.fromtimestamp(submitted[0].time):%a %H:%M}"
-        return f"{text} ({trouble})" if (trouble := self._batches.trouble) else text
-
-    async def open(self) -> None:
-        """What an earlier command submitted goes into the journal first, where the items will find it."""
-        with self._collecting():
-            for batch in list(self._batches.submitted.values()):
-                with suppress(Refused):
-                    await self._collect(batch)
+        is_full = self._pause and not self._guard.stop
+        return super().waits_for or ("room in the vendor's queue" if is_full else "")
 
     def close(self) -> None:
         if self._driver:
@@ -121,33 +139,34 @@ class Rounds(Caller):
 
     async def confirm(self, key: Key, past_the_cap: bool = True) -> None:
         """A valid answer in the same round shows that the server worked, so a loss needs no round of its own."""
-        if self._was_answered and self._submits:
+        if self._was_answered:
             self._guard.server_works()
         else:
-            with self._roll.waiting(key):
+            with self.barrier.waiting(key):
                 await super().confirm(key, past_the_cap)
 
     async def _after_control(self, key: Key) -> None:
-        if not self._submits or self._is_re_ask(key):  # Any other call would miss a round for nothing.
-            with self._roll.waiting(key):
+        if self._is_re_ask(key):  # Any other call would miss a round for nothing.
+            with self.barrier.waiting(key):
                 await super()._after_control(key)
 
     async def _attempt(self, key: Key, question: Question) -> Reply:
-        if not self._submits or (key == CONTROL and not await self._budget.has_room()):
+        if key == CONTROL and not await self._cap.has_room():
             return await super()._attempt(key, question)
         if self._guard.stop:
             raise Pending
-        self._queue.append(queued := _Queued.of(key, question))
+        queued = _Queued.of(key, question)
+        self._queue.append(queued)
         if self._driver is None or self._driver.done():
             self._driver = asyncio.create_task(self._drive())
-        with self._roll.waiting(key):
+        with self.barrier.waiting(key):
             outcome = await queued.outcome
         if isinstance(outcome, Exception):
             raise outcome.with_traceback(None)  # Many calls may share it.
         return outcome
 
     def _is_re_ask(self, key: Key) -> bool:
-        replies, _ = self._ledger.calls_of(key)
+        replies = self._journal.of(key).replies
         return bool(replies) and replies[-1].status not in ("ok", "fault")
 
     async def _drive(self) -> None:
@@ -168,13 +187,13 @@ class Rounds(Caller):
                 _tell(queued, error)
 
     async def _until_all_wait(self) -> None:
-        """They must be seen to wait twice, since a player may be about to ask one more question."""
+        """Wait until every item is blocked on a call. It checks twice, since a player may be about to ask again."""
         seen, since, quiet = -1, 0.0, 0
         while quiet < 2 and not self._guard.stop:
             await asyncio.sleep(RECHECK / 2)
             if len(self._queue) != seen:
                 seen, since = len(self._queue), time.monotonic()
-            elif self._roll.all_wait or time.monotonic() - since > LONGEST_STRAGGLE:
+            elif self.barrier.all_wait or time.monotonic() - since > LONGEST_STRAGGLE:
                 quiet += 1
                 continue
             quiet = 0
@@ -184,43 +203,41 @@ class Rounds(Caller):
         await self._check_cap()
         if self._guard.stop:
             raise Pending
-        affordable = self._budget.room_for(self._ledger.dear_batch_call_usd)
-        if self._budget.limit is not None and not self._ledger.replies:
+        affordable = self._cap.room_for(self._journal.bill.max_call_cost(in_batch=True))
+        if self._cap.limit is not None and not self._journal.bill.replies:
             affordable = min(affordable, MOST_ON_A_GUESS)
         room = int(min(len(self._queue) + 1, self._most, affordable))
-        self._queue.sort(key=lambda queued: self._roll.places.get(queued.call.key, -1))
+        self._queue.sort(key=lambda queued: self.barrier.places.get(queued.call.key, -1))
         keys = {queued.call.key for queued in self._queue[: room - 1]}
         if CONTROL not in keys and any(map(self._is_re_ask, keys)):  # A loss may have to be confirmed.
-            question = with_instruction(CONTROL_QUESTION, self._provider.constraint)
-            self._queue.insert(
-                0, control := _Queued.of(CONTROL, replace(question, seed=self._ledger.replies))
-            )
+            control = _Queued.of(CONTROL, self._control_question())
             control.outcome.cancel()  # Nobody waits for it.
+            self._queue.insert(0, control)
         taken, self._queue = self._queue[:room], self._queue[room:]
         return taken
 
     async def _play(self, taken: Sequence[_Queued]) -> list[tuple[_Queued, Outcome]]:
-        """One round. What the vendor has no room for goes back into the queue."""
+        """Play one round. What the vendor has no room for goes back into the queue."""
         told: list[tuple[_Queued, Outcome]] = []
         sent: list[tuple[Batch, Sequence[_Queued]]] = []
         left, self._most = taken, 2 * self._most
         try:
-            self._ledger.reserved = len(left)
+            self._submitting = len(left)
             while left:
                 batch = await self._batches.submit([(each.call, each.question) for each in left])
                 sent.append((batch, left[: len(batch.calls)]))
                 left = left[len(batch.calls) :]
-                self._ledger.reserved = len(left)
-        except Refused as refusal:
+                self._submitting = len(left)
+        except NoRoomError as refusal:
             told += self._refused(left, refusal.cause)
         except ProviderError as error:
             told += [(queued, self._failed(error)) for queued in left]
         finally:
-            self._ledger.reserved = 0
+            self._submitting = 0
         for batch, calls in sent:
             try:
                 told += zip(calls, await self._collect(batch), strict=True)
-            except Refused as refusal:
+            except NoRoomError as refusal:
                 told += self._refused(calls, refusal.cause)
         if told:
             self._pause = 0
@@ -233,35 +250,6 @@ class Rounds(Caller):
         self._most = max(len(calls) // 2, 1)
         self._pause = min(max(2 * self._pause, FIRST_POLL, cause.wait or 0), LONGEST_POLL)
         return []
-
-    async def _collect(self, batch: Batch) -> list[Outcome]:
-        try:
-            return await self._batches.collect(batch, self._book)
-        except FatalError as error:
-            self._guard.halt(error)
-            raise Pending from None
-
-    def _book(self, call: BatchCall, name: str, question: Question, outcome: Outcome) -> Outcome:
-        if isinstance(outcome, ProviderError):
-            if (counted := self._as_reply(question, outcome)) is None:
-                if outcome.reply or outcome.maybe_billed:
-                    spoiled = outcome.reply and self._cleaned(outcome.reply.but(status="fault"))
-                    self._ledger.collected(call.key, name, "", spoiled)
-                return self._failed(outcome)
-            outcome = counted
-        reply = self._cleaned(self._judged(question, outcome))
-        self._ledger.collected(call.key, name, call.question, reply)
-        self._guard.got_reply()
-        self._was_answered |= bool(question.options) and reply.status == "ok"
-        return reply
-
-    @contextmanager
-    def _collecting(self) -> Iterator[None]:
-        self._was_answered, self._ledger.is_collecting = False, True
-        try:
-            yield
-        finally:
-            self._ledger.is_collecting = False
 
 
 def _tell(queued: _Queued, outcome: Outcome | Exception) -> None:

@@ -59,14 +59,14 @@ class Toolbox:
         if reply.status != "ok" or not question.is_put_off_by(reply) or self._rounds == MOST_ROUNDS:
             return None
         self._rounds += 1
-        note = LAST_ROUND * (self._rounds == MOST_ROUNDS)
+        note = LAST_ROUND if self._rounds == MOST_ROUNDS else ""
         results = [
             Message("tool", await self._result(call) + note, call_id=call.id) for call in reply.tool_calls
         ]
         return question.saying([*question.messages, turn_of(reply), *results])
 
     async def _result(self, call: ToolCall) -> str:
-        """The model is told of its own mistakes. An error in the function is the player's, and stops the run."""
+        """What a call gives. The model is told of its own mistakes, but an error in the function stops the run."""
         if call.name not in self._functions:
             return NOT_NOW if call.name == MOVE.name else "There is no such tool."
         function, arguments = self._functions[call.name]
@@ -83,7 +83,7 @@ class Toolbox:
 
 
 def _plain(value: object) -> object:
-    """A result must read the same when its game resumes, which the order of a set or a `repr` would not."""
+    """A value for JSON that reads the same when its game resumes, as the order of a set or a `repr` would not."""
     if isinstance(value, set | frozenset):
         return sorted(value, key=str)
     raise InputError(f"A tool returned a {type(value).__name__}. Return text, or what JSON can hold.")

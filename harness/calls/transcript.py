@@ -18,12 +18,10 @@ from harness.providers.question import Message, numbered
 from harness.records import Call, Reply
 
 MOST_BYTES = 64 << 20  # of one call, unpacked
-ENCODER = json.JSONEncoder(ensure_ascii=False)
-MEMORY_LEVEL = 4  # The default clears tables for far more text than a call adds.
 
 
 class Transcript:
-    """Give it every call of a game, in order."""
+    """Packs or unpacks what the calls of one game sent. Give it every call, in order."""
 
     def __init__(self) -> None:
         self._messages: Sequence[Message] = ()
@@ -34,9 +32,7 @@ class Transcript:
         messages = exchange.question.messages
         if (kept := _shared(messages, self._longest)) <= len(self._messages):
             kept = _shared(messages, self._messages)
-        packer = zlib.compressobj(
-            wbits=-zlib.MAX_WBITS, memLevel=MEMORY_LEVEL, zdict=self._dictionary(offered)
-        )
+        packer = zlib.compressobj(wbits=-zlib.MAX_WBITS, zdict=self._dictionary(offered))
         packed = packer.compress(_encoded([each.stored() for each in messages[kept:]])) + packer.flush()
         self._advance(messages, exchange.reply)
         return Call(purpose=exchange.purpose, kept=kept, sent=base64.b64encode(packed).decode())
@@ -69,4 +65,4 @@ def _shared(messages: Sequence[Message], earlier: Sequence[Message]) -> int:
 
 
 def _encoded(value: object) -> bytes:
-    return ENCODER.encode(value).encode(errors="replace")
+    return json.dumps(value, ensure_ascii=False).encode(errors="replace")

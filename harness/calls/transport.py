@@ -49,7 +49,7 @@ class Transport:
         return self.usable(reply)
 
     def usable(self, reply: Reply) -> Reply:
-        """Raises for a reply that is the server's doing, and not the model's."""
+        """The reply, unless it is the server's doing and not the model's. Then it raises."""
         start = reply.text.lstrip()[:20].lower()
         is_answer = reply.tool_calls or (start and not start.startswith(ERROR_PAGES))
         if reply.status == "fault":

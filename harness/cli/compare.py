@@ -1,29 +1,27 @@
 """harness compare"""
 
 import json
-from collections.abc import Iterable
-from typing import TYPE_CHECKING, Annotated
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Annotated, Any
 
 from rich.console import Console
 from typer import Argument, Option
 
 from harness.cli import flags
 from harness.cli.shell import INCOMPLETE, new_app, say
-from harness.cli.terminal import console, percent, plain, table
-from harness.ingest.hints import Hints
-from harness.leaderboard.formats import counted, number
-from harness.leaderboard.statistics import ALPHA, Interval
+from harness.leaderboard.formats import counted, number, p_equals, p_value, percent
+from harness.leaderboard.statistics import ALPHA, Difference, Interval
+from harness.terminal import console, plain, table
 
 if TYPE_CHECKING:
     from harness.analysis.compare import Comparison
+    from harness.analysis.games import PairResult, PairScore, Success
     from harness.analysis.people import Census
     from harness.analysis.puzzles import PuzzleComparison
-    from harness.analysis.statistics import PairResult, Score, Success
 
 app = new_app()
 
 MOST_ROWS = 10  # of a list of tasks
-PUZZLE_MEASURES = ("solved", "first_try", "probability")
 SIDE = "A run, a file of games, PATH:LABEL for a player in a folder, leaderboard or file, or humans."
 GraphSuite = Annotated[
     str | None,
@@ -32,19 +30,22 @@ GraphSuite = Annotated[
 
 
 @app.command()
+@flags.with_flags(only=flags.FILE_HINTS)
 def compare(
     a: Annotated[str, Argument(metavar="A", help=SIDE)],
     b: Annotated[str, Argument(metavar="B", help=SIDE)],
     suite: GraphSuite = None,
-    columns: flags.Columns = None,
-    skip_bad_rows: flags.SkipBadRows = False,
     as_json: flags.Json = False,
+    **hints: Any,
 ) -> int:
-    """Test the difference between two players, on the games or the puzzles that both played."""
+    """Test the difference between two players, or against people.
+
+    It takes the games or the puzzles that both played.
+    """
     from harness.analysis.compare import compare
     from harness.analysis.puzzles import PuzzleComparison
 
-    found = compare(a, b, suite, Hints.of(columns, skip_bad_rows))
+    found = compare(a, b, suite, flags.hints_of(hints))
     if as_json:
         print(json.dumps(found.model_dump(mode="json"), indent=2, allow_nan=False))
     elif isinstance(found, PuzzleComparison):
@@ -57,39 +58,27 @@ def compare(
 
 
 def print_puzzles(out: Console, found: "PuzzleComparison") -> None:
+    from harness.analysis.puzzles import MEASURES
+
     out.print(
         plain(f"A is {found.a.label}, B is {found.b.label}, on {counted(found.puzzles, 'puzzle')}", "bold")
     )
-    parts = [("all", found.a, found.b, found)]
-    rows = [
-        [
-            measure.replace("_", " "),
-            distance,
-            percent(getattr(a, measure)),
-            percent(getattr(b, measure)),
-            f"{getattr(lead, f'{measure}_difference') * 100:+.1f}",
-            _span(getattr(lead, f"{measure}_interval") or (-1, 1), 100, 1),
-            _p(getattr(lead, f"{measure}_p")),
-        ]
-        for measure in PUZZLE_MEASURES
-        if getattr(found, f"{measure}_p") is not None
-        for distance, a, b, lead in (
-            *parts,
-            *(
-                (d, found.a.by_distance[d], found.b.by_distance[d], part)
-                for d, part in found.by_distance.items()
-            ),
-        )
+    parts: list[tuple[object, Any, Any, Any]] = [("all", found.a, found.b, found)]
+    parts += [
+        (d, found.a.by_distance[d], found.b.by_distance[d], part) for d, part in found.by_distance.items()
     ]
-    out.print(table(("measure", "distance", "A", "B", "A - B", "95% interval", "p"), rows), soft_wrap=False)
-    _print_disagreement(
-        out,
+    rows = [
         (
-            (getattr(lead, f"{measure}_interval"), getattr(lead, f"{measure}_p"))
-            for measure in PUZZLE_MEASURES
-            for lead in (found, *found.by_distance.values())
-        ),
-    )
+            (measure.replace("_", " "), distance),
+            getattr(a, measure),
+            getattr(b, measure),
+            _test(tests, measure),
+        )
+        for measure in MEASURES
+        if getattr(found, f"{measure}_p") is not None
+        for distance, a, b, tests in parts
+    ]
+    _print_differences(out, ("measure", "distance"), rows)
     if found.solved_p < ALPHA:
         leader = found.a if found.solved_difference > 0 else found.b
         out.print(plain(f"Significantly more solved: {leader.label}.", "green"))
@@ -97,8 +86,37 @@ def print_puzzles(out: Console, found: "PuzzleComparison") -> None:
         out.print("These puzzles show no significant difference in how many are solved.")
 
 
+def _test(record: object, measure: str) -> Difference:
+    return Difference(*(getattr(record, f"{measure}_{part}") for part in ("difference", "interval", "p")))
+
+
+def _print_differences(
+    out: Console,
+    headings: tuple[str, str],
+    rows: Sequence[tuple[tuple[object, object], float, float, Difference]],
+) -> None:
+    """A table of paired tests. Each row has two cells under `headings`, the two sides' rates, and their test."""
+    cells = [
+        [
+            *names,
+            percent(a),
+            percent(b),
+            f"{test.mean * 100:+.1f}",
+            _span(test.interval, 100, 1),
+            p_value(test.p),
+        ]
+        for names, a, b, test in rows
+    ]
+    out.print(table((*headings, "A", "B", "A - B", "95% interval", "p"), cells), soft_wrap=False)
+    if any((test.interval[0] <= 0 <= test.interval[1]) == (test.p < ALPHA) for *_, test in rows):
+        out.print(
+            "An interval and its p disagree here. The p decides, since the interval is only "
+            "approximate when the sides differ on few tasks."
+        )
+
+
 def print_comparison(out: Console, found: "Comparison") -> None:
-    """The long lists come first, so that the result is what stays on the screen."""
+    """Print a comparison of games. The long lists come first, so that the result stays on the screen."""
     out.print(plain(f"A is {found.a.label}, B is {found.b.label}", "bold"))
     if found.people:
         _print_census(out, found.people)
@@ -107,7 +125,7 @@ def print_comparison(out: Console, found: "Comparison") -> None:
     for side, other, ours in ((found.a, found.b, "a"), (found.b, found.a, "b")):
         tasks = set(getattr(found, f"only_{ours}"))
         rows = [
-            [*_task(pair), pair.shortest, _won(score := getattr(pair, ours)), number(score.clicks, 1)]
+            [*_task(pair), pair.shortest, _won(getattr(pair, ours)), number(getattr(pair, ours).clicks, 1)]
             for pair in found.by_pair
             if pair.task_id in tasks
         ]
@@ -149,7 +167,7 @@ def _print_pairs(out: Console, found: "Comparison") -> None:
             _clicks(pair.a),
             _won(pair.b),
             _clicks(pair.b),
-            _p(pair.p),
+            p_value(pair.p),
             _faster(pair),
         ]
         for pair in pairs[:MOST_ROWS]
@@ -164,28 +182,19 @@ def _print_pairs(out: Console, found: "Comparison") -> None:
 
 def _print_success(out: Console, found: "Comparison") -> None:
     out.print(
-        "\nSuccess, with each pair counted once" + " (provisional)" * (not found.complete), style="bold"
+        f"\nSuccess, with each pair counted once{'' if found.complete else ' (provisional)'}", style="bold"
     )
     splits: list[tuple[str, Success]] = [("all", found)]
     if len(found.splits) > 1 and "run" in (found.a.kind, found.b.kind):
         splits[:0] = found.splits.items()
     rows = [
-        [
-            name,
-            number(row.pairs),
-            percent(row.a_success),
-            percent(row.b_success),
-            f"{row.success_difference * 100:+.1f}",
-            _span(row.success_interval, 100, 1),
-            _p(row.success_p),
-        ]
+        ((name, number(row.pairs)), row.a_success, row.b_success, _test(row, "success"))
         for name, row in splits
     ]
-    out.print(table(("split", "pairs", "A", "B", "A - B", "95% interval", "p"), rows), soft_wrap=False)
-    _print_disagreement(out, ((row.success_interval, row.success_p) for _, row in splits))
+    _print_differences(out, ("split", "pairs"), rows)
     out.print(
         f"SPL: {found.a_spl:.3f} against {found.b_spl:.3f}, a difference of {found.spl_difference:+.3f} "
-        f"(p {_p(found.spl_p)})."
+        f"({p_equals(found.spl_p)})."
     )
     for side in (found.a, found.b):
         out.print(
@@ -204,14 +213,6 @@ def _print_success(out: Console, found: "Comparison") -> None:
         out.print("These games show no significant difference in success.")
 
 
-def _print_disagreement(out: Console, tests: Iterable[tuple[Interval | None, float | None]]) -> None:
-    if any(span and p is not None and (span[0] <= 0 <= span[1]) == (p < ALPHA) for span, p in tests):
-        out.print(
-            "An interval and its p disagree here. The p decides, since the interval is only "
-            "approximate when the sides differ on few tasks."
-        )
-
-
 def _print_clicks(out: Console, found: "Comparison") -> None:
     out.print("\nClicks in won games, on matched samples", style="bold")
     if found.mean_difference is None:
@@ -223,15 +224,15 @@ def _print_clicks(out: Console, found: "Comparison") -> None:
     else:
         out.print(
             f"{line} (95% interval {_span(found.mean_difference_interval, 1, 2)}, "
-            f"t = {found.mean_difference_t:.2f}, p = {found.mean_difference_p:.2g})."
+            f"t = {found.mean_difference_t:.2f}, {p_equals(found.mean_difference_p)})."
         )
     if found.a_faster is None:
         out.print("A test for each pair needs two wins a side: run with --trials.", style="dim")
         return
-    if found.pair_difference_interval is not None:
+    if found.pair_difference_interval is not None and found.pair_difference_p is not None:
         out.print(
             f"With each pair counted once, since its trials are not independent: {found.pair_difference:+.2f} "
-            f"(95% interval {_span(found.pair_difference_interval, 1, 2)}, p = {found.pair_difference_p:.2g})."
+            f"(95% interval {_span(found.pair_difference_interval, 1, 2)}, {p_equals(found.pair_difference_p)})."
         )
     tested = sum(pair.p is not None for pair in found.by_pair)
     out.print(
@@ -247,11 +248,11 @@ def _task(pair: "PairResult") -> tuple[str, str]:
     return "-" if pair.task_id == titles else pair.task_id, titles
 
 
-def _won(score: "Score") -> str:
+def _won(score: "PairScore") -> str:
     return f"{score.wins}/{score.games}"
 
 
-def _clicks(score: "Score") -> str:
+def _clicks(score: "PairScore") -> str:
     if score.clicks is None or score.clicks_interval is None:
         return number(score.clicks, 1)
     return f"{score.clicks:.1f} ±{score.clicks_interval[1] - score.clicks:.1f}"
@@ -260,12 +261,9 @@ def _clicks(score: "Score") -> str:
 def _faster(pair: "PairResult") -> str:
     if pair.p is None or pair.p_corrected is None or pair.p >= ALPHA or not pair.extra_clicks:
         return ""
-    return ("A" if pair.extra_clicks < 0 else "B") + "*" * (pair.p_corrected < ALPHA)
+    side = "A" if pair.extra_clicks < 0 else "B"
+    return f"{side}*" if pair.p_corrected < ALPHA else side
 
 
 def _span(interval: Interval, scale: int, digits: int) -> str:
     return " to ".join(f"{end * scale:+.{digits}f}" for end in interval)
-
-
-def _p(p: float | None) -> str:
-    return "-" if p is None else "<0.001" if p < 0.001 else f"{p:.3f}"

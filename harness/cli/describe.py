@@ -6,14 +6,14 @@ from typing import TYPE_CHECKING
 
 from rich.console import RenderableType
 
-from harness.cli.terminal import percent, plain, table
 from harness.graph import UNREACHABLE, Distances, Graph
 from harness.graph.distances import shortest_path
 from harness.graph.resolver import Resolver
 from harness.graph.shape import degrees, histogram
 from harness.graph.text import pages_without_text, text_hash
-from harness.leaderboard.formats import number
+from harness.leaderboard.formats import number, percent
 from harness.suites.suite import Suite
+from harness.terminal import plain, table
 
 if TYPE_CHECKING:
     from harness.graph.gather import Dropped

@@ -1,152 +1,73 @@
-"""The flags that several commands share, so that they agree."""
+"""The flags that several commands share. Those that say what to run are made from the fields of its `Spec`."""
 
+import inspect
+from collections.abc import Callable, Collection
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any, TypeVar, get_args, get_origin
 
 from typer import Argument, Option
 
-GAMES, RULES, PLAYER, CALLS = "Games", "Rules (the suite's own by default)", "Player", "Calls"
-FILES = "Your files"
+from harness.ingest.hints import Hints
+from harness.records import Flag, Rules, flags_of
+from harness.work.games import GamesSpec
+from harness.work.spec import CALLS, GAMES, Spec
+
+Command = TypeVar("Command", bound=Callable[..., Any])
+
+RULES = "Rules (the suite's own by default)"
 
 Study = Annotated[
     Path | None, Argument(metavar="[STUDY]", help="A TOML file that holds these options. Flags override it.")
 ]
-Models = Annotated[
-    list[str] | None,
-    Option(
-        "--model",
-        "-m",
-        metavar="M",
-        help="gpt-6-luna, PROVIDER/MODEL, hf/REPO, or a baseline. May be repeated.",
-    ),
-]
-Out = Annotated[Path, Option(metavar="DIR", help="Gets a folder for each run.")]
 Json = Annotated[bool, Option("--json", help="Print the result as JSON.")]
-
-SuiteName = Annotated[
-    str | None,
-    Option(
-        metavar="NAME|DIR",
-        help="llm-wikirace (the default), wikispeedia, foldoc, or a folder.",
-        rich_help_panel=GAMES,
-    ),
-]
-Splits = Annotated[
-    list[str] | None,
-    Option(metavar="NAME", help="easy, medium, hard, or all three (the default).", rich_help_panel=GAMES),
-]
-TaskFile = Annotated[
-    Path | None, Option(metavar="FILE", help="Play your own pairs instead of a split.", rich_help_panel=GAMES)
-]
-Limit = Annotated[
-    int | None, Option(metavar="N", help="Only the first N tasks of each split.", rich_help_panel=GAMES)
-]
-Trials = Annotated[int, Option(metavar="N", help="Play each task N times.", rich_help_panel=GAMES)]
-Seed = Annotated[int, Option(metavar="N", help="For shuffles and sampling.", rich_help_panel=GAMES)]
-
-Columns = Annotated[
-    list[str] | None,
-    Option(
-        "--column",
-        metavar="ROLE=NAME",
-        help="Which column holds what, such as source=first_page. May be repeated.",
-        rich_help_panel=FILES,
-    ),
-]
-SkipBadRows = Annotated[
-    bool, Option("--skip-bad-rows", help="Leave out bad rows, and count them.", rich_help_panel=FILES)
-]
-
-MaxSteps = Annotated[int | None, Option(metavar="N", help="Steps in a game (30).", rich_help_panel=RULES)]
-MaxLinks = Annotated[
-    str | None,
-    Option(metavar="N|all", help="Show only the N links nearest the target (50).", rich_help_panel=RULES),
-]
-MaxVisits = Annotated[
-    int | None, Option(metavar="N", help="Hide a page after N visits.", rich_help_panel=RULES)
-]
-StopOnLoop = Annotated[
-    bool | None,
-    Option("--stop-on-loop", help="End a game at the third visit to a page.", rich_help_panel=RULES),
-]
-Back = Annotated[
-    bool | None, Option("--back", help="Going back is a move, and costs a step.", rich_help_panel=RULES)
-]
-Peeks = Annotated[
-    int | None,
-    Option(metavar="N", help="N times a game, see the links behind a link (0).", rich_help_panel=RULES),
-]
-LinkOrder = Annotated[
-    str | None,
-    Option(metavar="ORDER", help="benchmark (the default), shuffled or alphabetical.", rich_help_panel=RULES),
-]
-Text = Annotated[
-    int | None,
-    Option(metavar="N", help="Show the first N characters of the page's prose.", rich_help_panel=RULES),
-]
-
-Options = Annotated[
-    list[str] | None,
-    Option(
-        "--option",
-        "-o",
-        metavar="KEY=VALUE",
-        help="Such as effort=low or max_tokens=4000.",
-        rich_help_panel=PLAYER,
-    ),
-]
-Answer = Annotated[
-    str | None,
-    Option(
-        metavar="HOW",
-        help="number (the default), title, tool, or likelihood: a local model scores every link.",
-        rich_help_panel=PLAYER,
-    ),
-]
-Prompt = Annotated[
-    str | None,
-    Option(metavar="NAME|FILE", help="default, step-by-step, or your own template.", rich_help_panel=PLAYER),
-]
-System = Annotated[str | None, Option(metavar="FILE", help="A system message.", rich_help_panel=PLAYER)]
-Conversation = Annotated[
-    bool | None, Option("--conversation", help="Play each game as one conversation.", rich_help_panel=PLAYER)
-]
-
-BaseUrl = Annotated[str | None, Option(metavar="URL", help="The server to call.", rich_help_panel=CALLS)]
-Concurrency = Annotated[
-    int | None,
-    Option(
-        metavar="N",
-        help="Calls at once to each endpoint (16, or 32 for a local model).",
-        rich_help_panel=CALLS,
-    ),
-]
-Rpm = Annotated[
-    float | None,
-    Option(metavar="N", help="At most N calls a minute to each endpoint.", rich_help_panel=CALLS),
-]
-MaxCost = Annotated[
-    float | None,
-    Option(metavar="USD", help="Pause at this spend, earlier spend included.", rich_help_panel=CALLS),
-]
-CountBlocked = Annotated[
-    bool,
-    Option(
-        "--count-blocked", help="Count a prompt that the vendor always blocks as lost.", rich_help_panel=CALLS
-    ),
-]
-Batch = Annotated[
-    bool,
-    Option(
-        "--batch/--no-batch",
-        help="Half price at OpenAI and Anthropic. A step may take a day.",
-        rich_help_panel=CALLS,
-    ),
-]
 DryRun = Annotated[
-    bool,
-    Option("--dry-run", help="Show the first prompt and the cost. No call.", rich_help_panel=CALLS),
+    bool, Option("--dry-run", help="Show the first prompt and the cost. No call.", rich_help_panel=CALLS)
 ]
-Ray = Annotated[
-    str | None, Option(metavar="ADDRESS", help="Play on a Ray cluster, or `local`.", rich_help_panel=CALLS)
-]
+FILE_HINTS = ("columns", "skip_bad_rows")
+PANELS = (None, GAMES, RULES)  # These come first in --help.
+
+
+def with_flags(
+    spec: type[Spec] = GamesSpec, only: Collection[str] | None = None, without: Collection[str] = ()
+) -> Callable[[Command], Command]:
+    """Give a command a flag for each argument of `spec`. It gets them as keywords, with None for "not given"."""
+    fields = {
+        name: (flag, spec.model_fields[name].annotation, flag.panel) for name, flag in flags_of(spec).items()
+    }
+    fields |= {
+        name: (flags_of(Rules)[name], Rules.model_fields[name].annotation, RULES) for name in spec.RULES
+    }
+    names = [name for name in fields if name not in without and (only is None or name in only)]
+    names.sort(key=lambda name: PANELS.index(fields[name][2]) if fields[name][2] in PANELS else len(PANELS))
+    added = [_parameter(name, *fields[name]) for name in names]
+
+    def decorate(command: Command) -> Command:
+        signature = inspect.signature(command)
+        own = [each for each in signature.parameters.values() if each.kind is not each.VAR_KEYWORD]
+        # typer reads a command's flags from these two.
+        vars(command)["__signature__"] = signature.replace(parameters=[*own, *added])
+        command.__annotations__ |= {each.name: each.annotation for each in added}
+        return command
+
+    return decorate
+
+
+def hints_of(given: dict[str, Any]) -> Hints:
+    """What the flags of `FILE_HINTS` say about a user's files."""
+    return Hints.of(given["columns"], bool(given["skip_bad_rows"]))
+
+
+def _parameter(name: str, flag: Flag, annotation: Any, panel: str | None) -> inspect.Parameter:
+    """A switch, a flag that may be repeated, or one of text. The spec checks the values."""
+    kinds = {get_origin(each) or each for each in (annotation, *get_args(annotation))}
+    if bool in kinds:
+        kind: Any = bool
+    else:
+        kind = list[str] if kinds & {tuple, dict} else str
+    spellings = flag.names or (f"--{name.replace('_', '-')}",)
+    option = Option(
+        *spellings, metavar=flag.metavar, help=flag.help, rich_help_panel=panel, show_default=False
+    )
+    return inspect.Parameter(
+        name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=Annotated[kind | None, option]
+    )

@@ -6,14 +6,14 @@ from typing import Annotated, Literal
 from typer import Argument, Option
 
 from harness.cli.shell import INCOMPLETE, new_app, say
-from harness.cli.terminal import console, plain, table
 from harness.cli.verify import Suites
-from harness.errors import InputError
+from harness.errors import InputError, VerificationError
 from harness.leaderboard import hub, tables, wording
-from harness.leaderboard.folder import INDEX, Mismatch
+from harness.leaderboard.folder import INDEX
 from harness.leaderboard.groups import groups
 from harness.leaderboard.puzzle_tables import PUZZLE_LEGEND, puzzle_tables
 from harness.suites import editions
+from harness.terminal import console, plain, table
 
 app = new_app()
 
@@ -51,28 +51,28 @@ def leaderboard(
     from harness.publishing.publish import publish
     from harness.publishing.upkeep import Upkeep
 
-    upkeep = Upkeep(remove or (), replace, _limit(limit), read_about(about) if about else {})
+    upkeep = Upkeep(partial, remove or (), replace, _limit(limit), read_about(about) if about else {})
     if push_to_hub is not None:
         hub.check(push_to_hub)
     try:
-        published = publish(runs or [], out, suite or [], partial, upkeep)
-    except Mismatch as mismatch:
-        say(f"Error: {mismatch}. Nothing was published. `harness verify` lists every fault.", "red")
+        published = publish(runs or [], out, suite or [], upkeep)
+    except VerificationError as error:
+        say(f"Error: {error}. Nothing was published. `harness verify` lists every fault.", "red")
         return INCOMPLETE
 
     for label in upkeep.remove:
         say(f"Removed {label}.", "dim")
     terminal = console()
     for group in groups(published.leaderboard):
-        terminal.print(plain(f"\n{group.title}", "bold"))
         for column, board in group.boards.items():
-            terminal.print(table(*tables.cells(group, column)), soft_wrap=False)
-            terminal.print(plain(f"{wording.who_leads(board)}\n"))
+            terminal.print(plain(f"\n{group.title}, {group.name(column)}", "bold"))
+            terminal.print(table(*tables.board_cells(board), left=(1,)), soft_wrap=False)
+            terminal.print(plain(wording.who_leads(board)))
     if published.leaderboard.boards:
-        terminal.print(tables.LEGEND, style="dim")
+        terminal.print(f"\n{wording.RANKS}", style="dim")
     for puzzles in puzzle_tables(published.leaderboard):
         terminal.print(plain(f"\n{puzzles.title}", "bold"))
-        terminal.print(table(*puzzles.cells()), soft_wrap=False)
+        terminal.print(table(*tables.board_cells(puzzles.board), left=(1,)), soft_wrap=False)
     if published.leaderboard.puzzles:
         terminal.print(f"\n{PUZZLE_LEGEND}", style="dim")
     if wording.abouts(published.leaderboard):

@@ -2,38 +2,27 @@
 
 import socket
 from contextlib import suppress
-from typing import Annotated
+from typing import Annotated, Any
 
-from typer import Context, Option
+from typer import Option
 
 from harness.cli import flags
 from harness.cli.shell import new_app, say
 from harness.errors import InputError, require
+from harness.work.games import GamesSpec
+from harness.work.spec import PLAYER
 
 app = new_app()
 
 
 @app.command()
+@flags.with_flags(only=("suite", "split", "tasks", "prompt", *GamesSpec.RULES))
 def openenv(
-    context: Context,
     host: Annotated[str, Option(metavar="ADDRESS", help="Anyone who can reach it can play.")] = "127.0.0.1",
     port: Annotated[int, Option(metavar="N", min=0, max=65535, help="0 takes any free one.")] = 8000,
     reward: Annotated[str, Option(metavar="KIND", help="win, or progress toward the target.")] = "win",
-    suite: flags.SuiteName = None,
-    split: flags.Splits = None,
-    tasks: flags.TaskFile = None,
-    max_steps: flags.MaxSteps = None,
-    max_links: flags.MaxLinks = None,
-    max_visits: flags.MaxVisits = None,
-    stop_on_loop: flags.StopOnLoop = None,
-    link_order: flags.LinkOrder = None,
-    back: flags.Back = None,
-    peeks: flags.Peeks = None,
-    text: flags.Text = None,
-    answer: Annotated[
-        str, Option(metavar="HOW", help="number or title.", rich_help_panel=flags.PLAYER)
-    ] = "number",
-    prompt: flags.Prompt = None,
+    answer: Annotated[str, Option(metavar="HOW", help="number or title.", rich_help_panel=PLAYER)] = "number",
+    **given: Any,
 ) -> None:
     """Serve the game in text to OpenEnv's clients, until Ctrl-C."""
     require("openenv", "openenv", "gymnasium")
@@ -42,9 +31,8 @@ def openenv(
     from harness.training.openenv_server import app_of
     from harness.training.text_env import WikiRaceText
 
-    given = {name: value for name, value in context.params.items() if value not in (None, ())}
-    del given["host"], given["port"]
-    env = WikiRaceText(**given)
+    given |= {"reward": reward, "answer": answer}
+    env = WikiRaceText(**{name: value for name, value in given.items() if value is not None})
     try:
         listener = socket.create_server((host, port))
     except OSError as error:

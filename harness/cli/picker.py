@@ -12,10 +12,10 @@ from prompt_toolkit.key_binding import KeyBindings, KeyPressEvent
 from prompt_toolkit.layout import BufferControl, FormattedTextControl, HSplit, Layout, VSplit, Window
 from rich.cells import chop_cells
 
-from harness.cli.terminal import plain
 from harness.game.session import Action, PeekAt
 from harness.players import named
 from harness.players.base import Turn
+from harness.terminal import plain
 
 ROWS = 14
 KEYS = "Type to filter. Up/Down moves, Enter follows, Ctrl-G gives up, Ctrl-C leaves."

@@ -4,14 +4,14 @@ import json
 
 from rich.console import Console
 
-from harness.cli.terminal import console, dollars, plain, table
 from harness.engine.estimate import Estimate, Plan
+from harness.leaderboard.formats import counted, money
+from harness.terminal import console, plain, table
 
 
 def print_plan(plan: Plan, as_json: bool, short_names: bool) -> None:
     if as_json:
-        rows = [run.as_released() for run in plan.runs]
-        print(json.dumps(plan.model_dump(mode="json") | {"dry_run": rows}, indent=2))
+        print(json.dumps(plan.model_dump(mode="json"), indent=2))
         return
     out, calling = console(), [run for run in plan.runs if run.prompt is not None]
     if len({run.prompt for run in calling}) == 1:
@@ -23,7 +23,7 @@ def print_plan(plan: Plan, as_json: bool, short_names: bool) -> None:
         and plan.cost_interval[1] > max(plan.max_cost, plan.spent_usd)
     ):
         chance = "will probably" if (plan.cost_usd or 0) > plan.max_cost else "may"
-        out.print(f"It {chance} pause at its cap of {dollars(plan.max_cost)}.", style="yellow")
+        out.print(f"It {chance} pause at its cap of {money(plan.max_cost)}.", style="yellow")
     if len(calling) == 1:
         for assumption in calling[0].assumptions:
             out.print(plain(assumption, "dim"))
@@ -52,13 +52,13 @@ def _print_costs(out: Console, plan: Plan, short_names: bool) -> None:
             f"{run.done:,}",
             f"{todo:,}",
             *_costs(run),
-            "" if not (todo and run.cost_usd) else "pilot" if run.measured_on else "guess",
+            _basis(run) if todo and run.cost_usd else "",
         ]
         for run, todo in zip(plan.runs, left, strict=True)
     ]
     total = [plain(cell, "bold") for cell in ("total", f"{done:,}", f"{sum(left):,}", *_costs(plan), "")]
     suites = ", ".join(dict.fromkeys(run.suite for run in plan.runs))
-    out.print(plain(f"{len(plan.runs):,} run{'s' * (len(plan.runs) > 1)} of {plan.unit} on {suites}", "bold"))
+    out.print(plain(f"{counted(len(plan.runs), 'run')} of {plan.unit} on {suites}", "bold"))
     out.print(
         table(("run", "done", "to do", "spent", "in all", "interval", "from"), [*rows, total]),
         soft_wrap=False,
@@ -66,9 +66,13 @@ def _print_costs(out: Console, plan: Plan, short_names: bool) -> None:
     out.print()
 
 
+def _basis(run: Estimate) -> str:
+    return "pilot" if run.measured_on else "guess"
+
+
 def _costs(costed: Estimate | Plan) -> list[str]:
-    span = " to ".join(dict.fromkeys(map(dollars, costed.cost_interval or ())))
-    return [dollars(costed.spent_usd), dollars(costed.cost_usd), span]
+    span = " to ".join(dict.fromkeys(map(money, costed.cost_interval or ())))
+    return [money(costed.spent_usd), money(costed.cost_usd), span]
 
 
 def _print_power(out: Console, plan: Plan) -> None:

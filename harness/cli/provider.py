@@ -1,14 +1,13 @@
 """harness provider"""
 
 import os
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument
 
 from harness.calls.conformance import check_provider
 from harness.cli import flags
 from harness.cli.shell import INCOMPLETE, new_app
-from harness.cli.terminal import console, plain, table
 from harness.engine.background import run_in_background
 from harness.errors import InputError
 from harness.players import plugins
@@ -17,6 +16,7 @@ from harness.players.ready import ready_players
 from harness.providers.base import Provider
 from harness.providers.presets import PRESETS
 from harness.providers.registry import ADAPTERS, adapter_class
+from harness.terminal import console, plain, table
 
 app = new_app("List the providers, or check an adapter.")
 
@@ -52,18 +52,20 @@ def list_providers() -> None:
 def _row(name: str, kind: type[Provider]) -> tuple[str, str, str]:
     preset = PRESETS.get(name)
     variable = (preset or kind).key_variable
-    state = "set" if os.getenv(variable or "") else "optional" if preset and preset.self_hosted else "not set"
+    unset = "optional" if preset and preset.self_hosted else "not set"
+    state = "set" if os.getenv(variable or "") else unset
     return name, f"{variable} ({state})" if variable else "none", CONSTRAINTS[(preset or kind).constraint]
 
 
 @app.command()
+@flags.with_flags(only=("base_url", "options"))
 def check(
-    model: Annotated[str, Argument(metavar="MODEL", help="As for `harness run --model`.")],
-    base_url: flags.BaseUrl = None,
-    options: flags.Options = None,
+    model: Annotated[str, Argument(metavar="MODEL", help="As for `harness run --model`.")], **given: Any
 ) -> int:
     """Run the checks that every adapter must pass. They take about five small calls, which are billed."""
-    [player] = ready_players([look_up(model)], key_values(options or []), {"base_url": base_url})
+    [player] = ready_players(
+        [look_up(model)], key_values(given["options"] or []), {"base_url": given["base_url"]}
+    )
     if player.provider is None:
         raise InputError(f"{model} asks no model, so there is no adapter to check. Name a model.")
     return 0 if run_in_background(_report(player.provider)) else INCOMPLETE

@@ -1,19 +1,19 @@
 """harness report"""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument, Option
 
 from harness.cli import flags
 from harness.cli.compare import GraphSuite
 from harness.cli.shell import INCOMPLETE, new_app, say
-from harness.ingest.hints import Hints
 
 app = new_app()
 
 
 @app.command()
+@flags.with_flags(only=flags.FILE_HINTS)
 def report(
     runs: Annotated[
         list[str],
@@ -37,15 +37,14 @@ def report(
     episodes: Annotated[
         bool, Option("--episodes", help="Also write people's and imported games as episode records.")
     ] = False,
-    columns: flags.Columns = None,
-    skip_bad_rows: flags.SkipBadRows = False,
+    **hints: Any,
 ) -> int:
     """Say where each player's games are lost, and chart it beside other players and people."""
     from harness.analysis.report.page import INDEX, write_report
     from harness.analysis.report.subject import prepare
 
     model = None if embedding_model == "none" else embedding_model
-    subject = prepare(runs, suite, link_positions, task, model, Hints.of(columns, skip_bad_rows))
+    subject = prepare(runs, suite, link_positions, task, model, flags.hints_of(hints))
     for note in subject.notes:
         say(note, "yellow")
     say(f"Drawing {sum(len(side.episodes) for side in subject.sides):,} games.", "dim")

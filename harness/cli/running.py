@@ -1,59 +1,92 @@
-"""What the commands that run something share: their flags as run specs, `--dry-run`, and their last words."""
+"""What `run`, `puzzles` and `probe` share: doing what the flags ask for, and printing the result."""
 
+import json
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from typer import Context
-
 from harness.cli import exit_now
 from harness.cli.plan import print_plan
-from harness.cli.progress import execute
 from harness.cli.shell import INCOMPLETE, say
-from harness.cli.terminal import console, dollars
 from harness.engine.background import run_in_background
 from harness.engine.command import Command
 from harness.engine.estimate import plan
-from harness.engine.study import compiled
+from harness.engine.study import requested
+from harness.engine.summary import Placing, Summary, summarize, tables_of
+from harness.leaderboard.columns import TableRow, cells
+from harness.leaderboard.formats import NONE, counted, money
+from harness.leaderboard.scores import spend_columns
 from harness.players.lookup import key_values
-from harness.work.base import RunState, Totals, WorkSpec
+from harness.progress import execute_with_progress
+from harness.store.kinds import GAMES
+from harness.terminal import console, plain, table
+from harness.work.spec import Spec
 
 
-def perform(kind: type[WorkSpec], context: Context) -> tuple[Command, list[RunState[Any, Any]]] | None:
-    """Do what a command's flags and its study file ask for. None after a dry run."""
-    sources = {name: context.get_parameter_source(name) for name in context.params}
-    given = {
-        name: context.params[name] for name, source in sources.items() if source and source.name != "DEFAULT"
-    }
-    given["options"] = key_values(context.params["options"] or [])
-    study = Path(given["study"]) if "study" in given else None
-    with compiled(kind, given, study) as specs:
-        if context.params["dry_run"]:
-            print_plan(
-                run_in_background(plan(specs)), context.params["as_json"], short_names=study is not None
-            )
+def perform(
+    kind: type[Spec],
+    given: dict[str, Any],
+    study: Path | None,
+    as_json: bool,
+    dry_run: bool,
+    legend: str = "",
+) -> Summary[Any] | None:
+    """Do what a command's flags and its study file ask for, and print the result. A dry run has no summary."""
+    with requested(kind, given | {"options": key_values(given["options"] or [])}, study) as requests:
+        if dry_run:
+            print_plan(run_in_background(plan(requests)), as_json, short_names=study is not None)
             return None
-        command = Command(specs, short_names=study is not None)
-        return command, execute(command)
-
-
-def print_spend(totals: Totals) -> None:
-    spend, guessed = totals.spend, totals.estimated_cost_usd
-    parts = [f"{spend.usage.input:,} tokens in, {spend.usage.output:,} out"] if spend.usage.total else []
-    if guessed:
-        parts.append(f"{dollars(totals.measured_cost_usd)} measured, and {dollars(guessed)} more estimated")
-    elif parts:
-        parts.append(f"cost {dollars(spend.cost_usd)}")
-    if parts:
-        console().print(f"Spent on these runs so far: {', '.join(parts)}.")
-
-
-def finish(command: Command, totals: Totals, pending: int) -> int:
-    """Say what is left to do, and give the exit status."""
-    for note in totals.notes:
+        command = Command(requests, short_names=study is not None)
+        execute_with_progress(command)
+    summary = summarize(command)
+    if as_json:
+        print(json.dumps(summary.model_dump(mode="json"), indent=2))
+    else:
+        for placings in tables_of(command):
+            _print_table(placings, command)
+        _print_footer(command, summary, legend)
+    for note in summary.notes:
         say(note, "yellow")
-    if pending:
-        unit = command.runners[0].work.unit.title()
-        say(f"{unit} pending: {pending:,}. None counts as lost, and the same command resumes them.", "yellow")
+    if pending := sum(result.pending for result in summary.results):
+        items = f"{command.runners[0].run.work.kind.item}s".title()
+        say(
+            f"{items} pending: {pending:,}. None counts as lost, and the same command resumes them.", "yellow"
+        )
     if command.was_interrupted:
         exit_now(INCOMPLETE)
-    return INCOMPLETE if pending else 0
+    return summary
+
+
+def exit_status(summary: Summary[Any] | None) -> int:
+    return INCOMPLETE if summary and not summary.complete else 0
+
+
+def _print_table(placings: Sequence[Placing], command: Command) -> None:
+    kind, first = placings[0].runner.run.work.kind, placings[0].part
+    rows = []
+    for each in placings:
+        name, tally = command.names[each.runner.run.folder], each.tally
+        figures = kind.score.of(tally, each.part.player).columns() | spend_columns(tally.spend)
+        marked = f"{name}*" if each.part.player.sees_graph else name
+        rows.append(TableRow(str(each.rank or NONE), marked, figures | {"pending": tally.pending}))
+    what = first.split if kind is GAMES else counted(first.asked().size, kind.item)
+    console().print(plain(f"\n{first.suite}, {what}", "bold"))
+    console().print(table(*cells(kind.metrics, rows), left=(1,)), soft_wrap=False)
+
+
+def _print_footer(command: Command, summary: Summary[Any], legend: str) -> None:
+    out, usage = console(), summary.spend.usage
+    out.print()
+    if legend:
+        out.print(legend, style="dim")
+    if any(runner.run.player.info.sees_graph for runner in command.runners):
+        out.print("* sees the graph, and so has no rank", style="dim")
+    parts = [f"{usage.input:,} tokens in, {usage.output:,} out"] if usage.total else []
+    if summary.estimated_cost_usd:
+        parts.append(
+            f"{money(summary.measured_cost_usd)} measured, and {money(summary.estimated_cost_usd)} more estimated"
+        )
+    elif parts:
+        parts.append(f"cost {money(summary.spend.cost_usd)}")
+    if parts:
+        out.print(f"Spent on these runs so far: {', '.join(parts)}.")

@@ -8,13 +8,15 @@ import sys
 import threading
 from collections import Counter
 from importlib import import_module
-from typing import Any
+from importlib.metadata import version
+from typing import Annotated, Any
 
 import typer
 
-from harness.cli.terminal import console, plain
+from harness.cli import COMMANDS
 from harness.errors import InputError
 from harness.providers.secrets import safe_message
+from harness.terminal import console, plain
 
 INCOMPLETE, BAD_INPUT = 1, 2
 BAD_NAME = "A name or an argument is not in this system's encoding. Use UTF-8 for it, and set PYTHONUTF8=1."
@@ -30,7 +32,7 @@ def new_app(about: str | None = None) -> typer.Typer:
 
 
 def say(message: object, style: str = "") -> None:
-    """To stderr: stdout is for results."""
+    """Print a message to stderr, since stdout is for results."""
     console(stderr=True).print(plain(safe_message(str(message)), style))
 
 
@@ -48,7 +50,25 @@ def _warn_of_repeats(command: Any, arguments: list[str]) -> None:
             say(f"{option.opts[0]} is given {flags[option.opts[0]]} times. Only the last counts.", "yellow")
 
 
+def _whole_app() -> typer.Typer:
+    """The app of `harness` itself, which has to import every command."""
+    app = new_app("Measure how well LLMs plan, by racing them across Wikipedia's links.")
+    for name in COMMANDS:
+        own = import_module(f"harness.cli.{name}").app
+        app.add_typer(own, name=name if len(own.registered_commands) > 1 else None)
+
+    @app.callback(invoke_without_command=True, epilog="Try: harness run -m oracle -m random --suite foldoc")
+    def main(
+        context: typer.Context,
+        shows_version: Annotated[bool, typer.Option("--version", help="Print it.")] = False,
+    ) -> None:
+        print(version("wikirace-harness") if shows_version else context.get_help())
+
+    return app
+
+
 def invoke(name: str, arguments: list[str]) -> int:
+    """Run a command, or `harness` itself if `name` is empty, and return the exit status."""
     log = logging.getLogger("harness")
     log.handlers, log.propagate = [_Messages()], False
     log.setLevel(logging.INFO)
@@ -60,10 +80,11 @@ def invoke(name: str, arguments: list[str]) -> int:
     if threading.current_thread() is threading.main_thread():
         signal.signal(signal.SIGTERM, signal.default_int_handler)  # a scheduler's stop is a Ctrl-C
 
-    command = typer.main.get_command(import_module(f"harness.cli.{name}").app)
+    command = typer.main.get_command(import_module(f"harness.cli.{name}").app if name else _whole_app())
+    program = f"harness {name}".strip()
     _warn_of_repeats(command, arguments)
     try:
-        status = command.main(arguments, prog_name=f"harness {name}", standalone_mode=False)
+        status = command.main(arguments, prog_name=program, standalone_mode=False)
     except InputError as error:
         say(f"Error: {error}", "red")
         return BAD_INPUT
@@ -88,7 +109,7 @@ def invoke(name: str, arguments: list[str]) -> int:
             raise
         message = error.format_message()
         say(
-            f"Error: {message}{'' if message.endswith(('.', '?', ')')) else '.'} See `harness {name} --help`.",
+            f"Error: {message}{'' if message.endswith(('.', '?', ')')) else '.'} See `{program} --help`.",
             "red",
         )
         return BAD_INPUT

@@ -4,23 +4,23 @@ import json
 import re
 from collections.abc import Callable, Iterator, Sequence
 from difflib import SequenceMatcher
-from typing import Annotated, Any, TypeVar, get_args
+from typing import Annotated, Any, get_args
 
 from typer import Argument, Option
 
 from harness.cli import flags
 from harness.cli.shell import INCOMPLETE, new_app, say
 from harness.cli.steps import print_episode, print_puzzle
-from harness.cli.terminal import console, dollars, plain, table
 from harness.errors import InputError
-from harness.records import Episode, Key, Outcome, PuzzleAnswer, Puzzles, Run
-from harness.store.reader import Stored, StoredRun
-from harness.store.sources import Listed, Source, open_source
-from harness.work.pending import PendingGame, PendingGames, ledger_of
+from harness.leaderboard.formats import counted, money
+from harness.records import Episode, Key, Outcome, PuzzleAnswer, Puzzles
+from harness.store.kinds import GAMES, PUZZLES
+from harness.store.parts import AnyPart, Part
+from harness.store.reader import Source, open_source
+from harness.terminal import console, plain, table
+from harness.work.pending import PendingGame, PendingGames, read_journal
 
 app = new_app()
-
-Found = TypeVar("Found", bound=Stored[Any, Any])
 
 KINDS: dict[str, Callable[[Episode], bool]] = {
     "won": lambda game: game.won,
@@ -72,13 +72,13 @@ def show(
             raise InputError("--links and --prompts are for one game. Drop them, or drop --list and --only.")
         _list(_of_seed(source.need_games(), seed), task or "", only, trial, as_json)
         return 0
-    if source.puzzles and ((task or "").startswith("puzzle-") or not source.games):
-        stored = _one_run(source, _of_seed(source.puzzles, seed))[0]
-        answer = _puzzle(stored, task)
+    if source.of(PUZZLES) and ((task or "").startswith("puzzle-") or not source.of(GAMES)):
+        part = _one_run(source, _of_seed(source.of(PUZZLES), seed))[0]
+        answer = _puzzle(part, task)
         if as_json:
             print(answer.model_dump_json(indent=2))
         else:
-            print_puzzle(console(), stored.run, answer, links, prompts)
+            print_puzzle(console(), part.run, answer, links, prompts)
         return 0
     parts = _one_run(source, _with_task(_of_seed(source.need_games(), seed), task, source), task)
     game, stop = _game(parts, task, trial or 0)
@@ -91,133 +91,128 @@ def show(
     return INCOMPLETE if isinstance(game, PendingGame) else 0
 
 
-def _of_seed(runs: Sequence[Found], seed: int | None) -> list[Found]:
-    if found := [stored for stored in runs if seed in (None, stored.run.seed)]:
+def _of_seed(parts: Sequence[AnyPart], seed: int | None) -> list[AnyPart]:
+    if found := [part for part in parts if seed in (None, part.run.seed)]:
         return found
-    raise InputError(f"No run here has the seed {seed}. Give --seed one of these: {_seeds(runs)}.")
+    raise InputError(f"No run here has the seed {seed}. Give --seed one of these: {_seeds(parts)}.")
 
 
-def _seeds(runs: Sequence[Stored[Any, Any]]) -> str:
-    return ", ".join(map(str, sorted({stored.run.seed for stored in runs})))
+def _seeds(parts: Sequence[AnyPart]) -> str:
+    return ", ".join(map(str, sorted({part.run.seed for part in parts})))
 
 
-def _with_task(runs: Sequence[StoredRun], task: str | None, source: Source) -> list[StoredRun]:
-    if found := [stored for stored in runs if task is None or task in _task_ids(stored)]:
+def _with_task(parts: Sequence[AnyPart], task: str | None, source: Source) -> list[AnyPart]:
+    if found := [part for part in parts if task is None or task in _task_ids(part)]:
         return found
-    raise InputError(f"{source.path} has no game {task}. {_try_another(runs, task)}")
+    raise InputError(f"{source.path} has no game {task}. {_try_another(parts, task)}")
 
 
-def _task_ids(stored: StoredRun) -> set[str]:
-    return {task.id for plan in stored.run.splits.values() for task in plan.tasks[: plan.limit]}
+def _task_ids(part: AnyPart) -> set[str]:
+    return {task for _, task in part.run.asked().trials}
 
 
-def _try_another(runs: Sequence[StoredRun], task: str | None) -> str:
-    """Names the ids that are most like the one given, whatever their leading zeros."""
+def _try_another(parts: Sequence[AnyPart], task: str | None) -> str:
+    """A sentence that names the ids that are most like the one given, whatever their leading zeros."""
 
     def bare(name: str) -> str:
         return re.sub(r"\b0+(?=\d)", "", name.casefold())
 
-    ids = sorted({name for stored in runs for name in _task_ids(stored)})
+    ids = sorted({name for part in parts for name in _task_ids(part)})
     ids.sort(key=lambda name: -SequenceMatcher(a=bare(name), b=bare(task or "")).ratio())
     return f"Try a task such as {', '.join(ids[:3])}, or --list."
 
 
-def _one_run(source: Source, found: Sequence[Found], task: str | None = None) -> list[Found]:
-    """Of a folder, the latest. A leaderboard has none, and keeps a run as a part for each split."""
-    if isinstance(found[0], Listed):
-        hint = " Or add --list, to list their games." * isinstance(found[0].run, Run)
+def _one_run(source: Source, found: Sequence[AnyPart], task: str | None = None) -> list[AnyPart]:
+    """The parts of one run: in a folder, the one that was played last, and on a leaderboard its only player's."""
+    if found[0].is_published:
+        hint = " Or add --list, to list their games." if found[0].kind is GAMES else ""
         source.need_one_player(found, f" with a game of {task}" if task else "", hint)
-        seed = min(stored.run.seed for stored in found)
-        if len(parts := _of_seed(found, seed)) < len(found):
+        seed = min(part.run.seed for part in found)
+        parts = _of_seed(found, seed)
+        if len(parts) < len(found):
             say(f"This is seed {seed}. --seed takes any of {_seeds(found)}.", "dim")
         return parts
     latest = max(found, key=_last_played)
-    if others := [stored.folder for stored in found if stored is not latest]:
+    if others := sorted({part.folder for part in found} - {latest.folder}):
         say(
             f"This is {latest.folder}, the run that was played last. {source.path} holds {len(others):,} more. "
             f"To see another, give its folder, such as {others[0]}.",
             "dim",
         )
-    return [latest]
+    return [part for part in found if part.folder == latest.folder]
 
 
-def _last_played(stored: Stored[Any, Any]) -> int:
-    path = stored.records_path
+def _last_played(part: AnyPart) -> int:
+    path = part.records_path
     return path.stat().st_mtime_ns if path.exists() and path.stat().st_size else 0
 
 
-def _puzzle(stored: Stored[Puzzles, PuzzleAnswer], name: str | None) -> PuzzleAnswer:
-    answer = min((a for a in stored.records() if name in (None, a.id)), key=lambda a: a.id, default=None)
+def _puzzle(part: Part[Puzzles, PuzzleAnswer], name: str | None) -> PuzzleAnswer:
+    answer = min((a for a in part.records() if name in (None, a.id)), key=lambda a: a.id, default=None)
     if answer is None:
-        first = min((answer.id for answer in stored.records()), default=None)
+        first = min((answer.id for answer in part.records()), default=None)
         fix = f"Try one such as {first}." if first else "Run it first."
-        raise InputError(f"{stored.folder} has no finished puzzle {name or 'at all'}. {fix}")
+        raise InputError(f"{part.folder} has no finished puzzle {name or 'at all'}. {fix}")
     return answer
 
 
-def _game(parts: Sequence[StoredRun], task: str | None, trial: int) -> tuple[Episode, str]:
-    """A finished one if there is any. With a pending one comes the reason for which its run stopped."""
-    finished: set[Key] = set()
+def _game(parts: Sequence[AnyPart], task: str | None, trial: int) -> tuple[Episode, str]:
+    """A finished game if there is any, or else a pending one with the reason for which its run stopped."""
 
-    def wanted() -> Iterator[Episode]:
-        for game in (game for stored in parts for game in stored.records()):
-            finished.add(game.key)
-            if game.trial == trial and task in (None, game.task_id):
-                yield game
+    def is_wanted(key: Key) -> bool:
+        return key[2] == trial and task in (None, key[1])
 
-    if game := min(wanted(), key=lambda game: game.task_id, default=None):
+    finished = (game for part in parts for game in part.records() if is_wanted(game.key))
+    if game := min(finished, key=lambda game: game.task_id, default=None):
         return game, ""
-    for stored in parts:
-        pending = PendingGames(stored.run, ledger := ledger_of(stored, finished))
-        for key in pending.keys(finished):
-            if key[2] == trial and task in (None, key[1]):
-                return pending.game(key), ledger.stop
+    for part in parts:
+        journal = read_journal(part.folder, set(part.finished))
+        for key in filter(is_wanted, part.run.asked()):
+            return PendingGames(part.run, journal).game(key), journal.stop
     raise InputError(
         f"{parts[0].folder} has no game {task or 'at all'} (trial {trial}). {_try_another(parts, task)}"
     )
 
 
-def _list(runs: Sequence[StoredRun], text: str, only: str | None, trial: int | None, as_json: bool) -> None:
+def _list(parts: Sequence[AnyPart], text: str, only: str | None, trial: int | None, as_json: bool) -> None:
     if only not in (None, *KINDS, *get_args(Outcome)):
         raise InputError(f"--only can't be {only!r}. Use {', '.join([*KINDS, *get_args(Outcome)])}.")
     is_of_kind = KINDS.get(only or "", lambda game: only in (None, game.outcome))
     rows: list[dict[str, Any]] = [
-        {"model": stored.label, "seed": stored.run.seed, "run": stored.run.hash}
+        {"model": part.label, "seed": part.run.seed, "run": part.run.hash}
         | {name: getattr(game, name) for name in FACTS}
         | {"error": game.error if isinstance(game, PendingGame) else ""}
-        for stored in runs
-        for game in _games(stored, text.casefold(), trial, only in (None, "looped", "pending"))
+        for part in parts
+        for game in _games(part, text.casefold(), trial, only in (None, "looped", "pending"))
         if is_of_kind(game)
     ]
-    splits = list(dict.fromkeys(split for stored in runs for split in stored.run.splits))
+    splits = list(dict.fromkeys(split for part in parts for split in part.run.splits))
     rows.sort(key=lambda r: (splits.index(r["split"]), r["task_id"], r["model"], r["seed"], r["trial"]))
     if as_json:
         print(json.dumps({"games": rows}, indent=2))
     elif rows:
         _print_list(rows)
-    say(f"{len(rows):,} game{'s' * (len(rows) != 1)}.", "dim")
+    say(f"{counted(len(rows), 'game')}.", "dim")
 
 
-def _games(stored: StoredRun, text: str, trial: int | None, pending_too: bool) -> Iterator[Episode]:
-    """Those of this trial that have `text` in their id or a title."""
+def _games(part: AnyPart, text: str, trial: int | None, pending_too: bool) -> Iterator[Episode]:
+    """A part's games of this trial that have `text` in their id or a title."""
 
     def is_wanted(key: Key, source: str, target: str) -> bool:
-        return trial in (None, key[2]) and any(text in part.casefold() for part in (key[1], source, target))
+        return trial in (None, key[2]) and any(text in each.casefold() for each in (key[1], source, target))
 
-    finished: set[Key] = set()
-    for game in stored.records():
-        finished.add(game.key)
-        if is_wanted(game.key, game.source, game.target):
-            yield game
-    if pending_too and len(finished) < sum(plan.size for plan in stored.run.splits.values()):
-        pending = PendingGames(stored.run, ledger_of(stored, finished))
+    yield from (game for game in part.records() if is_wanted(game.key, game.source, game.target))
+    if pending_too and part.pending_within(None):
+        finished = set(part.finished)
+        pending = PendingGames(part.run, read_journal(part.folder, finished))
         for key in pending.keys(finished):
-            if is_wanted(key, (task := pending.tasks[key[:2]]).source, task.target):
+            task = pending.tasks[key[:2]]
+            if is_wanted(key, task.source, task.target):
                 yield pending.game(key)
 
 
 def _print_list(rows: Sequence[dict[str, Any]]) -> None:
-    """A column that says the same in every row is left out."""
+    """Print the games as a table. A column that says the same in every row is left out."""
 
     def varies(name: str) -> bool:
         return len({row[name] for row in rows}) > 1
@@ -234,7 +229,7 @@ def _print_list(rows: Sequence[dict[str, Any]]) -> None:
         "steps": (True, lambda row: row["moves"]),
         "shortest": (True, lambda row: row["shortest"]),
         "revisits": (True, lambda row: row["revisits"]),
-        "cost": (any(row["cost_usd"] for row in rows), lambda row: dollars(row["cost_usd"])),
+        "cost": (any(row["cost_usd"] for row in rows), lambda row: money(row["cost_usd"])),
         "last error": (any(row["error"] for row in rows), lambda row: row["error"]),
     }
     shown = {name: cell for name, (is_shown, cell) in columns.items() if is_shown}

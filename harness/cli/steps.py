@@ -7,10 +7,10 @@ from rich.console import Console
 
 from harness.calls.conversation import turn_of
 from harness.calls.transcript import Transcript
-from harness.cli.terminal import dollars, plain
-from harness.leaderboard.formats import counted, in_words
+from harness.leaderboard.formats import counted, in_words, money
 from harness.providers.question import Message
 from harness.records import Episode, PuzzleAnswer, Puzzles, Run, Step
+from harness.terminal import plain
 from harness.work.pending import PendingGame
 
 SHOWN_SCORES = 3
@@ -72,7 +72,7 @@ def print_episode(
         out.print(f"{counted(episode.revisits, 'revisit')}, the first at step {episode.first_loop_step}.")
     if episode.usage.total:
         out.print(
-            f"{episode.usage.input:,} tokens in, {episode.usage.output:,} out, cost {dollars(episode.cost_usd)}."
+            f"{episode.usage.input:,} tokens in, {episode.usage.output:,} out, cost {money(episode.cost_usd)}."
         )
 
 
@@ -89,7 +89,7 @@ class _Calls:
             out.print(plain(f"{'':16}links: {listed}", "dim"))
         for peek in step.peeks:
             listed = f": {' | '.join(peek.offered)}" if self._links and peek.offered else ""
-            count = f"{peek.offered_count} link{'s' * (peek.offered_count != 1)}"
+            count = counted(peek.offered_count, "link")
             out.print(plain(f"{'':16}peeked at {peek.page}, with {count}{listed}", "cyan"))
         for reply, call in zip_longest(step.replies, step.calls[: len(step.replies)]):
             texts = []
@@ -116,7 +116,7 @@ class _Calls:
 
 
 def _best_scores(scores: Sequence[float], step: Step) -> str:
-    """A step keeps no titles of a long list, so those links go by their place."""
+    """The best few scores. A step keeps no titles of a long list, so those links go by their place."""
     names = [*(step.offered or (f"link {n + 1}" for n in range(step.offered_count))), "going back"]
     if len(scores) > len(names) or len(scores) < step.offered_count:  # A player scored options of its own.
         names = [f"option {n + 1}" for n in range(len(scores))]
@@ -126,18 +126,16 @@ def _best_scores(scores: Sequence[float], step: Step) -> str:
 
 def _print_step(out: Console, episode: Episode, number: int, step: Step, before: int | None) -> None:
     if number > episode.moves:
-        out.print(f"{number:>4}  {'':>8}  (no move{' yet' * isinstance(episode, PendingGame)})")
+        out.print(f"{number:>4}  {'':>8}  (no move{' yet' if isinstance(episode, PendingGame) else ''})")
         return
     page = episode.path[number]
     closer = step.distance is not None and (before is None or step.distance < before)
-    style = "green" if closer else "" if step.distance == before else "red"
+    style = "green" if closer else "red"
+    style = "" if step.distance == before else style
     line = plain(f"{number:>4}  ") + plain(f"{'-' if step.distance is None else step.distance:>8}", style)
-    how = (
-        "back"
-        if step.kind == "back"
-        else f"link {step.choice} of {step.offered_count}"
-        if step.choice
-        else "same page"
-    )
+    if step.kind == "back":
+        how = "back"
+    else:
+        how = f"link {step.choice} of {step.offered_count}" if step.choice else "same page"
     line += plain(f"  {page}") + plain(f"  ({how})", "dim")
     out.print(line + plain("  loop", "yellow") if page in episode.path[:number] else line)

@@ -1,15 +1,15 @@
 """harness suite"""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument, Option
 
 from harness.cli import describe, flags
 from harness.cli.shell import new_app
-from harness.cli.terminal import console, plain, table
 from harness.errors import InputError
 from harness.suites import catalog
+from harness.terminal import console, plain, table
 
 app = new_app("List, fetch, create, inspect and export suites.")
 
@@ -77,6 +77,7 @@ def fetch(
 
 
 @app.command()
+@flags.with_flags(only=flags.FILE_HINTS)
 def create(
     folder: Annotated[Path, Argument(metavar="DIR", help="A new folder, or a suite to replace.")],
     graph: Annotated[
@@ -141,16 +142,30 @@ def create(
         Path | None,
         Option(metavar="FILE", help="Your own pairs, instead of sampled ones.", rich_help_panel=TASKS),
     ] = None,
-    columns: flags.Columns = None,
-    skip_bad_rows: flags.SkipBadRows = False,
+    **hints: Any,
 ) -> None:
     """Make a suite with fresh splits from any link graph. The format is recognised."""
-    given = {name: value for name, value in locals().items() if name != "folder"}
     from harness.suites.create import create_suite
     from harness.suites.recipe import Recipe
     from harness.training.held_out import targets_in
 
-    recipe = Recipe.of(**given)
+    recipe = Recipe.of(
+        graph=graph,
+        text_from=text_from,
+        keep=keep,
+        around=around,
+        radius=radius,
+        max_pages=max_pages,
+        split=split,
+        seed=seed,
+        source=source,
+        per_source=per_source,
+        disjoint_from=disjoint_from,
+        hold_out=hold_out,
+        tasks=tasks,
+        columns=hints["columns"],
+        skip_bad_rows=bool(hints["skip_bad_rows"]),
+    )
     suite, dropped = create_suite(folder, recipe, set().union(*map(targets_in, recipe.hold_out)))
     account, about = describe.account(suite.graph, dropped), plain(suite.info.description)
     for part in (

@@ -1,1 +1,1 @@
-"""Runs any kind of work: from specs to finished records, under one budget."""
+"""Runs any kind of work: from specs to finished records, under one cap."""

@@ -19,7 +19,7 @@ TICK = 0.2
 GRACE = 0.8  # seconds for the work to wind down after Ctrl-C
 
 
-class _Daemons(ThreadPoolExecutor):
+class _DaemonExecutor(ThreadPoolExecutor):
     """A thread for each call. Unlike a pool's, one that never returns does not keep the process from ending."""
 
     def submit(self, call: Callable[..., Value], /, *arguments: Any, **keywords: Any) -> "Future[Value]":
@@ -40,15 +40,14 @@ class _Daemons(ThreadPoolExecutor):
 
 def run_in_background(work: Coroutine[Any, Any, Value], on_tick: Callable[[], None] = lambda: None) -> Value:
     loop = asyncio.new_event_loop()
-    loop.set_default_executor(_Daemons())
+    loop.set_default_executor(_DaemonExecutor())
     task = loop.create_task(work)
     done = threading.Event()
 
     def serve() -> None:
         while not task.done():
-            with suppress(
-                SystemExit, KeyboardInterrupt
-            ):  # These leave the loop, but reach their task as well.
+            # These leave the loop, but reach their task as well.
+            with suppress(SystemExit, KeyboardInterrupt):
                 loop.run_until_complete(asyncio.wait([task]))
         if left := asyncio.all_tasks(loop):
             for stray in left:

@@ -1,122 +1,116 @@
-"""One command's runs, under one budget. Endpoints play at the same time, and this machine's players in turn."""
+"""One command's runs, under one cap. Endpoints play at the same time, and this machine's players in turn."""
 
 import asyncio
 import errno
+import logging
 from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager
-from typing import Any
 
-from harness.calls.limits import Budget, Throttle
+from harness.calls.batches import Batches, batch_api_of
+from harness.calls.caller import Caller
+from harness.calls.cap import Cap
+from harness.calls.rounds import Collector, Rounds
+from harness.calls.throttle import Throttle
 from harness.calls.transport import Transport
 from harness.engine.background import run_in_background
+from harness.engine.open_run import OpenRun
 from harness.engine.pacing import Pacer
+from harness.engine.planning import Request, plan_runs, short_names_of
 from harness.engine.ray.nodes import Cluster
 from harness.engine.ray.remote import RayRunner, RayTransport
-from harness.engine.runner import Runner, Status
-from harness.engine.specs import RunSpec, place_specs, short_names_of
+from harness.engine.runner import BatchRunner, Progress, Runner
 from harness.errors import InputError
+from harness.players.ready import ReadyPlayer
 from harness.providers.failures import FatalError, SetupError
 from harness.providers.prices import HOW_TO_PRICE, Prices
-from harness.work.base import RunState
+from harness.store.kinds import BATCHES
+from harness.work.spec import Spec
+
+log = logging.getLogger(__name__)
 
 CONCURRENCY, LOCAL_CONCURRENCY = 16, 32
 DISK_ERRORS = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EIO, errno.EROFS, errno.EBADF)
 HEARTBEAT = 0.25  # seconds
 
 
-class _Hung(Exception):
+class _HungError(Exception):
     """A plug-in has shown no sign of life for too long."""
 
 
 class Command:
-    """Making one checks all that can be checked, and locks the runs. `execute` or `close` must follow."""
+    """The runs that one command plays.
 
-    def __init__(self, specs: Sequence[RunSpec], short_names: bool = False) -> None:
-        self._settings = settings = specs[0].settings
-        for spec in specs:
-            _check(spec)
-        placed, self.notes = place_specs(specs)
-        self.names = (
-            short_names_of(placed) if short_names else {str(run.folder): run.player.label for run in placed}
-        )
+    Making one checks all that can be checked, and locks the runs. `execute` or `close` must follow.
+    """
+
+    def __init__(self, requests: Sequence[Request], short_names: bool = False) -> None:
+        self._spec = spec = requests[0][1]  # What holds for the whole command is the same in each.
+        for request in requests:
+            _check(*request)
+        planned, self.notes = plan_runs(requests)
+        names = short_names_of(planned) if short_names else [run.player.label for run in planned]
+        self.names = {run.folder: name for run, name in zip(planned, names, strict=True)}
         """What tables call each run, by its folder."""
-        self._budget = Budget(settings.max_cost)
-        self._pacer = Pacer(self._budget, settings.batch)
-        self._cluster = None if settings.ray is None else Cluster(settings.ray)
+        self._cap = Cap(spec.max_cost)
+        self._cluster = None if spec.ray is None else Cluster(spec.ray)
         self._throttles: dict[object, Throttle] = {}
-        self._transports: dict[Runner, Transport] = {}
-        self.runners: list[Runner] = []
         self._started: list[Runner] = []
+        self.runners: list[Runner] = []
         self.was_interrupted = False
         try:
-            for run in placed:
-                provider = run.player.provider
-                at_once = settings.concurrency or (
-                    LOCAL_CONCURRENCY if provider and provider.in_process else CONCURRENCY
-                )
-                cluster = None if provider else self._cluster
-                self.runners.append(RayRunner(run, at_once, cluster) if cluster else Runner(run, at_once))
-                self.runners[-1].open(self._budget)
-                self._connect(self.runners[-1])
+            for run in planned:
+                self._add(OpenRun(run))
         except BaseException:
-            self._undo(self.runners[: len(self._budget.ledgers)])
+            self._undo()
             raise
 
-    def execute(
-        self, show: Callable[[Sequence[Status]], None] = lambda statuses: None
-    ) -> list[RunState[Any, Any]]:
+    def execute(self, show: Callable[[Sequence[Progress]], None] = lambda progress: None) -> None:
         """Play until nothing more can be done, or until Ctrl-C. `show` is called several times a second."""
 
         def tick() -> None:
-            show([r.status()._replace(label=self.names[str(r.folder)]) for r in list(self._started)])
+            show([runner.progress(self.names[runner.run.folder]) for runner in list(self._started)])
             self._check_plugins()
 
         may_compact = True  # Nothing is left that could still write.
         try:
-            run_in_background(self.run(), tick)
-        except (KeyboardInterrupt, _Hung) as stop:
+            run_in_background(self.play(), tick)
+        except (KeyboardInterrupt, _HungError) as stop:
             self.was_interrupted, may_compact = isinstance(stop, KeyboardInterrupt), False
         except Exception as error:
             if not (isinstance(error, OSError) and error.errno in DISK_ERRORS):
-                self._undo(self.runners)
+                self._undo()
                 raise
             self.notes.append(
-                f"Stopped. Could not write {error.filename or self._settings.out} ({error.strerror}). Make room."
+                f"Stopped. Could not write {error.filename or self._spec.out} ({error.strerror}). Make room."
             )
         finally:
             self.close(compact=may_compact)
-        return [runner.state() for runner in self.runners]
 
-    async def run(self) -> None:
-        waiting = [runner for runner in self.runners if runner.pending]
-        hosted = [r for r in waiting if r.player.provider and not r.player.provider.in_process]
-        if (len(hosted) > 1 or self._settings.batch) and self._budget.limit is not None:
-            self._pacer.runs += [runner for runner in hosted if (pace := runner.pace()) and pace.item_usd]
+    async def play(self) -> None:
+        waiting = [runner for runner in self.runners if runner.run.pending]
+        scripts = [runner for runner in waiting if runner.caller is None]
+        hosted = [runner for runner in waiting if _is_hosted(runner)]
+        local = [runner for runner in waiting if runner not in scripts + hosted]
+        pacer = Pacer(self._cap, self._spec.batch, hosted)
         async with AsyncExitStack() as stack:
-            stack.callback(asyncio.create_task(self._check_calls()).cancel)
+            stack.callback(asyncio.create_task(self._check_alive()).cancel)
             for runner in waiting:  # This comes first, so that a mistake in the last player costs nothing.
-                with runner.pulse.active():
-                    if runner in hosted:
-                        try:
-                            await stack.enter_async_context(self._opened(runner))
-                        except InputError as error:
-                            if len(waiting) == 1 or not runner.has_begun:
-                                raise
-                            runner.guard.halt(FatalError(str(error)))  # It worked before, so it is no typo.
+                with runner.watchdog.active():
+                    try:
+                        if runner in hosted:
+                            await stack.enter_async_context(_connected(runner))
+                    except InputError as error:
+                        if len(waiting) == 1 or not runner.run.has_begun:
+                            raise
+                        runner.guard.halt(FatalError(str(error)))  # It worked before, so it is no typo.
                     await runner.prepare()
             # A player without a provider never yields, and would keep the replies of the others waiting.
-            mistakes = [await self._in_turn([r for r in waiting if r not in self._transports], hosted)]
-            local = [runner for runner in waiting if runner in self._transports and runner not in hosted]
+            mistakes = [await self._in_turn(scripts, pacer)]
             queues = [*([runner] for runner in hosted), local]
-            mistakes += await asyncio.gather(*(self._in_turn(queue, hosted) for queue in queues))
+            mistakes += await asyncio.gather(*(self._in_turn(queue, pacer) for queue in queues))
         for mistake in filter(None, mistakes):
             raise mistake
-        is_unpaid = not any(runner.has_progressed or runner.status().done for runner in self._transports)
-        for runner in (runner for runner in waiting if isinstance(runner.guard.stop, SetupError)):
-            if is_unpaid:
-                raise InputError(f"{runner.player.label}: {runner.guard.stop}")
-            if runner.status().done:
-                runner.undo()
+        self._refuse_wrong_setups(waiting)
 
     def close(self, compact: bool = True) -> None:
         for runner in self.runners:
@@ -124,70 +118,102 @@ class Command:
         if self._cluster and compact:
             self._cluster.close()
 
-    def _connect(self, runner: Runner) -> None:
-        if (provider := runner.player.provider) is None:
-            return
-        transport = (
-            RayTransport(provider, self._cluster, runner.at_once) if self._cluster else Transport(provider)
-        )
-        endpoint = runner if provider.in_process else provider.base_url or type(provider).__qualname__
-        throttle = self._throttles.setdefault(endpoint, Throttle(runner.at_once, self._settings.rpm))
-        self._transports[runner] = runner.connect(transport, self._budget, throttle, self._settings)
+    def _add(self, run: OpenRun) -> None:
+        try:
+            self.runners.append(self._runner_of(run))
+        except BaseException:
+            run.undo()
+            run.close("", compact=False)
+            raise
+        if run.done:
+            asked = f"{run.work.asked.size:,} {run.work.kind.item}s"
+            log.info("%s: %s of %s are done already.", run.player.label, f"{run.done:,}", asked)
 
-    async def _in_turn(self, runners: Sequence[Runner], opened: Sequence[Runner]) -> Exception | None:
-        """A mistake stops every run, but is raised only once their calls have landed."""
+    def _runner_of(self, run: OpenRun) -> Runner:
+        spec, provider = self._spec, run.player.provider
+        at_once = spec.concurrency or (LOCAL_CONCURRENCY if provider and provider.in_process else CONCURRENCY)
+        if provider is None:
+            return RayRunner(run, at_once, self._cluster) if self._cluster else Runner(run, None, at_once)
+        endpoint = run if provider.in_process else provider.base_url or type(provider).__qualname__
+        throttle = self._throttles.setdefault(endpoint, Throttle(at_once, spec.rpm))
+        parts = (run.journal, run.guard, self._cap, throttle, spec.count_blocked)
+        api, path = batch_api_of(provider), run.folder / BATCHES
+        if api and (spec.batch or path.exists()):
+            batches = Batches(api, path, run.journal, run.guard)
+            if spec.batch:
+                return BatchRunner(run, Rounds(batches, *parts))
+            return Runner(run, Collector(batches, *parts), at_once)
+        transport = RayTransport(provider, self._cluster, at_once) if self._cluster else Transport(provider)
+        return Runner(run, Caller(transport, *parts), at_once)
+
+    async def _in_turn(self, runners: Sequence[Runner], pacer: Pacer) -> Exception | None:
+        """Play runs one after another. A mistake stops every run, but is raised only once their calls have landed."""
         try:
             for runner in (runner for runner in runners if not runner.guard.stop):
                 async with AsyncExitStack() as stack:
-                    stack.enter_context(runner.pulse.active())
+                    stack.enter_context(runner.watchdog.active())
                     self._started.append(runner)
-                    # Local models take turns in memory.
-                    if runner in self._transports and runner not in opened:
-                        await stack.enter_async_context(self._opened(runner))
-                    await runner.run(self._pacer)
+                    if runner.caller and not _is_hosted(runner):  # Local models take turns in memory.
+                        await stack.enter_async_context(_connected(runner))
+                    await runner.play(pacer)
         except Exception as error:
             for runner in self.runners:
                 runner.guard.halt(FatalError(str(error)))
             return error
         return None
 
-    @asynccontextmanager
-    async def _opened(self, runner: Runner) -> AsyncIterator[None]:
-        try:
-            await self._transports[runner].open()
-            yield
-        finally:
-            with runner.pulse.active():
-                await self._transports[runner].close()
+    def _refuse_wrong_setups(self, played: Sequence[Runner]) -> None:
+        """A wrong key, model or option is bad input, unless the command has paid for something."""
+        paying = [runner.run for runner in self.runners if runner.caller]
+        for runner in played:
+            if isinstance(runner.guard.stop, SetupError):
+                if not any(run.has_progressed or run.done for run in paying):
+                    raise InputError(f"{runner.run.player.label}: {runner.guard.stop}")
+                if runner.run.done:
+                    runner.run.undo()
 
-    async def _check_calls(self) -> None:
+    async def _check_alive(self) -> None:
         while True:
             await asyncio.sleep(HEARTBEAT)
             for runner in self.runners:
-                runner.check_calls()
+                runner.check_alive()
 
     def _check_plugins(self) -> None:
         for runner in self.runners:
-            if runner.pulse.has_stopped:
-                cause = f"Its code has shown no sign of life for {runner.pulse.limit:g} s."
+            if runner.watchdog.has_expired:
+                cause = f"Its code has shown no sign of life for {runner.watchdog.limit:g} s."
                 runner.guard.stop = FatalError(f"{cause} If it is only slow, raise -o timeout.")
-                raise _Hung
+                raise _HungError
 
-    def _undo(self, runners: Sequence[Runner]) -> None:
-        for runner in runners:
-            runner.undo()
-        self.close(compact=len(runners) == len(self.runners))
+    def _undo(self) -> None:
+        for runner in self.runners:
+            runner.run.undo()
+        self.close()
 
 
-def _check(spec: RunSpec) -> None:
-    if spec.settings.ray is not None and spec.player.has_instance:
-        raise InputError(
-            f"Each Ray worker makes its own {spec.player.label}. Give the class, not an instance."
-        )
-    if (provider := spec.player.provider) is not None:
-        provider.check_key()
-        prices = Prices(provider)
-        if spec.settings.max_cost is not None and not prices.known:
+def _is_hosted(runner: Runner) -> bool:
+    provider = runner.run.player.provider
+    return provider is not None and not provider.in_process
+
+
+@asynccontextmanager
+async def _connected(runner: Runner) -> AsyncIterator[None]:
+    assert runner.caller is not None
+    try:
+        await runner.caller.transport.open()
+        yield
+    finally:
+        with runner.watchdog.active():
+            await runner.caller.transport.close()
+
+
+def _check(player: ReadyPlayer, spec: Spec) -> None:
+    if spec.ray is not None and player.has_instance:
+        raise InputError(f"Each Ray worker makes its own {player.label}. Give the class, not an instance.")
+    if player.provider is not None:
+        player.provider.check_key()
+        prices = Prices(player.provider)
+        if spec.max_cost is not None and not prices.known:
             raise InputError(
-                f"--max-cost needs a price, and that of {spec.player.label} is unknown. {HOW_TO_PRICE}"
+                f"--max-cost needs a price, and that of {player.label} is unknown. {HOW_TO_PRICE}"
             )

@@ -6,19 +6,22 @@ from typing import Any, NamedTuple
 
 from pydantic import Field
 
-from harness.calls.caller import CHECK
-from harness.calls.ledger import HALF_PRICE, Ledger
+from harness.calls.bill import HALF_PRICE, Bill
+from harness.calls.journal import CHECK, Journal
 from harness.engine.first_calls import Guess, guess
 from harness.engine.forecast import Forecast, detectable, discord, forecast, tasks_needed
-from harness.engine.specs import PlacedRun, RunSpec, place_specs, short_names_of
+from harness.engine.planning import PlannedRun, Request, plan_runs, short_names_of
 from harness.providers.prices import Prices
 from harness.records import Key, Record, Reply
-from harness.store.reader import JOURNAL, Stored
+from harness.store.folders import RunFolder
+from harness.store.kinds import JOURNAL
 
 WANTED = (0.2, 0.1, 0.05, 0.02)  # differences in success
 
 
 class Estimate(Record):
+    """What one run has done and cost, and what the rest will cost."""
+
     model: str
     name: str = Field(description="A short one, made of what varies in the command.")
     suite: str
@@ -36,13 +39,10 @@ class Estimate(Record):
     )
     assumptions: tuple[str, ...]
 
-    def as_released(self) -> dict[str, Any]:
-        """A row of `dry_run`, whose `cost_usd` is the range of what is still to be spent."""
-        rest = self.cost_interval and [max(0, end - self.spent_usd) for end in self.cost_interval]
-        return self.model_dump(mode="json", exclude={"cost_interval"}) | {"cost_usd": rest}
-
 
 class Plan(Record):
+    """The estimates of a command, and what its tasks can show."""
+
     runs: tuple[Estimate, ...]
     unit: str
     spent_usd: float
@@ -58,19 +58,22 @@ class Plan(Record):
 
 
 class _Done(NamedTuple):
+    """A finished item."""
+
     won: bool
     steps: int
     usd: float | None
     """At the prices of this command, which may be another tier's than the pilot's."""
 
 
-async def plan(specs: Sequence[RunSpec]) -> Plan:
-    runs, _ = place_specs(specs)
-    names, tier = short_names_of(runs), "batch" if specs[0].settings.batch else None
+async def plan(requests: Sequence[Request]) -> Plan:
+    runs, _ = plan_runs(requests)
+    spec = requests[0][1]
+    tier = "batch" if spec.batch else None
     estimates, wins = [], []
-    for run in runs:
-        ledger, done = _read(run, tier)
-        estimates.append(await _estimate(run, names[str(run.folder)], ledger, done, tier))
+    for run, name in zip(runs, short_names_of(runs), strict=True):
+        journal, done = _read(run, tier)
+        estimates.append(await _estimate(run, name, journal, done, tier))
         wins.append({key: item.won for key, item in done.items() if key[2] == 0})
     known = [
         Forecast(e.cost_interval[0], e.cost_usd or 0, e.cost_interval[1])
@@ -78,14 +81,14 @@ async def plan(specs: Sequence[RunSpec]) -> Plan:
         if e.cost_interval
     ]
     total = Forecast.sum(known) if len(known) == len(estimates) else None
-    tasks, discordant = Counter(key[0] for key in runs[0].work.keys() if key[2] == 0), discord(wins)  # noqa: SIM118
+    tasks, discordant = Counter(split for split, _ in runs[0].work.tasks), discord(wins)
     return Plan(
         runs=tuple(estimates),
-        unit=runs[0].work.unit,
+        unit=f"{runs[0].work.kind.item}s",
         spent_usd=sum(estimate.spent_usd for estimate in estimates),
         cost_usd=total.likely if total else None,
         cost_interval=(total.low, total.high) if total else None,
-        max_cost=specs[0].settings.max_cost,
+        max_cost=spec.max_cost,
         discord=discordant,
         tasks=tasks,
         detectable={split: detectable(count, discordant) for split, count in tasks.items()},
@@ -93,42 +96,47 @@ async def plan(specs: Sequence[RunSpec]) -> Plan:
     )
 
 
-def _read(run: PlacedRun, tier: str | None) -> tuple[Ledger, dict[Key, _Done]]:
+def _read(run: PlannedRun, tier: str | None) -> tuple[Journal, dict[Key, _Done]]:
+    """What a run's folder holds, if there is one."""
     prices = Prices(run.player.provider) if run.player.provider else None
     stamp = prices.stamp if prices else lambda reply: reply
-    stored, done = Stored(run.work.layout, run.folder), {}
-    ledger = Ledger(run.folder / JOURNAL, lambda: prices.guess if prices else 0.0)
+    stored, done = RunFolder(run.work.kind, run.folder), {}
+    journal = Journal(run.folder / JOURNAL, Bill(lambda: prices.guess if prices else 0.0))
     for record in stored.records():
-        ledger.add_earlier([*map(stamp, record.replies)], record.lost_calls)
+        journal.bill.add(map(stamp, record.replies), record.lost_calls)
         costs = [_price_now(reply, prices, tier) for reply in record.replies] if prices else []
         known = [cost for cost in costs if cost is not None]
-        usd = sum(known) * len(costs) / len(known) if known else None if costs else 0.0
+        if known:
+            usd: float | None = sum(known) * len(costs) / len(known)
+        else:
+            usd = None if costs else 0.0
         done[record.key] = _Done(record.won, len(getattr(record, "steps", [record])), usd)
-    check = stored.run.check if (run.folder / run.work.layout.header_file).exists() else None
+    check = stored.run.check if (run.folder / run.work.kind.header_file).exists() else None
     if check:
-        ledger.add_earlier([*map(stamp, check.replies)], check.lost_calls)
-    ledger.read({*done, *[CHECK] * bool(check)}, stamp)
-    return ledger, done
+        journal.bill.add(map(stamp, check.replies), check.lost_calls)
+    journal.read({*done, CHECK} if check else done, stamp)
+    return journal, done
 
 
 def _price_now(reply: Reply, prices: Prices, tier: str | None) -> float | None:
-    """The tier that served the pilot serves again, unless this command asks for another."""
+    """What a pilot's reply would cost now: in the tier that served it, unless this command asks for another."""
     if tier or reply.tier in HALF_PRICE or prices.asked_tier:
         return prices.of(reply.usage, tier)
     return prices.stamp(reply).cost_usd
 
 
 async def _estimate(
-    run: PlacedRun, name: str, ledger: Ledger, done: dict[Key, _Done], tier: str | None
+    run: PlannedRun, name: str, journal: Journal, done: dict[Key, _Done], tier: str | None
 ) -> Estimate:
     work, provider = run.work, run.player.provider
     left: dict[str, list[Key]] = {}
     sample: dict[str, list[float]] = defaultdict(list)
-    for key in work.keys():  # noqa: SIM118
+    for key in work.asked:
+        todo = left.setdefault(key[0], [])
         if key not in done:
-            left.setdefault(key[0], []).append(key)
+            todo.append(key)
         # Wins end early, so only the items before the first unfinished one are a fair sample.
-        elif not left.setdefault(key[0], []) and (usd := done[key].usd) is not None:
+        elif not todo and (usd := done[key].usd) is not None:
             sample[key[0]].append(usd)
     keys = [key for split in left.values() for key in split]
     guessed = await guess(run, provider, keys, tier) if provider and keys else Guess(cost=Forecast(0, 0, 0))
@@ -143,18 +151,18 @@ async def _estimate(
         ]
         rest, assumptions = (
             Forecast.sum(parts),
-            (f"From the calls and tokens of {len(priced):,} finished {work.unit}.",),
+            (f"From the calls and tokens of {len(priced):,} finished {work.kind.item}s.",),
         )
-    spent = ledger.measured_usd + ledger.estimated_usd
-    under_way = sum(spend.cost_usd or 0 for key, spend in ledger.pending().items() if work.has(key))
+    spent = journal.bill.measured_usd + journal.bill.estimated_usd()
+    under_way = sum(each.spend.cost_usd or 0 for key, each in journal.histories.items() if key in work.asked)
     total = rest.plus(-under_way).plus(spent) if rest else None
     return Estimate(
         model=run.player.label,
         name=name,
-        suite=work.suite.name,
+        suite=work.run.suite,
         run=str(run.folder),
         games={split: len(todo) for split, todo in left.items()},
-        done=work.size - len(keys),
+        done=work.asked.size - len(keys),
         first_games=tuple(map(work.describe, keys[:3])),
         prompt=guessed.prompt,
         json_schema=guessed.json_schema,

@@ -1,18 +1,16 @@
 """What a run would send, and a guess at its cost before any call has been made."""
 
-import asyncio
 import json
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from harness.engine.background import first_of
+from harness.calls.scripted import OutOfReplies, ScriptedModel
 from harness.engine.forecast import Forecast
-from harness.engine.specs import PlacedRun
+from harness.engine.planning import PlannedRun
 from harness.providers.base import Provider
 from harness.providers.prices import Prices
 from harness.providers.question import Question
-from harness.records import Constraint, Key, Reply, Usage
-from harness.work.base import Item
+from harness.records import Key, Usage
 
 SAMPLE = 32  # items whose first prompts are measured
 CHARACTERS_PER_TOKEN = (4.0, 2.5)
@@ -25,20 +23,17 @@ CUSTOM = "Calls in a step: {}. Multiply the cost if your player makes more."
 
 
 class Guess(NamedTuple):
+    """A run's first prompt, and its cost by the size of its prompts."""
+
     prompt: str | None = None
     json_schema: dict[str, Any] | None = None
     cost: Forecast | None = None
     assumptions: tuple[str, ...] = ()
 
 
-async def guess(run: PlacedRun, provider: Provider, left: Sequence[Key], tier: str | None) -> Guess:
-    run.player.player.prepare(run.work.suite.graph)
-    asked = [
-        await _first_question(run, provider, item)
-        for batch in run.work.items(left[:SAMPLE])
-        for item in batch
-    ]
-    questions = [question for question in asked if question is not None]
+async def guess(run: PlannedRun, provider: Provider, left: Sequence[Key], tier: str | None) -> Guess:
+    run.player.player.prepare(run.work.graph)
+    questions = [asked[0] for key in left[:SAMPLE] if (asked := await _first_questions(run, provider, key))]
     if not questions:
         return Guess(assumptions=("The player made no call in the games that were tried.",))
 
@@ -50,9 +45,9 @@ async def guess(run: PlacedRun, provider: Provider, left: Sequence[Key], tier: s
         round(longest / CHARACTERS_PER_TOKEN[1]),
     )
     a_step = 1 if questions[0].options else 2  # Free reasoning is followed by the choice.
-    few, many = (a_step * sum(steps) for steps in zip(*map(run.work.steps, left), strict=True))
+    low, high = zip(*map(run.work.steps, left), strict=True)
+    few, many = a_step * sum(low), a_step * sum(high)
     if questions[0].goes_on:  # Each call sends those before it again.
-        low, high = zip(*map(run.work.steps, left), strict=True)
         least, most = _grown(least, SHORT_REPLY, low, a_step), _grown(most, USUAL_REPLY, high, a_step)
     cases = {
         "Low": (few, least, SHORT_REPLY),
@@ -68,7 +63,9 @@ async def guess(run: PlacedRun, provider: Provider, left: Sequence[Key], tier: s
         f"{name}: {case[0]:,} calls of {case[1]:,} tokens in, {case[2]:,} out."
         for name, case in cases.items()
     ]
-    assumptions += [ESTIMATED, *[CUSTOM.format(a_step)] * (run.player.info.kind == "custom")]
+    assumptions.append(ESTIMATED)
+    if run.player.info.kind == "custom":
+        assumptions.append(CUSTOM.format(a_step))
     return Guess(questions[0].prompt, schema, Forecast(*costs) if costs else None, tuple(assumptions))
 
 
@@ -78,29 +75,11 @@ def _grown(prompt: int, reply: int, lengths: Sequence[int], a_step: int) -> int:
     return round(prompt + earlier * (prompt + a_step * reply))
 
 
-class _Listener:
-    """Stands in for a model, and never answers."""
-
-    name = ""
-
-    def __init__(self, constraint: Constraint) -> None:
-        self.constraint: Constraint = constraint
-        self.question: asyncio.Future[Question] = asyncio.Future()
-
-    async def call(self, question: Question) -> Reply:
-        if not self.question.done():
-            self.question.set_result(question)
-        return await asyncio.Future[Reply]()
-
-    async def confirm(self) -> None:
-        """It is never reached, since no call returns."""
-
-
-async def _first_question(run: PlacedRun, provider: Provider, item: Item) -> Question | None:
-    """Do the real item up to its first call."""
-    listener = _Listener(provider.constraint)
-    doing = asyncio.create_task(item.do(run.work.suite.graph, run.player.player, listener))
-    await first_of(doing, listener.question)
-    if not doing.cancel():
-        doing.result()
-    return listener.question.result() if listener.question.done() else None
+async def _first_questions(run: PlannedRun, provider: Provider, key: Key) -> list[Question]:
+    """Do the real item with a model that never answers."""
+    model = ScriptedModel([], provider.constraint)
+    try:
+        await run.work.item(key).do(run.work.graph, run.player.player, model)
+    except* OutOfReplies:
+        pass
+    return model.questions

@@ -6,7 +6,7 @@ from itertools import combinations
 from statistics import NormalDist, fmean, variance
 from typing import NamedTuple
 
-from harness.leaderboard.statistics import ALPHA, Z
+from harness.leaderboard.statistics import Z, student_interval
 from harness.records import Key
 
 POWER = 0.8
@@ -15,13 +15,15 @@ UNSEEN = (0.7, 1.3)  # how far the cost of a step may lie from that in other spl
 
 
 class Forecast(NamedTuple):
+    """A cost in dollars, with its interval."""
+
     low: float
     likely: float
     high: float
 
     @classmethod
     def sum(cls, parts: Sequence["Forecast"]) -> "Forecast":
-        """The ends add up too: runs are piloted on the same tasks, so their errors go the same way."""
+        """Their sum. The ends add up too: runs are piloted on the same tasks, so their errors go the same way."""
         return cls(*(math.fsum(part[place] for part in parts) for place in range(3)))
 
     def plus(self, usd: float) -> "Forecast":
@@ -29,20 +31,16 @@ class Forecast(NamedTuple):
 
 
 def forecast(costs: Sequence[float], step_usd: float, steps: Sequence[tuple[int, int]]) -> Forecast:
-    """Of items with these fewest and most `steps`, from the `costs` of others like them. The interval is of 95%."""
-    from scipy import stats
-
+    """The cost of items with these fewest and most `steps`, from the `costs` of others like them."""
     count = len(steps)
     least, most = (step_usd * math.fsum(ends) for ends in zip(*steps, strict=True))
     if not costs:
         return Forecast(least * UNSEEN[0], (least + most) / 2, most * UNSEEN[1])
     # A small pilot may by chance hold only long games, or only short ones. So one of each widens the spread.
     spread = variance([*costs, least / count * UNSEEN[0], most / count * UNSEEN[1]])
-    reach = float(stats.t.ppf(1 - ALPHA / 2, len(costs) + 1)) * math.sqrt(
-        spread * (count + count**2 / len(costs))
-    )
     likely = count * fmean(costs)
-    return Forecast(max(likely - reach, min(likely, least) * UNSEEN[0]), likely, likely + reach)
+    low, high = student_interval(likely, math.sqrt(spread * (count + count**2 / len(costs))), len(costs) + 1)
+    return Forecast(max(low, min(likely, least) * UNSEEN[0]), likely, high)
 
 
 def discord(wins: Sequence[Mapping[Key, bool]]) -> float:
@@ -53,12 +51,11 @@ def discord(wins: Sequence[Mapping[Key, bool]]) -> float:
 
 
 def tasks_needed(difference: float, discordant: float) -> int:
-    """For McNemar's exact test to find that difference in success four times in five."""
+    """The tasks that McNemar's exact test needs to find that difference in success four times in five."""
     discordant = max(discordant, difference)
     reach = Z * math.sqrt(discordant) + NormalDist().inv_cdf(POWER) * math.sqrt(discordant - difference**2)
-    return math.ceil(
-        (reach / difference) ** 2 + 2 / difference
-    )  # The second term is for counting whole tasks.
+    continuity_correction = 2 / difference
+    return math.ceil((reach / difference) ** 2 + continuity_correction)
 
 
 def detectable(tasks: int, discordant: float) -> float | None:

@@ -10,27 +10,29 @@ from itertools import product
 from pathlib import Path
 from typing import Any
 
-from harness.engine.specs import RunSpec, Settings, argument_names, compile_specs, models_of
+from harness.engine.planning import Request, requests_of
 from harness.errors import InputError
 from harness.files import read_text
 from harness.players.lookup import IN_FILE
 from harness.players.prompts import NAMED
 from harness.suites import catalog
-from harness.work.base import WorkSpec
 from harness.work.games import GamesSpec
 from harness.work.probe import ProbeSpec
 from harness.work.puzzles import PuzzlesSpec
+from harness.work.spec import CommandSpec, Spec, as_tuple
 
 MOST_RUNS = 1000
 # One file serves games, puzzles and the probe. Each reads the keys that it knows.
-KEYS = {name for kind in (GamesSpec, PuzzlesSpec, ProbeSpec) for name in argument_names(kind)}
+KEYS = {name for kind in (GamesSpec, PuzzlesSpec, ProbeSpec) for name in kind.argument_names()}
 # These say how much of one run is played, or hold for the whole command.
-FIXED = {"split", "limit", "trials", "size", "options", *Settings.model_fields}
+FIXED = {"split", "limit", "trials", "size", "options", *CommandSpec.model_fields}
 PATHS = ("out", "tasks", "system")
 KEY_OR_TEXT = re.compile(r"""(?P<key>[\w-]+)["']?\s*=|(?P<quote>["'])(?P<text>.*?)(?P=quote)(?!\s*=)|#.*""")
 
 
 class Study:
+    """A study file that has been read and checked."""
+
     def __init__(self, path: Path) -> None:
         if not path.is_file():
             raise InputError(
@@ -50,8 +52,8 @@ class Study:
                 table["model"] = self._vary.pop("model")
             self._arguments = {"out": "runs", **_checked_arguments(table)}
 
-    def specs(self, kind: type[WorkSpec], overrides: Mapping[str, Any]) -> list[RunSpec]:
-        """An override also takes the place of a list under [vary]."""
+    def requests(self, kind: type[Spec], overrides: Mapping[str, Any]) -> list[Request]:
+        """The runs that it asks for. An override also takes the place of a list under [vary]."""
         options = {**self._arguments.get("options", {}), **overrides.get("options", {})}
         written = {key: self._resolved(key, value) for key, value in self._arguments.items()}
         fixed, overridden = written | dict(overrides), (*overrides, *overrides.get("options", ()))
@@ -60,14 +62,14 @@ class Study:
         vary = {key: values for key, values in self._vary.items() if key not in overridden}
         # The file's options and URL were meant for its own models, also when a flag names others.
         is_replaced = "model" in written and "model" in overrides and "base_url" not in overridden
-        left_out = models_of(written) if is_replaced else []
-        specs = []
+        left_out = as_tuple(written["model"]) if is_replaced else ()
+        requests = []
         for values in product(*vary.values()):
             chosen = {key: self._resolved(key, value) for key, value in zip(vary, values, strict=True)}
             arguments = fixed | {key: value for key, value in chosen.items() if key in KEYS}
             arguments["options"] = options | {key: value for key, value in chosen.items() if key not in KEYS}
-            specs += compile_specs(kind, arguments, left_out)
-        return specs
+            requests += requests_of(kind.of(arguments), left_out)
+        return requests
 
     @contextmanager
     def locating(self) -> Iterator[None]:
@@ -81,6 +83,7 @@ class Study:
             raise InputError(f"{self.path}, line {-mentions[0][1]}: {error}") from None
 
     def _mentions(self, message: str) -> Iterator[tuple[int, int]]:
+        """For each key or text of the file that a message names: where it does, and the line's number negated."""
         for number, line in enumerate(self._text.split("\n"), 1):
             if header := re.fullmatch(r"\s*\[+([\w-]+)\]+\s*", line):
                 line = f"{header[1]} ="
@@ -92,12 +95,13 @@ class Study:
                     texts = "|".join(
                         re.escape(text) for text in re.split(r"[?&=]|(?<=\.py):", part["text"] or "") if text
                     )
-                    pattern = texts and rf"['/]({texts})'|^({texts}): |(file|\w/) ?({texts})\. |: ({texts}): "
+                    named = rf"['/]({texts})'|^({texts}): |(file|\w/) ?({texts})\. |: ({texts}): "
+                    pattern = named if texts else ""
                 if pattern and (found := re.search(pattern, message)):
                     yield found.start(), -number  # Of equal keys, the later one is under [vary].
 
     def _resolved(self, key: str, value: Any) -> Any:
-        """A path in the file is relative to the file."""
+        """A value of the file, with any path made relative to the file."""
         if isinstance(value, list):
             return [self._resolved(key, each) for each in value]
         if not isinstance(value, str):
@@ -144,13 +148,12 @@ def _checked_vary(vary: object) -> dict[str, list[Any]]:
 
 
 @contextmanager
-def compiled(
-    kind: type[WorkSpec], arguments: Mapping[str, Any], path: Path | None
-) -> Iterator[list[RunSpec]]:
-    """The specs of the arguments that were given, on top of a study file if there is one."""
+def requested(kind: type[Spec], arguments: Mapping[str, Any], path: Path | None) -> Iterator[list[Request]]:
+    """The runs that the arguments ask for, on top of a study file if there is one. A value of None is not given."""
+    arguments = {name: value for name, value in arguments.items() if value is not None}
     if path is None:
-        yield compile_specs(kind, arguments)
+        yield requests_of(kind.of(arguments))
         return
     study = Study(path)
     with study.locating():
-        yield study.specs(kind, arguments)
+        yield study.requests(kind, arguments)

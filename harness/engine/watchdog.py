@@ -9,39 +9,42 @@ from harness.players.base import Choice, Player, Turn
 LEAST_PATIENCE = 20.0  # seconds, since an import or another run may hold up the process for a while
 
 
-class Pulse:
+class Watchdog:
     """The signs of life of one run. Without a `limit`, in seconds, it never counts as hung."""
 
     def __init__(self, limit: float | None) -> None:
-        self.limit = limit and max(limit, LEAST_PATIENCE)
+        self.limit = None if limit is None else max(limit, LEAST_PATIENCE)
         self._last: float | None = None  # None while the run waits for its turn, and once it is over
 
     @property
-    def has_stopped(self) -> bool:
+    def has_expired(self) -> bool:
         last, limit = self._last, self.limit
         return last is not None and limit is not None and time.monotonic() - last > limit
 
     @contextmanager
     def active(self) -> Iterator[None]:
+        """Watch the run for the length of a block."""
         before, self._last = self._last, time.monotonic()
         try:
             yield
         finally:
-            self._last = before and time.monotonic()
+            self._last = None if before is None else time.monotonic()
 
-    def beat(self) -> None:
-        self._last = self._last and time.monotonic()
+    def reset(self) -> None:
+        """Note a sign of life."""
+        if self._last is not None:
+            self._last = time.monotonic()
 
     def watched(self, player: Player) -> Player:
-        """The player, with a beat at each of its turns."""
-        return player if self.limit is None else _Beating(player, self)
+        """The player, which shows a sign of life at each of its turns."""
+        return player if self.limit is None else _Watched(player, self)
 
 
-class _Beating(Player):
-    def __init__(self, player: Player, pulse: Pulse) -> None:
-        self._player, self._pulse = player, pulse
+class _Watched(Player):
+    def __init__(self, player: Player, watchdog: Watchdog) -> None:
+        self._player, self._watchdog = player, watchdog
         vars(self)["sees_graph"] = player.sees_graph
 
     def choose(self, turn: Turn) -> Choice | Awaitable[Choice]:
-        self._pulse.beat()
+        self._watchdog.reset()
         return self._player.choose(turn)

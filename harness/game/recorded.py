@@ -15,7 +15,7 @@ NO_SPLIT = "recorded"  # for a pair that is in none of the suite's splits
 
 
 class Recording(NamedTuple):
-    """Pages by id. A click is the page that it leads to, or `BACK`."""
+    """A game as page ids. A click is the page that it leads to, or `BACK`."""
 
     source: int
     target: int
@@ -23,8 +23,9 @@ class Recording(NamedTuple):
 
 
 class Replayer:
+    """Turns recordings into episodes. A game whose pair is in `splits` gets that task's name."""
+
     def __init__(self, graph: Graph, splits: Mapping[str, Sequence[Task]]) -> None:
-        """A game whose pair is in `splits` gets that task's name."""
         self.graph, self.distances = graph, Distances(graph)
         self._names = {(t.source, t.target): (split, t.id) for split, tasks in splits.items() for t in tasks}
         self._places: dict[int, dict[int, int]] = {}
@@ -57,42 +58,38 @@ class Replayer:
     def unreachable(self, games: Iterable[Recording]) -> set[tuple[int, int]]:
         """The sources and targets among them that no path joins."""
         pairs = {(game.source, game.target) for game in games}
-        far = self.distances.to_each(target for _, target in pairs)
-        return {(source, target) for source, target in pairs if far[target][source] < 0}
+        distances = self.distances.to_each(target for _, target in pairs)
+        return {(source, target) for source, target in pairs if distances[target][source] < 0}
 
     def episodes(self, games: Sequence[Recording]) -> Iterator[Episode]:
-        """Of games without a fault, whose target can be reached. One that ends short of it gave up."""
-        far = self.distances.to_each(game.target for game in games)
-        starts: dict[tuple[int, int], tuple[Game, str, Task]] = {}
+        """The episodes of games that have no fault and a reachable target. One that ends short of it gave up."""
+        distances = self.distances.to_each(game.target for game in games)
         replayed: dict[Recording, Episode] = {}  # many people take the very same path
         trials: Counter[tuple[int, int]] = Counter()
         for recording in games:
-            pair = (recording.source, recording.target)
-            if pair not in starts:
-                starts[pair] = self._start(*pair, far[recording.target])
             if recording not in replayed:
-                replayed[recording] = self._replay(*starts[pair], recording.clicks)
-            episode = replayed[recording]
-            yield episode.but(trial=trials[pair]) if trials[pair] else episode
+                replayed[recording] = self._replay(recording, distances[recording.target])
+            pair = (recording.source, recording.target)
+            yield replayed[recording].replace(trial=trials[pair])
             trials[pair] += 1
 
-    def _start(self, source: int, target: int, far: DistancesTo) -> tuple[Game, str, Task]:
-        titles = (self.graph.titles[source], self.graph.titles[target])
-        split, task_id = self._names.get(titles, (NO_SPLIT, " -> ".join(titles)))
-        task = Task(id=task_id, source=titles[0], target=titles[1], shortest=int(far[source]))
-        return Game.start(self.graph, OPEN_RULES, task, far), split, task
-
-    def _replay(self, game: Game, split: str, task: Task, clicks: Sequence[int]) -> Episode:
-        session = Session(game, split, task)
-        for click in clicks:
+    def _replay(self, recording: Recording, distances: DistancesTo) -> Episode:
+        source, target = self.graph.titles[recording.source], self.graph.titles[recording.target]
+        split, task_id = self._names.get((source, target), (NO_SPLIT, f"{source} -> {target}"))
+        task = Task(id=task_id, source=source, target=target, shortest=int(distances[recording.source]))
+        session = Session(Game.start(self.graph, OPEN_RULES, task, distances), split, task)
+        for click in recording.clicks:
             choice = self.places(session.game.page).get(click)
-            session.act(Follow(choice) if choice else "back" if click == BACK else "stay")
+            if choice:
+                session.act(Follow(choice))
+            else:
+                session.act("back" if click == BACK else "stay")
         if session.outcome != "reached":
             session.act(GiveUp("gave_up"))
         return session.episode([self._step(session, move) for move in session.moves])
 
     def _step(self, session: Session, move: Move) -> Step:
-        """Most clicks recur in many games, which then share one record."""
+        """The record of a move. Most clicks recur in many games, which then share one."""
         key = (move.page, move.action, move.distance)
         if key not in self._steps:
             self._steps[key] = session.step_of(move)

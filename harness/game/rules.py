@@ -15,9 +15,6 @@ from harness.graph.text import read_text
 from harness.records import Outcome, Rules, Task
 
 LOOP_VISITS = 3  # under stop_on_loop, this visit to a page ends the game
-WORD = np.dtype("<u8")
-
-Trail = tuple[int, "Trail"] | None  # the pages that the back button leads to, nearest first
 
 
 class Chance(NamedTuple):
@@ -29,22 +26,21 @@ class Chance(NamedTuple):
 
     def words(self, step: int, purpose: str, count: int) -> NDArray[np.uint64]:
         """SHAKE-256 of "seed:task:trial:step:purpose", read as little-endian 64-bit numbers."""
-        return np.frombuffer(self._bytes(step, purpose, 8 * count), WORD)
+        text = f"{self.seed}:{self.task_id}:{self.trial}:{step}:{purpose}"
+        return np.frombuffer(hashlib.shake_256(text.encode()).digest(8 * count), "<u8")
 
     def fraction(self, step: int, purpose: str) -> float:
         """Uniform in [0, 1), from the first word."""
-        return (int.from_bytes(self._bytes(step, purpose, 8), "little") >> 11) / (1 << 53)
+        return (int(self.words(step, purpose, 1)[0]) >> 11) / (1 << 53)
 
     def call_seed(self, step: int, call: int) -> int:
         """For a provider that samples. Small enough for every API, with room to add the re-asks."""
         return int(self.fraction(step, f"call{call}") * (1 << 30))
 
-    def _bytes(self, step: int, purpose: str, count: int) -> bytes:
-        text = f"{self.seed}:{self.task_id}:{self.trial}:{step}:{purpose}"
-        return hashlib.shake_256(text.encode()).digest(count)
-
 
 class Loops(NamedTuple):
+    """How often a path returns to a page."""
+
     revisits: int
     first_loop_step: int | None
     most_visits: int
@@ -78,32 +74,26 @@ class Setup:
             hidden = [page for page, visits in Counter(path).items() if visits >= rules.max_visits]
             links = links[~np.isin(links, hidden)]
 
-        most, order = rules.max_links, rules.link_order
-        cut = most is not None and len(links) > most
-        if cut:
-            unsigned = np.uint8 if self.distances.itemsize == 1 else np.uint32
-            far = self.distances.take(links).view(unsigned)  # So UNREACHABLE sorts last.
-            links = links.take(far.argsort(kind="stable")[:most])
-            links.sort()
+        is_cut = rules.max_links is not None and len(links) > rules.max_links
+        if is_cut:
+            distances = self.distances[links].astype(np.uint32)  # Unsigned, UNREACHABLE sorts last.
+            links = np.sort(links[distances.argsort(kind="stable")[: rules.max_links]])
 
-        if order == "alphabetical":
+        if rules.link_order == "alphabetical":
             keys = [(title.casefold(), title) for title in self.graph.titles.of(links)]
             return links[sorted(range(len(keys)), key=keys.__getitem__)]
-        if cut or order == "shuffled":
-            return links.take(self.chance.words(len(path), "order", len(links)).argsort(kind="stable"))
+        if is_cut or rules.link_order == "shuffled":
+            return links[self.chance.words(len(path), "order", len(links)).argsort(kind="stable")]
         return links
 
 
 class Game:
     """A position. A move returns a new one."""
 
-    __slots__ = ("_trail", "distance", "offer", "outcome", "path", "setup")
-
-    def __init__(self, setup: Setup, path: tuple[int, ...], trail: Trail = None) -> None:
-        self.setup = setup
-        self._trail = trail
-        self.path = path
-        distance: int = setup.distances.item(path[-1])
+    def __init__(self, setup: Setup, path: tuple[int, ...], history: tuple[int, ...] = ()) -> None:
+        """`history` holds the pages that the back button leads to, the nearest last."""
+        self.setup, self.path, self._history = setup, path, history
+        distance = int(setup.distances[self.page])
         self.distance = None if distance == UNREACHABLE else distance
         self.offer = setup.offer(path)
         self.outcome = self._judge()
@@ -127,7 +117,7 @@ class Game:
     @property
     def back_to(self) -> int | None:
         """The page that going back leads to, where that is a move."""
-        return self._trail[0] if self._trail and self.setup.rules.back else None
+        return self._history[-1] if self._history and self.setup.rules.back else None
 
     @property
     def text(self) -> str | None:
@@ -139,31 +129,33 @@ class Game:
         """Take the link at place `choice` of the offer, from 1."""
         if not 1 <= choice <= len(self.offer):
             raise ValueError(f"link {choice} is not among the {len(self.offer)} on offer")
-        return self._move(self.offer.item(choice - 1), (self.path[-1], self._trail))
+        return self._move(int(self.offer[choice - 1]), (*self._history, self.page))
 
     def back(self) -> "Game":
-        """A browser's back button. It counts as a step and as a visit, and reaches a hidden page too."""
+        """Go back, as a browser does. It counts as a step and as a visit, and reaches a hidden page too."""
         if not self.setup.rules.back:
             raise ValueError("the rules allow no going back")
-        if self._trail is None:
+        if not self._history:
             raise ValueError("there is no page to go back to")
-        return self._move(*self._trail)
+        return self._move(self._history[-1], self._history[:-1])
 
     def stay(self) -> "Game":
-        """A page's link to itself, which only recorded games have. It counts as a step."""
-        return self._move(self.page, (self.page, self._trail))
+        """Follow a page's link to itself, which only recorded games have. It counts as a step."""
+        return self._move(self.page, (*self._history, self.page))
 
-    def _move(self, page: int, trail: Trail) -> "Game":
+    def _move(self, page: int, history: tuple[int, ...]) -> "Game":
         if self.outcome is not None:
             raise ValueError(f"the game is over ({self.outcome})")
-        return Game(self.setup, (*self.path, page), trail)
+        return Game(self.setup, (*self.path, page), history)
 
     def _judge(self) -> Outcome | None:
         rules, path = self.setup.rules, self.path
-        if path[-1] == self.setup.target:
+        if self.page == self.setup.target:
             return "reached"
-        if rules.stop_on_loop and path.count(path[-1]) >= LOOP_VISITS:
+        if rules.stop_on_loop and path.count(self.page) >= LOOP_VISITS:
             return "loop"
         if len(path) > rules.max_steps:
             return "step_limit"
-        return None if len(self.offer) or self.back_to is not None else "dead_end"
+        if len(self.offer) == 0 and self.back_to is None:
+            return "dead_end"
+        return None

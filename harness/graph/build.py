@@ -5,15 +5,17 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import compress
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy import sparse
 from scipy.sparse import csgraph
 
-from harness.graph.redirects import Table, only_to, read_redirects, write_redirects
-from harness.graph.store import ROWS, Adjacency, Graph, write_graph
+from harness.graph.redirects import ArrowTable, only_to, read_redirects, write_redirects
+from harness.graph.store import Adjacency, Graph, write_graph
+
+Matrix: TypeAlias = "sparse.csr_array[np.bool_]"  # True where the row's page links to the column's
 
 
 @dataclass(frozen=True)
@@ -21,8 +23,8 @@ class Draft:
     """A graph in memory. `titles` are distinct and in page order."""
 
     titles: Sequence[str]
-    matrix: "sparse.csr_array[np.bool_]"
-    redirects: Table | None = None
+    matrix: Matrix
+    redirects: ArrowTable | None = None
 
     @classmethod
     def of(cls, graph: Graph) -> "Draft":
@@ -30,18 +32,15 @@ class Draft:
 
     @classmethod
     def from_links(cls, titles: Sequence[str], sources: ArrayLike, targets: ArrayLike) -> "Draft":
-        """Drops self-links and repeats."""
-        rows, columns = np.asarray(sources, np.int32), np.asarray(targets, np.int32)
-        matrix = sparse.coo_array((rows != columns, (rows, columns)), shape=(len(titles),) * 2).tocsr()
-        matrix.eliminate_zeros()
-        return cls(titles, matrix)
+        return cls(titles, link_matrix(len(titles), sources, targets))
 
     def only(self, keep: NDArray[np.bool_]) -> "Draft":
+        """The subgraph of the pages to keep."""
         if keep.all():
             return self
         titles = list(compress(self.titles, keep.tolist()))
         redirects = None if self.redirects is None else only_to(self.redirects, keep)
-        return Draft(titles, _between(self.matrix, keep), redirects)
+        return Draft(titles, self.matrix[keep][:, keep], redirects)
 
     def write(self, folder: Path) -> Graph:
         self.matrix.sort_indices()
@@ -51,20 +50,28 @@ class Draft:
         return graph
 
 
-def matrix_of(graph: Graph, backwards: bool = False) -> "sparse.csr_array[np.bool_]":
-    offsets, pages = graph.backlinks if backwards else graph.links
+def link_matrix(size: int, sources: ArrayLike, targets: ArrayLike) -> Matrix:
+    """The matrix of these links, without self-links and repeats."""
+    rows, columns = np.asarray(sources, np.int32), np.asarray(targets, np.int32)
+    matrix = sparse.coo_array((rows != columns, (rows, columns)), shape=(size, size)).tocsr()
+    matrix.eliminate_zeros()
+    return matrix
+
+
+def matrix_of(graph: Graph) -> Matrix:
+    offsets, pages = graph.links
     shape = (len(graph), len(graph))
     return sparse.csr_array((np.ones(len(pages), bool), pages, offsets.astype(np.int32)), shape=shape)
 
 
-def largest_component(matrix: "sparse.csr_array[np.bool_]") -> NDArray[np.bool_]:
+def largest_component(matrix: Matrix) -> NDArray[np.bool_]:
     """Which pages lie in the largest strongly connected component."""
     labels = components(matrix)
     inside: NDArray[np.bool_] = labels == np.bincount(labels).argmax()
     return inside
 
 
-def components(matrix: "sparse.csr_array[np.bool_]") -> NDArray[np.int32]:
+def components(matrix: Matrix) -> NDArray[np.int32]:
     """The strongly connected component of each page."""
     return csgraph.connected_components(unweighted(matrix.indices, matrix.indptr), connection="strong")[1]
 
@@ -82,21 +89,6 @@ def plain_title(title: str) -> str:
 
 def one_line(title: str) -> str:
     return unicodedata.normalize("NFC", " ".join(title.split()))
-
-
-def _between(matrix: "sparse.csr_array[np.bool_]", keep: NDArray[np.bool_]) -> "sparse.csr_array[np.bool_]":
-    """`matrix[keep][:, keep]`, in one pass and with one copy."""
-    renumbered = np.where(keep, np.cumsum(keep, dtype=np.int32) - 1, -1)
-    pages, ends, end = np.empty(matrix.nnz, np.int32), np.empty(len(keep), np.int32), 0
-    for start in range(0, len(keep), ROWS):
-        rows, offsets = slice(start, start + ROWS), matrix.indptr[start : start + ROWS + 1]
-        linked = renumbered.take(matrix.indices[offsets[0] : offsets[-1]])
-        kept = np.flatnonzero((linked >= 0) & np.repeat(keep[rows], np.diff(offsets)))
-        pages[end : end + len(kept)] = linked[kept]
-        ends[rows] = end + np.searchsorted(kept, offsets[1:] - offsets[0])
-        end += len(kept)
-    size, offsets = int(keep.sum()), np.append(np.int32(0), ends[keep])
-    return sparse.csr_array((np.ones(end, bool), pages[:end], offsets), shape=(size, size))
 
 
 def _adjacency(matrix: Any) -> Adjacency:

@@ -6,16 +6,17 @@ from harness.graph.store import Adjacency, Graph, Pages
 
 
 def detour(graph: Graph, start: int, end: int, avoid: int) -> list[int]:
-    """Of several, the one that takes the first link in page order. Empty if there is none."""
+    """The pages from `start` to `end`. Of several paths, the first in page order; empty if there is none."""
     ahead, behind = [np.array([start], np.int32)], [np.array([end], np.int32)]
-    while not len(meeting := np.intersect1d(ahead[-1], behind[-1])):
-        rings, links = (
-            (ahead, graph.links) if len(ahead[-1]) <= len(behind[-1]) else (behind, graph.backlinks)
-        )
+    while not np.isin(ahead[-1], behind[-1]).any():
+        if len(ahead[-1]) <= len(behind[-1]):
+            rings, links = ahead, graph.links
+        else:
+            rings, links = behind, graph.backlinks
         rings.append(np.setdiff1d(_neighbours(links, rings[-1]), np.concatenate([*rings, [avoid]])))
         if not len(rings[-1]):
             return []
-    on_the_way = [meeting]
+    on_the_way = [np.intersect1d(ahead[-1], behind[-1])]
     for ring in reversed(ahead[:-1]):
         on_the_way.insert(0, ring[np.isin(ring, _neighbours(graph.backlinks, on_the_way[0]))])
     path = [start]

@@ -18,14 +18,14 @@ Item = TypeVar("Item")
 
 UNREACHABLE = -1
 BATCH = 64
-MOST_HELD = 1024  # items in a batch, however few their targets
+MAX_BATCH_ITEMS = 1024  # items in a batch, however few their targets
 CACHE_BYTES = 256 << 20
 CHUNK = 1 << 16  # links gathered at a time: few enough to stay in the processor's cache
 PUSH_COST = 8  # of following one link backwards, in links followed forwards
 
 
 class Distances:
-    """Remembers the most recently used targets, up to `cache_bytes` but at least one batch."""
+    """A cache of distances by target. It keeps the latest, up to `cache_bytes` but at least one batch."""
 
     def __init__(self, graph: Graph, cache_bytes: int = CACHE_BYTES) -> None:
         self.graph = graph
@@ -37,11 +37,11 @@ class Distances:
         return self.to_each([target])[target]
 
     def known(self, target: int | None) -> DistancesTo | None:
-        """Those that need no search."""
+        """The distances to this target, if they are in the cache."""
         return None if target is None else self._known.get(target)
 
     def to_each(self, targets: Iterable[int]) -> dict[int, DistancesTo]:
-        """Up to 64 targets cost little more than one, so ask for them together."""
+        """The distances to each target. Up to 64 cost little more than one, so ask for them together."""
         wanted = list(dict.fromkeys(targets))
         with self._lock:
             missing = [target for target in wanted if target not in self._known]
@@ -69,8 +69,9 @@ class Distances:
             return [(item, found[pages[target(item)]]) for item in held]
 
         for item in items:
-            if (title := target(item)) not in pages or len(held) == MOST_HELD:
-                if len(pages) == BATCH or len(held) == MOST_HELD:
+            title = target(item)
+            if title not in pages or len(held) == MAX_BATCH_ITEMS:
+                if len(pages) == BATCH or len(held) == MAX_BATCH_ITEMS:
                     yield release()
                     held, pages = [], {}
                 pages[title] = self.graph.page(title)

@@ -8,13 +8,12 @@ from xml.sax.saxutils import escape
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from harness.errors import InputError
 from harness.files import replacing_file
 from harness.graph.meter import meter
-from harness.graph.store import ROWS, Adjacency, Graph, Pages
+from harness.graph.store import Adjacency, Graph, Pages
 
 CHUNK = 1 << 20  # links
 ENDINGS = {".parquet": "parquet", ".graphml": "graphml", ".nkb": "networkit", ".nkbg": "networkit"}
@@ -60,15 +59,14 @@ def _graphml(graph: Graph, path: Path) -> list[Path]:
             text = escape(NOT_XML.sub("\ufffd", title))
             file.write(f'<node id="n{page}"><data key="title">{text}</data></node>\n'.encode())
         for sources, targets in _links(graph):
-            start, end = (pa.array(pages).cast(pa.string()) for pages in (sources, targets))
-            lines = pc.binary_join_element_wise('<edge source="n', start, '" target="n', end, '"/>\n', "")
-            file.write("".join(lines.to_pylist()).encode())
+            for source, target in zip(sources.tolist(), targets.tolist(), strict=True):
+                file.write(b'<edge source="n%d" target="n%d"/>\n' % (source, target))
         file.write(b"</graph>\n</graphml>\n")
     return [path]
 
 
 def _networkit(graph: Graph, path: Path) -> list[Path]:
-    """The format has no place for titles, so they go in a file beside it."""
+    """NetworKit's binary format. It has no place for titles, so they go in a file beside it."""
     beside = path.with_name(f"{path.stem}.titles.parquet")
     with replacing_file(path) as file, replacing_file(beside) as titles:
         file.write(bytes(NKB_HEADER.size + len(graph)))  # Each page has a byte of flags, and none is set.
@@ -86,15 +84,10 @@ def _networkit(graph: Graph, path: Path) -> list[Path]:
     return [path, beside]
 
 
-def _counted_rows(links: Adjacency) -> Iterator[Pages]:
-    """For each page, the number of its neighbours and then the neighbours."""
-    with meter("Writing links", len(links.pages)) as progress:
-        for start in range(0, len(links.offsets) - 1, ROWS):
-            offsets = links.offsets[start : start + ROWS + 1]
-            yield np.insert(
-                links.pages[offsets[0] : offsets[-1]], offsets[:-1] - offsets[0], np.diff(offsets)
-            )
-            progress(int(offsets[-1]))
+def _counted_rows(links: Adjacency) -> list[Pages]:
+    """For each page, the number of its neighbours and then the neighbours; in chunks."""
+    numbers = np.insert(links.pages, links.offsets[:-1], np.diff(links.offsets))
+    return np.array_split(numbers, len(numbers) // CHUNK + 1)
 
 
 def _varints(numbers: Pages) -> bytes:

@@ -1,15 +1,16 @@
-"""What a reader collects as it streams, at 8 bytes a link and with no Python for each."""
+"""What a reader collects as it streams: ids, links and a count of what it dropped."""
 
+from array import array
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import sparse
 
 from harness.errors import InputError
+from harness.graph.build import Matrix, link_matrix
 from harness.graph.store import Pages
 
 Numbers = NDArray[np.integer[Any]]
@@ -18,7 +19,6 @@ MISSING = -1
 MAX_ID = 2**32 - 1
 MAX_LINKS = 2**31 - 1
 MAX_TITLE = 1000  # characters; MediaWiki allows 255 bytes
-CHUNK = 1 << 18  # links worked on at a time, so that no step copies them all
 
 
 @dataclass
@@ -32,13 +32,13 @@ class Dropped:
 
 
 class IdTable:
-    """From a source's own ids, which may be sparse, to numbers. An id not yet set gives MISSING."""
+    """A map from a source's own ids, which may be sparse, to numbers. An id not yet set gives MISSING."""
 
-    BITS = 8  # a block of 256 ids takes memory only once one of them is set
+    BLOCK = 256  # ids; a block takes memory only once one of them is set
 
     def __init__(self) -> None:
-        self._block_of = np.zeros((MAX_ID >> self.BITS) + 1, np.int32)  # block 0 stays all MISSING
-        self._values = np.full(1 << self.BITS, MISSING, np.int32)
+        self._block_of = np.zeros(MAX_ID // self.BLOCK + 1, np.int32)  # block 0 stays all MISSING
+        self._values = np.full(self.BLOCK, MISSING, np.int32)
         self._blocks = 1
 
     def __getitem__(self, ids: Numbers) -> Pages:
@@ -46,20 +46,20 @@ class IdTable:
 
     def __setitem__(self, ids: Numbers, values: Numbers) -> None:
         ids = self._checked(ids)
-        blocks = ids >> self.BITS
+        blocks = ids // self.BLOCK
         fresh = np.unique(blocks[self._block_of[blocks] == 0])
         self._block_of[fresh] = np.arange(self._blocks, self._blocks + len(fresh))
         self._blocks += len(fresh)
-        if (short := (self._blocks << self.BITS) - len(self._values)) > 0:
-            room = np.full(max(short, len(self._values) // 4), MISSING, np.int32)
-            self._values = np.concatenate([self._values, room])
+        lacking = self._blocks * self.BLOCK - len(self._values)
+        if lacking > 0:
+            self._values = np.pad(
+                self._values, (0, max(lacking, len(self._values) // 4)), constant_values=MISSING
+            )
         self._values[self._places(ids)] = values
 
     def _places(self, ids: NDArray[np.int64]) -> NDArray[np.int64]:
-        places = self._block_of.take(ids >> self.BITS).astype(np.int64)
-        places <<= self.BITS
-        places |= ids & ((1 << self.BITS) - 1)
-        return places
+        block, within = np.divmod(ids, self.BLOCK)
+        return self._block_of[block].astype(np.int64) * self.BLOCK + within
 
     @staticmethod
     def _checked(ids: Numbers) -> NDArray[np.int64]:
@@ -70,71 +70,39 @@ class IdTable:
         return ids.astype(np.int64, copy=False)
 
 
-class Links:
-    """Each link is one number, its source in the high half, so one sort in place groups them all."""
+class LinkCollector:
+    """The links that were read so far, as pairs of numbers, at 8 bytes a link."""
 
     def __init__(self, dropped: Dropped) -> None:
         self._dropped = dropped
-        self._keys = bytearray()  # grows without a copy
+        self._sources, self._targets = array("i"), array("i")  # These grow without a copy.
 
     def add(self, sources: Numbers, targets: Numbers) -> None:
-        self._keys += _keys(sources, targets).data
-        if len(self._keys) // 8 > MAX_LINKS:
+        self._sources.frombytes(sources.astype(np.int32, copy=False).tobytes())
+        self._targets.frombytes(targets.astype(np.int32, copy=False).tobytes())
+        if len(self._sources) > MAX_LINKS:
             raise InputError(f"The graph has over {MAX_LINKS:,} links, the limit. Give a part of it.")
 
-    def matrix(self, size: int, pages: Numbers | None = None) -> "sparse.csr_array[np.bool_]":
-        """Uses the links up. `pages` gives the page, or MISSING, for each number that was added."""
-        keys, self._keys = np.frombuffer(self._keys, np.int64), bytearray()
-        keys = _overwrite(keys, self._between_pages(keys, pages))
-        keys.sort()
-        count = len(keys)
-        keys = _overwrite(keys, _without_repeats(keys))
-        self._dropped.links["repeats"] += count - len(keys)
-        offsets = np.searchsorted(keys, np.arange(size + 1, dtype=np.int64) << 32).astype(np.int32)
-        return sparse.csr_array(
-            (np.ones(len(keys), bool), keys.astype(np.int32), offsets), shape=(size, size)
-        )
-
-    def _between_pages(self, keys: Numbers, pages: Numbers | None) -> Iterator[Numbers]:
-        for start in range(0, len(keys), CHUNK):
-            chunk = keys[start : start + CHUNK]
-            sources: Numbers = chunk >> 32
-            targets: Numbers = chunk & 0xFFFFFFFF
-            if pages is not None:
-                sources, targets = pages.take(sources), pages.take(targets)
-            whole = (sources >= 0) & (targets >= 0)
-            keep = whole & (sources != targets)
-            self._dropped.links["to or from a page that is missing"] += len(chunk) - int(whole.sum())
-            self._dropped.links["to their own page"] += int(whole.sum() - keep.sum())
-            yield _keys(sources, targets)[keep]
-
-
-def _keys(sources: Numbers, targets: Numbers) -> NDArray[np.int64]:
-    keys = sources.astype(np.int64)
-    keys <<= 32
-    keys |= targets
-    return keys
-
-
-def _without_repeats(keys: Numbers) -> Iterator[Numbers]:
-    last = MISSING
-    for start in range(0, len(keys), CHUNK):
-        chunk = keys[start : start + CHUNK]
-        fresh, last = chunk[np.diff(chunk, prepend=last) != 0], int(chunk[-1])
-        yield fresh
-
-
-def _overwrite(keys: NDArray[np.int64], parts: Iterator[Numbers]) -> NDArray[np.int64]:
-    """Each part is a copy, and no longer than the stretch of `keys` that it came from."""
-    end = 0
-    for part in parts:
-        keys[end : end + len(part)] = part
-        end += len(part)
-    return keys[:end]
+    def matrix(self, size: int, pages: Pages | None = None) -> Matrix:
+        """The links as a matrix, which uses them up. `pages` gives the page, or MISSING, for each number."""
+        sources, targets = np.asarray(self._sources), np.asarray(self._targets)
+        del self._sources, self._targets
+        if pages is not None:
+            sources = pages[sources]
+            targets = pages[targets]
+        has_both_pages = (sources != MISSING) & (targets != MISSING)
+        sources = sources[has_both_pages]
+        targets = targets[has_both_pages]
+        matrix = link_matrix(size, sources, targets)
+        self_links = int((sources == targets).sum())
+        self._dropped.links["to or from a page that is missing"] += len(has_both_pages) - len(sources)
+        self._dropped.links["to their own page"] += self_links
+        self._dropped.links["repeats"] += len(sources) - self_links - matrix.nnz
+        return matrix
 
 
 def distinct_titles(titles: list[str], ids: Numbers) -> list[str]:
-    """Records name pages by title, so pages that share one, or have none, get their id after it."""
+    """Add its id to each title that is shared or blank, since records name pages by title."""
     check_lengths(titles)
     while len(set(titles)) < len(titles) or not all(titles):
         uses = Counter(titles)
@@ -146,7 +114,8 @@ def distinct_titles(titles: list[str], ids: Numbers) -> list[str]:
 
 
 def check_lengths(titles: Sequence[str]) -> None:
-    if len(longest := max(titles, key=len, default="")) > MAX_TITLE:
+    longest = max(titles, key=len, default="")
+    if len(longest) > MAX_TITLE:
         raise InputError(
             f"The title {longest[:60]!r}... is over {MAX_TITLE:,} characters, the limit. Shorten it."
         )

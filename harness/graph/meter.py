@@ -15,7 +15,7 @@ PLAIN_EVERY = 10.0  # seconds
 
 @contextmanager
 def meter(label: str, total: int | None = None) -> Iterator[Callable[[int], None]]:
-    """Yields a function that takes how much is done. Without a total, the bar only shows life."""
+    """A progress bar, as a function that takes how much is done. Without a total, the bar only moves."""
     screen = Console(stderr=True)
     columns = (TextColumn("{task.description}", markup=False), BarColumn(), TaskProgressColumn())
     printed = time.monotonic()

@@ -11,18 +11,18 @@ from harness.errors import InputError
 
 FILE = "redirects.arrow"
 
-Table = Any  # of pyarrow, with the columns `name` and `page`
+ArrowTable = Any  # of pyarrow, with the columns `name` and `page`
 
 
-def write_redirects(folder: Path, redirects: Table) -> None:
+def write_redirects(folder: Path, redirects: ArrowTable) -> None:
     import pyarrow as pa
 
     with pa.ipc.new_file(str(folder / FILE), redirects.schema) as writer:
         writer.write_table(redirects.sort_by("name").combine_chunks())
 
 
-def read_redirects(folder: Path) -> Table | None:
-    """Memory-mapped, and sorted by name."""
+def read_redirects(folder: Path) -> ArrowTable | None:
+    """The redirects of the graph in a folder, if it has any: memory-mapped, and sorted by name."""
     if not (folder / FILE).exists():
         return None
     import pyarrow as pa
@@ -33,14 +33,14 @@ def read_redirects(folder: Path) -> Table | None:
         raise InputError(f"{folder / FILE} is damaged ({error}). Create its suite again.") from None
 
 
-def only_to(redirects: Table, keep: NDArray[np.bool_]) -> Table:
+def only_to(redirects: ArrowTable, keep: NDArray[np.bool_]) -> ArrowTable:
     """The redirects to the pages that are kept, with those pages' new ids."""
     pages = redirects["page"].to_numpy()
     renumbered = (np.cumsum(keep, dtype=np.int32) - 1)[pages]
     return redirects.set_column(1, "page", [renumbered]).filter(keep[pages])
 
 
-def follow(redirects: Table, name: str) -> int | None:
+def follow(redirects: ArrowTable, name: str) -> int | None:
     names = redirects["name"]
     place = bisect.bisect_left(names, name, key=lambda scalar: scalar.as_py())
     found = place < len(names) and names[place].as_py() == name

@@ -8,7 +8,7 @@ from urllib.parse import unquote, unquote_plus
 
 from harness.errors import InputError
 from harness.graph import Graph
-from harness.graph.redirects import Table, follow, read_redirects
+from harness.graph.redirects import ArrowTable, follow, read_redirects
 
 ARTICLE_URL = re.compile(r"(?:https?://[^/\s]+|[\w.-]+\.\w+)?/wiki/([^#]+)", re.IGNORECASE)
 SCRIPT_URL = re.compile(r"\S*/index\.php\?(?:[^#]*&)?title=([^&#]+)")
@@ -20,13 +20,17 @@ SHOWN = 80  # characters of a title in a message
 
 
 class Resolver:
-    """An exact title always wins: some hold an underscore or a %, and some differ only in case."""
+    """Finds the page that a title, or its address, names.
+
+    An exact title always wins: some hold an underscore or a %, and some differ only in case.
+    """
 
     def __init__(self, graph: Graph) -> None:
         self.graph = graph
 
     def find(self, text: str) -> int | None:
-        if (page := self.graph.titles.find(text)) is not None or len(text) > MAX_TEXT:
+        page = self.graph.titles.find(text)
+        if page is not None or len(text) > MAX_TEXT:
             return page
         forms = list(dict.fromkeys(filter(None, _forms(text))))
         recased = [form[0].swapcase() + form[1:] for form in forms]
@@ -38,14 +42,14 @@ class Resolver:
         return None
 
     def page(self, text: str) -> int:
-        """Raises InputError, with the nearest titles."""
+        """Like `find`, but an unknown title is an InputError that names the nearest ones."""
         page = self.find(text)
         if page is None:
             raise InputError(self.unknown(text))
         return page
 
     def nearest(self, text: str, count: int = 3) -> list[str]:
-        """Reads every title, so it takes a second or two on all of English Wikipedia."""
+        """The titles most like this text. It reads them all: a second or two on English Wikipedia."""
         from rapidfuzz import fuzz, process
 
         wanted = _tidy(_decoded(text[:MAX_TEXT])[0].replace("_", " ")).casefold()[: 4 * SHOWN]
@@ -58,13 +62,15 @@ class Resolver:
         """What to tell someone who asked for a page that is not there."""
         near = self.nearest(text) if suggest else []
         fix = f"Nearest: {', '.join(map(repr, near))}." if near else "Check its spelling, and the suite."
-        return f"There is no page {text[:SHOWN] + '...' * (len(text) > SHOWN)!r}. {fix}"
+        if len(text) > SHOWN:
+            text = f"{text[:SHOWN]}..."
+        return f"There is no page {text!r}. {fix}"
 
     def _redirected(self, name: str) -> int | None:
         return None if self._redirects is None else follow(self._redirects, name)
 
     @cached_property
-    def _redirects(self) -> Table | None:
+    def _redirects(self) -> ArrowTable | None:
         return read_redirects(self.graph.folder)
 
     @cached_property

@@ -33,9 +33,11 @@ def degrees(links: Adjacency) -> Degrees:
 
 
 def histogram(graph: Graph) -> Histogram:
-    """Exact for a small graph, else from a fixed sample of targets."""
+    """The histogram of distances: exact for a small graph, else from a fixed sample of targets."""
     small = len(graph) <= MAX_TARGETS and len(graph) * graph.info.links <= WORK
-    targets = np.random.default_rng(0).permutation(len(graph))[: None if small else BATCH].tolist()
+    targets = np.random.default_rng(0).permutation(len(graph)).tolist()
+    if not small:
+        targets = targets[:BATCH]
     pairs: Counter[int] = Counter()
     for start in range(0, len(targets), BATCH):
         for distances in search(graph, targets[start : start + BATCH]):

@@ -18,9 +18,8 @@ from harness.records import GraphInfo
 
 Pages = NDArray[np.int32]
 
-MOST_HELD = 1_000_000  # titles; a larger graph's are always read from its file
+MAX_HELD = 1_000_000  # titles; a larger graph's are always read from its file
 ROWS = 1 << 14  # pages worked on at a time
-MOST_FOUND = 4096  # titles that a search remembers, since each game of a task looks up the same two
 
 
 class Adjacency(NamedTuple):
@@ -45,7 +44,6 @@ class Titles:
         self._starts, self._ends = offsets[:-1], offsets[1:]
         self._order = order  # ids sorted by title
         self._held: NDArray[Any] | None = None
-        self._found: dict[str, int] = {}
 
     def __len__(self) -> int:
         return len(self._order)
@@ -58,39 +56,33 @@ class Titles:
 
     def hold(self) -> None:
         """Keep them as strings, at about 80 bytes each, which makes `of` several times faster."""
-        if self._held is None and len(self) <= MOST_HELD:
+        if self._held is None and len(self) <= MAX_HELD:
             self._held = np.array(self.all(), object)
 
     def of(self, pages: Pages) -> list[str]:
         if self._held is not None:
             held: list[str] = self._held.take(pages).tolist()
             return held
-        text, spans = self.text, zip(self._starts[pages].tolist(), self._ends[pages].tolist(), strict=True)
-        return b"".join([text[start:end] for start, end in spans]).decode().split("\n")[:-1]
+        return [self[page] for page in pages.tolist()]
 
     def all(self) -> list[str]:
         return str(self.text, "utf-8").split("\n")[:-1]
 
     def is_indexed(self) -> bool:
+        """Whether the offsets match the text."""
         ends = np.flatnonzero(np.asarray(self.text) == ord("\n")) + 1
         return np.array_equal(self._ends, ends) and not self._starts[:1].any()
 
     def find(self, title: str) -> int | None:
         """The id of exactly this title."""
-        page = self._found.get(title)
-        if page is None and (page := self._search(title)) is not None:
-            if len(self._found) >= MOST_FOUND:
-                self._found = {}
-            self._found[title] = page
-        return page
-
-    def _search(self, title: str) -> int | None:
         place = bisect.bisect_left(self._order.data, title, key=self.__getitem__)
         found = place < len(self) and self[self._order[place]] == title
         return int(self._order[place]) if found else None
 
 
 class Graph:
+    """The pages and links that are stored in a folder."""
+
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         try:

@@ -23,9 +23,9 @@ SPAN = struct.Struct("<qq")
 CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\ufeff]")
 
 
-def one_line(text: str) -> str:
-    """So that no page can pass for a part of the prompt, or steer a terminal."""
-    return " ".join((text if text.isprintable() else CONTROL.sub(" ", text)).split())
+def _printable_line(text: str) -> str:
+    """Text on one line without control characters, so that it can't pass for the prompt or steer a terminal."""
+    return " ".join(CONTROL.sub(" ", text).split())
 
 
 def write_text(graph: Graph, texts: Iterable[tuple[int, str]]) -> None:
@@ -39,13 +39,14 @@ def write_text(graph: Graph, texts: Iterable[tuple[int, str]]) -> None:
             for page, text in texts:
                 if not sizes[page]:
                     starts[page] = unsorted.tell()
-                    sizes[page] = unsorted.write(one_line(text).encode(errors="replace"))
+                    sizes[page] = unsorted.write(_printable_line(text).encode(errors="replace"))
             offsets = np.append(0, sizes.cumsum()).astype("<i8").tobytes()
             sha = hashlib.sha256(graph.hash.encode() + offsets)
             file.write(bytes(HASH_BYTES) + offsets)
             for page in np.flatnonzero(sizes).tolist():
                 unsorted.seek(starts[page])
-                sha.update(data := unsorted.read(sizes[page]))
+                data = unsorted.read(sizes[page])
+                sha.update(data)
                 file.write(data)
             file.seek(0)
             file.write(sha.digest())
@@ -58,7 +59,7 @@ def pages_without_text(graph: Graph) -> int:
 
 
 def text_hash(graph: Graph) -> str | None:
-    """None if the graph has no text. Reads all of it, and refuses text that no longer has its hash."""
+    """The hash of a graph's text, or None if it has none. Text that no longer has its hash is refused."""
     path = graph.folder / FILE
     if not path.is_file():
         return None
@@ -68,7 +69,7 @@ def text_hash(graph: Graph) -> str | None:
 
 @lru_cache(maxsize=16)
 def _checked(path: Path, graph: str, state: tuple[int, ...]) -> str:
-    """The runs of a study share one reading, as long as the file's `state` stays."""
+    """Check the file's hash. The runs of a study share one check, as long as its `state` stays."""
     with path.open("rb") as file:
         stored = file.read(HASH_BYTES)
         sha = hashlib.file_digest(file, lambda: hashlib.sha256(graph.encode()))

@@ -4,16 +4,16 @@ from typing import Literal
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import sparse
 from scipy.sparse import csgraph
 
-from harness.graph.build import Draft, components, largest_component, unweighted
+from harness.graph.build import Draft, Matrix, components, largest_component, unweighted
 from harness.graph.gather import Dropped
 
 Keep = Literal["component", "pruned", "all"]
 
 
 def trim(draft: Draft, keep: Keep, dropped: Dropped) -> Draft:
+    """The part of the graph that `--keep` names."""
     if keep == "component":
         return cut(draft, largest_component(draft.matrix), "outside the largest component", dropped)
     if keep == "pruned":
@@ -22,6 +22,7 @@ def trim(draft: Draft, keep: Keep, dropped: Dropped) -> Draft:
 
 
 def cut(draft: Draft, keep: NDArray[np.bool_], reason: str, dropped: Dropped) -> Draft:
+    """The subgraph of the pages to keep. The rest is counted under `reason`."""
     smaller = draft.only(keep)
     dropped.pages[reason] += len(draft.titles) - len(smaller.titles)
     dropped.links[reason] += draft.matrix.nnz - smaller.matrix.nnz
@@ -29,7 +30,7 @@ def cut(draft: Draft, keep: NDArray[np.bool_], reason: str, dropped: Dropped) ->
     return smaller
 
 
-def without_dead_ends(matrix: "sparse.csr_array[np.bool_]") -> NDArray[np.bool_]:
+def without_dead_ends(matrix: Matrix) -> NDArray[np.bool_]:
     """What is left when pages without links are removed until none is: the pages that lead to a cycle."""
     labels = components(matrix)
     on_cycle = np.flatnonzero(np.bincount(labels)[labels] > 1).astype(np.int32)
@@ -41,9 +42,7 @@ def without_dead_ends(matrix: "sparse.csr_array[np.bool_]") -> NDArray[np.bool_]
     return keep[:extra]
 
 
-def ball(
-    matrix: "sparse.csr_array[np.bool_]", centre: int, radius: int, most: int | None
-) -> NDArray[np.bool_]:
+def ball(matrix: Matrix, centre: int, radius: int, most: int | None) -> NDArray[np.bool_]:
     """The pages within `radius` links of `centre`. A ring that does not fit keeps its most linked pages."""
     inside = np.zeros(matrix.shape[0], bool)
     inside[centre] = True

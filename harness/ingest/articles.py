@@ -17,7 +17,7 @@ NOT_PROSE = re.compile(
 )
 SPACE_BEFORE_LINK = re.compile(r'(?<=[(\[“]) +|(?<=[ (]") +(?=\w)')
 FULL_LINE = 70  # characters, with the word that no longer fitted; the browser broke lines at about 74
-FEWEST_WORDS = 6
+MIN_WORDS = 6
 
 
 def is_article(text: str) -> bool:
@@ -31,7 +31,7 @@ def prose(article: str) -> str:
 
 
 def _paragraph(lines: Sequence[str]) -> str:
-    """The one that opens a block, if any. A picture or a list may follow it without a blank line."""
+    """The paragraph that opens a block, if any. A picture or a list may follow it without a blank line."""
     lines = _before_picture(lines)
     count = 0
     while count < len(lines) and INDENTED.match(lines[count]):
@@ -40,14 +40,14 @@ def _paragraph(lines: Sequence[str]) -> str:
         count += 1
     words = " ".join(lines[:count]).split()
     text = FOOTNOTE_MARK.sub("", " ".join(words))
-    is_caption = " ".join(" ".join(lines).split()).count(" ".join(words[:FEWEST_WORDS])) > 1 and count < 6
-    is_sentence = len(words) >= FEWEST_WORDS and SENTENCE_END.search(text) and not NOT_PROSE.match(text)
+    is_caption = " ".join(" ".join(lines).split()).count(" ".join(words[:MIN_WORDS])) > 1 and count < 6
+    is_sentence = len(words) >= MIN_WORDS and SENTENCE_END.search(text) and not NOT_PROSE.match(text)
     is_table = any("    " in line.strip() for line in lines[:count])
     return text if is_sentence and not (is_caption or is_table) else ""
 
 
 def _before_picture(lines: Sequence[str]) -> Sequence[str]:
-    """A picture is its caption, the word Enlarge, and as a rule its caption again."""
+    """The lines above a picture, which is its caption, the word Enlarge, and as a rule its caption again."""
     bare = [line.strip() for line in lines]
     if "Enlarge" not in bare:
         return lines

@@ -1,17 +1,22 @@
-"""From delimited text to columns, in pyarrow."""
+"""From the regular rows of a dump, which a program wrote, to typed columns of pyarrow."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 import pyarrow as pa
 from pyarrow import csv
 
-Table = Any  # of pyarrow
+ArrowTable = Any  # of pyarrow
 Array = Any
 
 
-def parse_block(block: bytes, width: int, columns: Mapping[str, tuple[int, Any]], **dialect: Any) -> Table:
-    """`columns` gives each one's place and type. No text is ever null: `NULL` and `NaN` are titles."""
+def parse_block(
+    block: bytes, width: int, columns: Mapping[str, tuple[int, Any]], **dialect: Any
+) -> ArrowTable:
+    """Parse rows of `width` cells. `columns` gives the place and the type of those that are wanted.
+
+    No text is ever null: `NULL` and `NaN` are titles.
+    """
     names = [f"unused {place}" for place in range(width)]
     for name, (place, _) in columns.items():
         names[place] = name
@@ -25,17 +30,3 @@ def parse_block(block: bytes, width: int, columns: Mapping[str, tuple[int, Any]]
             null_values=[],
         ),
     )
-
-
-def unquoted(title: str, signs: Iterable[str] = ('""',)) -> str:
-    """In a tab-separated file, quotes are the title's own unless one of `signs` shows why a writer added them."""
-    inner = title[1:-1]
-    added = title[:1] == title[-1:] == '"' and any(sign in inner for sign in signs)
-    return inner.replace('""', '"') if added and '"' not in inner.replace('""', "") else title
-
-
-def texts(array: Array, errors: str = "strict") -> Iterator[str]:
-    """A slice at a time: millions of Python strings are large."""
-    for start in range(0, len(array), 1 << 16):
-        for value in array.slice(start, 1 << 16).to_numpy(zero_copy_only=False):
-            yield value if isinstance(value, str) else value.decode(errors=errors)

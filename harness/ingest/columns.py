@@ -12,15 +12,8 @@ from harness.ingest.hints import NO_HINTS, Hints
 
 log = logging.getLogger(__name__)
 
-PAGE_WORDS = (
-    "title",
-    "pagetitle",
-    "page",
-    "article",
-    "",
-    "url",
-    "name",
-)  # Beside source_title, source is an id.
+# What may follow a word such as source, best first: beside source_title, source is an id.
+PAGE_WORDS = ("title", "pagetitle", "page", "article", "", "url", "name")
 PAIR = {
     column: [word + ending for ending in PAGE_WORDS for word in words]
     for column, words in {
@@ -35,6 +28,8 @@ Places = dict[str, dict[str, int]]  # by column: each name that may stand for it
 
 
 class Columns(NamedTuple):
+    """The columns that are wanted from a table."""
+
     usual: Mapping[str, Sequence[str]]
     """Each column's usual names, best first, as `key` writes them."""
     unnamed: Sequence[str]
@@ -48,7 +43,10 @@ class Columns(NamedTuple):
         return self._replace(hints=hints)
 
     def places(self, names: Sequence[str]) -> Places:
-        """A name from `--column` has no rival, and serves no other column. Of equal names the first counts."""
+        """Where each column stands among these names. Of equal names the first counts.
+
+        A name from `--column` has no rival, and serves no other column.
+        """
         whole = {key(name): place for place, name in reversed(list(enumerate(names)))}
         endings = _endings(names)
         taken = {key(name) for column, name in self.hints.columns if column in self.usual}
@@ -59,15 +57,15 @@ class Columns(NamedTuple):
             places = _among(free, whole)
             if column in self.nested or (column in self.required and not places):
                 places += _among(free, endings)
-            if places := chosen or places:
-                found[column] = {names[place].strip(): place for place in places}
+            if chosen or places:
+                found[column] = {names[place].strip(): place for place in chosen or places}
         return found
 
     def fit(self, places: Places) -> bool:
         return all(column in places for column in self.required)
 
     def missing(self, path: Path, names: Sequence[str]) -> InputError:
-        """For a file with these names, which lacks a required column."""
+        """The error for a file with these names, which lacks a required column."""
         places = self.places(names)
         present = [column for column in self.required if column in places]
         absent = [column for column in self.required if column not in places] or self.required
@@ -88,12 +86,29 @@ class Columns(NamedTuple):
                 instead = f": its {column} is read from {read}" if read else ""
                 log.warning("%s has no column %s%s.", path, " or ".join(given), instead)
 
+    def warn_of_rivals(self, path: Path, places: Places) -> None:
+        """Say which of several names for a column is read, where there is no graph to check them against."""
+        self.warn_of_unused_hints(path, places)
+        for column, (best, *others) in places.items():
+            # Beside source_title, source is only an id.
+            if rivals := [name for name in others if key(name)[:4] != key(best)[:4]]:
+                warn_of_choice(path, column, best, rivals)
+
+
+def warn_of_choice(path: Path, column: str, chosen: str, rivals: Sequence[str]) -> None:
+    log.warning(
+        f"{path} has the columns {listed([chosen, *rivals])}: its {column} is read from {chosen}. "
+        f"To change that, give --column {column}={rivals[0]}."
+    )
+
 
 def key(name: str) -> str:
+    """A column's name without case, spaces or punctuation."""
     return re.sub(r"[\W_]+", "", name).casefold()
 
 
 def listed(names: Sequence[str]) -> str:
+    """Names for a sentence: a, b and c."""
     return " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))
 
 

@@ -23,19 +23,20 @@ DAMAGE = (
     zipfile.BadZipFile,
     zlib.error,
 )
+CHECK_ENDING = "It is cut short or corrupt, or has the wrong ending: get a whole copy, or rename it."
 
 
 class DamagedError(InputError):
-    """A download that raises this is not worth keeping."""
+    """A file is cut short or corrupt. If it was downloaded, it is not worth keeping."""
 
 
 @contextmanager
-def reading(place: object) -> Iterator[None]:
+def reading(place: object, fix: str = "It is cut short or corrupt: get a whole copy.") -> Iterator[None]:
+    """Turn a library's complaint about a file into a `DamagedError`."""
     try:
         yield
     except DAMAGE as error:
         if isinstance(error, OSError) and error.errno and error.filename:  # the system's refusal, not damage
             raise
         cause = " ".join(str(error).split())[:200] or type(error).__name__
-        fix = "It is cut short or corrupt: get a whole copy."
         raise DamagedError(f"Could not read {place} ({cause}). {fix}") from None

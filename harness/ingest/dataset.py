@@ -24,6 +24,7 @@ def is_data(name: str) -> bool:
 
 
 def files_of(folder: Path) -> list[Path]:
+    """The files of the train split, or of the only one."""
     require("data", "datasets")
     import datasets
 

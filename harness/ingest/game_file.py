@@ -9,7 +9,7 @@ from harness.errors import InputError
 from harness.game.recorded import Recording, Replayer
 from harness.graph.resolver import Resolver
 from harness.ingest.columns import PAIR, Columns, key, listed
-from harness.ingest.game_row import STEP_WORDS, BadRow, GameRows
+from harness.ingest.game_row import STEP_WORDS, BadRowError, GameRows
 from harness.ingest.hints import NO_HINTS, Hints
 from harness.ingest.json_rows import GROUP
 from harness.ingest.rows import MAX_LISTED, Problems, Row, skip_or_refuse
@@ -50,7 +50,7 @@ def read_games(
     """The episodes in the file's order, of one player or of all, and notes on what is odd in them."""
     reader = GameRows(Resolver(replayer.graph))
     table = SmallTable(path, COLUMNS.given(hints))
-    rows = table.rows({"source": reader.find, "target": reader.find, "path": reader.pages})
+    rows = table.rows_by_meaning({"source": reader.find, "target": reader.find, "path": reader.pages})
     if all(
         str(row.cells.get("path")).isdigit() and row.cells["path"] != row.cells.get("source") for row in rows
     ):
@@ -72,7 +72,10 @@ def read_games(
 
 
 def _of_player(path: Path, rows: list[Row], player: str | None) -> tuple[list[Row], list[str]]:
-    """A row's player is its cells in the columns of players that vary, joined by a slash."""
+    """The rows of one player, or all rows with a note on who is pooled.
+
+    A row's player is its cells in the columns of players that vary, joined by a slash.
+    """
     cells = [{name: c for name, c in row.choices("player").items() if isinstance(c, str)} for row in rows]
     names = list(dict.fromkeys(name for each in cells for name in each))
     names = [name for name in names if len({each[name] for each in cells if name in each}) > 1] or names[:1]
@@ -80,11 +83,9 @@ def _of_player(path: Path, rows: list[Row], player: str | None) -> tuple[list[Ro
     counts = Counter(players)
     if player is not None:
         if player not in counts:
-            fix = (
-                f"Choose among {_counted(counts)}."
-                if names
-                else "Name their column with --column player=NAME."
-            )
+            fix = "Name their column with --column player=NAME."
+            if names:
+                fix = f"Choose among {_counted(counts)}."
             raise InputError(f"{path} has no games of a player {player!r}. {fix}")
         return [row for row, name in zip(rows, players, strict=True) if name == player], []
     if len(counts) == 1:
@@ -99,7 +100,7 @@ def _of_player(path: Path, rows: list[Row], player: str | None) -> tuple[list[Ro
 def _games(
     rows: Iterable[Row], reader: GameRows, replayer: Replayer, omits_source: bool
 ) -> tuple[list[_Game], Problems]:
-    """Without those that start on their target, which are no race."""
+    """The sound games and the problems of the others. A game that starts on its target is neither."""
     games = []
     problems: Problems = []
     for row in rows:
@@ -107,9 +108,9 @@ def _games(
             recording, marker = reader.recording(row, omits_source, suggest=len(problems) < MAX_LISTED)
             if recording.source != recording.target:
                 if fault := replayer.fault(recording):
-                    raise BadRow(fault)
+                    raise BadRowError(fault)
                 games.append(_Game(row, recording, marker))
-        except BadRow as error:
+        except BadRowError as error:
             problems.append((row.number, str(error)))
     cut_off = replayer.unreachable(game.recording for game in games)
     problems += [
@@ -124,11 +125,9 @@ def _notes(games: Sequence[_Game], episodes: Sequence[Episode]) -> Iterator[str]
     if markers := Counter(game.marker[:40] for game in games if game.marker):
         yield f"these end markers are not counted as clicks: {_counted(markers)}."
     if lengths := Counter(episode.moves for episode in episodes if not episode.won):
-        clicks = (
-            " or ".join(map(str, sorted(lengths)))
-            if len(lengths) < 4
-            else f"{min(lengths)} to {max(lengths)}"
-        )
+        clicks = f"{min(lengths)} to {max(lengths)}"
+        if len(lengths) < 4:
+            clicks = " or ".join(map(str, sorted(lengths)))
         share = f"{lengths.total():,} of {len(episodes):,} games"
         yield f"{share} end short of the target, after {clicks} clicks: counted as lost."
     claims = [str(game.row.cells.get("won")).lower() in WINS for game in games]
@@ -140,4 +139,6 @@ def _notes(games: Sequence[_Game], episodes: Sequence[Episode]) -> Iterator[str]
 
 def _counted(counts: Counter[str]) -> str:
     shown = [f"{name} ({count:,})" for name, count in counts.most_common(MAX_SHOWN)]
-    return listed(shown + [f"{len(counts) - MAX_SHOWN:,} more"] * (len(counts) > MAX_SHOWN))
+    if len(counts) > MAX_SHOWN:
+        shown.append(f"{len(counts) - MAX_SHOWN:,} more")
+    return listed(shown)

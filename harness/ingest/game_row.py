@@ -23,11 +23,13 @@ ENDING_WORDS = (
 END_MARKER = re.compile(rf"[A-Z]+(_[A-Z]+)+(:.*)?|<.+>|\[.+\]|(?i:{ENDING_WORDS})(:.*)?")
 
 
-class BadRow(Exception):
-    pass
+class BadRowError(Exception):
+    """A row is no game on this graph. The message says why."""
 
 
 class GameRows:
+    """Turns the rows of a file of games into recordings."""
+
     def __init__(self, resolver: Resolver) -> None:
         self._resolver = resolver
         self.find = page_finder(resolver)
@@ -50,22 +52,22 @@ class GameRows:
     def recording(self, row: Row, omits_source: bool, suggest: bool) -> tuple[Recording, str | None]:
         """The game, and the end marker that closed its path."""
         if row.fault:
-            raise BadRow(row.fault)
+            raise BadRowError(row.fault)
         titles = self._titles(row.cells.get("path"))
         has_source = "source" in row.header.places
         for column in ("source", "target") if has_source else ("target",):
             if column not in row.cells:
-                raise BadRow(f"It has no {column}.")
+                raise BadRowError(f"It has no {column}.")
         if omits_source and has_source:
             titles = [row.cells["source"], *titles]
         if not titles:
-            raise BadRow("It has no path.")
+            raise BadRowError("It has no path.")
         first, *rest = titles
         source, target = (
             self._page(title, suggest) for title in (row.cells.get("source", first), row.cells["target"])
         )
         if self._page(first, suggest) != source:
-            raise BadRow(f"Its path starts at {first!r}, not at its source.")
+            raise BadRowError(f"Its path starts at {first!r}, not at its source.")
 
         kinds = _kinds(row, len(rest))
         marker = rest.pop() if rest and self._is_marker(rest[-1]) else None
@@ -79,10 +81,10 @@ class GameRows:
 
     def _page(self, title: object, suggest: bool) -> int:
         if not isinstance(title, str):
-            raise BadRow(f"{str(title)[:40]} is not a title.")
+            raise BadRowError(f"{str(title)[:40]} is not a title.")
         page = self.find(title)
         if page is None:
-            raise BadRow(self._resolver.unknown(title, suggest))
+            raise BadRowError(self._resolver.unknown(title, suggest))
         return page
 
     def _is_back(self, title: object) -> bool:
@@ -92,7 +94,7 @@ class GameRows:
         return isinstance(title, str) and bool(END_MARKER.fullmatch(title)) and self.find(title) is None
 
     def _titles(self, cell: Any) -> list[Any]:
-        """A list, one written out as text, or titles joined by a mark. Titles may hold such marks too."""
+        """The titles of a path: a list, one written out as text, or titles joined by a mark that they may hold."""
         steps = written_list(cell) if isinstance(cell, str) else cell
         if isinstance(steps, list):
             return [title for title in map(_title_of, steps) if title != ""]
@@ -106,7 +108,7 @@ class GameRows:
             pages = titles[:-1] if len(titles) > 1 and self._is_marker(titles[-1]) else titles
             if all(title == BACK_CLICK or self.find(title) is not None for title in pages):
                 return titles
-        return readings[:2][-1]  # the likeliest, for the message
+        return readings[1] if len(readings) > 1 else readings[0]  # the likeliest, for the message
 
 
 def _title_of(step: Any) -> Any:

@@ -1,10 +1,9 @@
 """Find the header of a delimited table."""
 
 import csv
-import io
 import logging
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 from harness.ingest.columns import Columns, Places
@@ -22,6 +21,8 @@ BELOW_ROWS = (
 
 
 class Header(NamedTuple):
+    """Where a table has its columns."""
+
     places: Places
     names: Sequence[str]
     """Its cells. In a table without a header, those of the first row."""
@@ -30,23 +31,21 @@ class Header(NamedTuple):
     """From 0. In a table without a header, the line before its first row."""
     delimiter: str = ","
 
-    @property
-    def width(self) -> int:
-        return len(self.names)
-
     def place(self, column: str) -> int:
         return next(iter(self.places[column].values()))
 
 
 def find_header(lines: Sequence[str], columns: Columns) -> Header | None:
     """The first line that names the required columns; failing that, the columns are told by their places."""
-    tables = {mark: [split_cells(line, mark) for line in lines[:HEADER_LINES]] for mark in DELIMITERS}
-    for line in range(len(lines[:HEADER_LINES])):
+    tables = {mark: [split_cells(line, mark) for line in lines] for mark in DELIMITERS}
+    for line in range(len(lines)):
         for mark, rows in tables.items():
-            if columns.fit(places := columns.places(rows[line])):
+            places = columns.places(rows[line])
+            if columns.fit(places):
                 above = [row for row in rows[:line] if len(row) == len(rows[line]) and all(row)]
-                if above := [row for row in above if not row[0].startswith("#")]:
-                    log.warning(BELOW_ROWS, line + 1, lines[line], len(above))
+                above = [row for row in above if not row[0].startswith("#")]
+                if above:
+                    log.warning(BELOW_ROWS, line + 1, lines[line].rstrip(), len(above))
                 return Header(places, [name.strip() for name in rows[line]], True, line, mark)
     for mark, rows in tables.items():
         first = next((line for line, row in enumerate(rows) if any(row) and not row[0].startswith("#")), None)
@@ -56,7 +55,7 @@ def find_header(lines: Sequence[str], columns: Columns) -> Header | None:
 
 
 def unnamed_places(columns: Columns, width: int) -> Places:
-    """Those that `--column` numbers from 1; or else the usual ones, if a row has just those."""
+    """The columns of a table without a header: as `--column` numbers them, or else in their usual order."""
     numbers = {str(place + 1): place for place in range(width)}
     places = {
         column: {name: numbers[name]}
@@ -70,14 +69,17 @@ def unnamed_places(columns: Columns, width: int) -> Places:
 
 def likely_names(lines: Sequence[str], columns: Columns) -> list[str]:
     """The cells of the line that is most like a header, for a message."""
-    rows = [split_cells(line, mark) for line in lines[:HEADER_LINES] for mark in DELIMITERS]
+    rows = [split_cells(line, mark) for line in lines for mark in DELIMITERS]
     return max(rows, key=lambda row: (len(columns.places(row)), len(row) > 1, any(row)))
 
 
-def csv_rows(text: str, delimiter: str, quoted: bool) -> "Reader":
-    """Spaces may stand around a quoted cell. Unless `quoted`, quotes belong to the titles."""
+def csv_rows(lines: Iterable[str], delimiter: str, quoted: bool) -> "Reader":
+    """Parse lines strictly, except that spaces may stand around a cell. Unless `quoted`, quotes are text."""
+    if quoted:
+        spaces = re.compile(f'" +(?=[{delimiter}]|$)')
+        lines = (spaces.sub('"', line) if '" ' in line else line for line in lines)
     return csv.reader(
-        io.StringIO(re.sub(f'" +(?=[{delimiter}\n]|$)', '"', text) if quoted else text),
+        lines,
         delimiter=delimiter,
         quoting=csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE,
         skipinitialspace=True,
@@ -87,6 +89,6 @@ def csv_rows(text: str, delimiter: str, quoted: bool) -> "Reader":
 
 def split_cells(line: str, delimiter: str) -> list[str]:
     try:
-        return next(csv_rows(line, delimiter, quoted=True), [])
+        return next(csv_rows([line], delimiter, quoted=True), [])
     except csv.Error:  # quotes that belong to a title
-        return line.split(delimiter)
+        return line.rstrip("\n").split(delimiter)

@@ -16,9 +16,10 @@ class Hints(NamedTuple):
     @classmethod
     def of(cls, columns: Sequence[str] | Mapping[str, str] | None, skip_bad_rows: bool) -> Self:
         """From the flags, which write a column as ROLE=NAME."""
-        texts = map("=".join, columns.items()) if isinstance(columns, Mapping) else columns or ()
+        if isinstance(columns, Mapping):
+            columns = [f"{role}={name}" for role, name in columns.items()]
         named = []
-        for text in texts:
+        for text in columns or ():
             role, _, name = map(str.strip, text.partition("="))
             if role not in ROLES or not name:
                 raise InputError(

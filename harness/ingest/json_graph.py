@@ -4,18 +4,21 @@ from typing import Any
 
 from harness.ingest.columns import key
 from harness.ingest.json_rows import JsonRows, Object, holds_only_objects
+from harness.ingest.rows import Row
 
 TITLE_WORDS = ("title", "label", "name", "article")
 
 
 class JsonGraph(JsonRows):
+    """A reader of JSON rows that also knows these two layouts."""
+
     def inner_rows(self, value: Any) -> list[Any] | None:
         if isinstance(value, dict) and (rows := self._of_pages(value) or _of_nodes(value)):
             return rows
         return super().inner_rows(value)
 
     def _of_pages(self, value: Object) -> list[Object]:
-        """Some pages are called Source or Target, so only the links tell this from a list for each column."""
+        """The rows of {title: links}. Pages may be called Source and Target, so the links must be keys too."""
         if any(isinstance(page, str) for page in value.values()):  # It is one row.
             return []
         links = {title: self._links(page) for title, page in value.items()}
@@ -23,9 +26,8 @@ class JsonGraph(JsonRows):
         may_be_columns = self._columns.fit(self._columns.places(list(value)))
         if not any(known) or (may_be_columns and 2 * sum(known) < len(known)):
             return []
-        titles = {
-            name: _title(page) for name, page in value.items() if isinstance(page, dict)
-        }  # Keys may be ids.
+        # The keys may be ids.
+        titles = {name: _title(page) for name, page in value.items() if isinstance(page, dict)}
         return [
             {
                 "source": titles.get(name) or name,
@@ -35,12 +37,12 @@ class JsonGraph(JsonRows):
         ]
 
     def _links(self, page: Any) -> Any:
-        links = self._of_object(0, page).cells.get("target") if isinstance(page, dict) else page
+        links = Row(0, *self.cells_of(page)).cells.get("target") if isinstance(page, dict) else page
         return links if isinstance(links, list) else None
 
 
 def _of_nodes(value: Object) -> list[Object]:
-    """As NetworkX and D3 write it. A link names its nodes by their ids, or else by their places."""
+    """The rows of NetworkX's and D3's layout. A link names its nodes by their ids, or else by their places."""
     nodes, links = value.get("nodes", []), value.get("links") or value.get("edges", [])
     if not (holds_only_objects(nodes) and holds_only_objects(links)):
         return []

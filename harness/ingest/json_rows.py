@@ -2,20 +2,22 @@
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from functools import lru_cache
-from itertools import chain, islice
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
 from harness.errors import InputError
 from harness.ingest.columns import Columns, key, listed
 from harness.ingest.header import Header, unnamed_places
-from harness.ingest.rows import Row, row_of, tidy
+from harness.ingest.rows import RawRow, fault_of, tidy
 
 JSON_START = re.compile(r'\s*(\{\s*["}]|\[\s*[\[\]{"])')
 JSON = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=str)  # 1984 and NaN are titles.
 SPACE = re.compile(r"[\s\ufeff]*")
+MAX_BYTES = 256 << 20  # of a file that must be held in memory
 MAX_DEPTH = 6  # levels of nesting that are searched
 GROUP = "grouped by key"  # the column for the key under which a row stood
 NO_HEADER = Header({}, [])
@@ -24,27 +26,36 @@ Object = dict[str, Any]
 
 
 class JsonRows:
-    """Reads a file's blocks in order, since a list of names may head the rows of them all."""
+    """The reader of one JSON file."""
 
     def __init__(self, path: Path, columns: Columns) -> None:
         self._path, self._columns = path, columns
         self._list_header: Header | None = None
         self._header_of = lru_cache(256)(lambda names: Header(columns.places(names), names))
 
-    def of_lines(self, text: str, first_line: int) -> Iterator[Row]:
-        return self._rows(self._values(text, first_line, self._columns.hints.skip_bad_rows))
-
-    def of_whole_file(self, text: str) -> Iterator[Row]:
-        values = self._values(text, 1, past_errors=False)
-        first = list(islice(values, 2))
-        inner = self.inner_rows(first[0][1]) if len(first) == 1 else None
-        return self._rows(chain(first, values) if inner is None else enumerate(inner, 1))
+    def read(self, blocks: Iterator[tuple[int, str]]) -> Iterator[RawRow]:
+        """The rows in these blocks of text, of which each comes with its first line's number."""
+        start = ""
+        for _, block in blocks:
+            start += block
+            if len(start) > MAX_BYTES:
+                raise InputError(
+                    f"{self._path} is over {MAX_BYTES >> 20} MiB, the limit. Save it as JSON Lines."
+                )
+            if _is_json_lines(start):
+                for number, text in chain([(1, start)], blocks):
+                    yield from self._rows(self._values(text, number, self._columns.hints.skip_bad_rows))
+                return
+        values = list(self._values(start, 1, past_errors=False))
+        inner = self.inner_rows(values[0][1]) if len(values) == 1 else None
+        yield from self._rows(values if inner is None else enumerate(inner, 1))
 
     def inner_rows(self, value: Any) -> list[Any] | None:
         """The rows of a file that is one JSON value. None if that value is itself a row."""
         if isinstance(value, list):
             return None if value and isinstance(value[0], str) else value
-        if self._columns.fit(places := self._columns.places(list(value))):
+        places = self._columns.places(list(value))
+        if self._columns.fit(places):
             first = [*value.values()][Header(places, []).place(self._columns.required[0])]
             if isinstance(first, list) or (isinstance(first, dict) and not self._is_row(value)):
                 return _by_column(value)
@@ -57,27 +68,29 @@ class JsonRows:
             return [self._in_group(row, name) for name, rows in groups.items() for row in rows]
         return next(iter(groups.values()), None) or self._nested_rows(value, {}) or _likely_rows(value)
 
-    def _rows(self, values: Iterator[tuple[int, Any]]) -> Iterator[Row]:
+    def _rows(self, values: Iterable[tuple[int, Any]]) -> Iterator[RawRow]:
         for number, value in values:
             if isinstance(value, dict):
-                row = self._of_object(number, value)
-                if row.fault and (inner := self._nested_rows(value, {})):
+                cells, header = self.cells_of(value)
+                fault = fault_of(cells, header, self._columns.required)
+                if fault and (inner := self._nested_rows(value, {})):
                     yield from self._rows((number, each) for each in inner)
                 elif any(map(tidy, value.values())):
-                    yield row
+                    yield number, cells, header, fault
             elif isinstance(value, json.JSONDecodeError):
-                yield Row(number, {}, NO_HEADER, f"It is not valid JSON ({value.msg}).")
+                yield number, [], NO_HEADER, f"It is not valid JSON ({value.msg})."
             elif not isinstance(value, list):
-                yield Row(number, {}, NO_HEADER, f"It is not an object with {listed(self._columns.unnamed)}.")
+                yield number, [], NO_HEADER, f"It is not an object with {listed(self._columns.unnamed)}."
             elif value:
                 yield from self._of_list(number, value)
 
-    def _of_object(self, number: int, value: Object) -> Row:
+    def cells_of(self, value: Object) -> tuple[list[Any], Header]:
+        """An object's cells, with the header that its keys make."""
         flat = flattened(value)
-        return row_of(number, [*flat.values()], self._header_of(tuple(flat)), self._columns.required)
+        return list(flat.values()), self._header_of(tuple(flat))
 
-    def _of_list(self, number: int, cells: list[Any]) -> Iterator[Row]:
-        """Only the first list may be a header: below a row, Start and Goal are titles."""
+    def _of_list(self, number: int, cells: list[Any]) -> Iterator[RawRow]:
+        """The row that a list is, unless it is the header. Only the first may be: Start and Goal are titles too."""
         if self._list_header is None:
             self._list_header = self._header_of(tuple(map(str, cells)))
             if not self._columns.fit(self._list_header.places):
@@ -86,7 +99,7 @@ class JsonRows:
                 places = numbered or unnamed_places(self._columns, width)
                 self._list_header = Header(places, [""] * (len(cells) if numbered else width))
         if cells != list(self._list_header.names):
-            yield row_of(number, cells, self._list_header, self._columns.required)
+            yield number, cells, self._list_header, fault_of(cells, self._list_header, self._columns.required)
 
     def _is_row(self, value: Any) -> bool:
         if isinstance(value, dict):
@@ -116,7 +129,7 @@ class JsonRows:
         return next(iter(groups.values()), [])
 
     def _in_group(self, row: Any, group: str) -> Any:
-        """In {"easy": [...], "hard": [...]}, a key is the split of pairs, or the player of games."""
+        """A row with its key as a cell. In {"easy": [...]}, that is the split of pairs, or the player of games."""
         if isinstance(row, list) and len(row) == len(self._columns.unnamed):
             row = dict(zip(self._columns.unnamed, row, strict=True))
         if not isinstance(row, dict):
@@ -129,19 +142,29 @@ class JsonRows:
         """Each value at the top of the file, with its line. With `past_errors`, a bad line gives its error."""
         place, counted, line = 0, 0, first_line
         while (place := SPACE.match(text, place).end()) < len(text):  # type: ignore[union-attr]
-            line, counted = line + text.count("\n", counted, place), place
+            line += text.count("\n", counted, place)
+            counted = place
             try:
                 value, place = JSON.raw_decode(text, place)
             except json.JSONDecodeError as error:
                 if not past_errors:
                     where = f"{self._path}, line {first_line + error.lineno - 1},"
                     raise InputError(f"{where} is not valid JSON ({error.msg}). Mend it.") from None
-                value, place = error, text.find("\n", place) + 1 or len(text)
+                value = error
+                place = text.find("\n", place) + 1 or len(text)  # the next line
             except RecursionError:
                 raise InputError(
                     f"{self._path}, line {line}, is nested too deeply. Give a list of rows."
                 ) from None
             yield line, value
+
+
+def _is_json_lines(text: str) -> bool:
+    """Whether the first line is a whole value, and more follows."""
+    first, _, rest = text.lstrip().partition("\n")
+    with suppress(ValueError, RecursionError):
+        return bool(rest.strip()) and JSON.decode(first) is not None
+    return False
 
 
 def flattened(value: Object, depth: int = 0) -> Object:
@@ -160,7 +183,7 @@ def flattened(value: Object, depth: int = 0) -> Object:
 
 
 def _by_column(value: Object) -> list[Object]:
-    """From a list or an object for each column, as pandas writes."""
+    """The rows of a table that has a list or an object for each column, as pandas writes."""
     lists = {
         name: dict(enumerate(cells)) if isinstance(cells, list) else cells for name, cells in value.items()
     }
@@ -171,8 +194,11 @@ def _by_column(value: Object) -> list[Object]:
 
 def _likely_rows(value: Object) -> list[Any] | None:
     """Where no object has the required columns: pairs by their ids, or else rows for the error to describe."""
-    rows = max(filter(_holds_rows, value.values()), key=len, default=None)
-    return rows or ([*value.values()] if all(isinstance(c, list | dict) for c in value.values()) else None)
+    cells = list(value.values())
+    if lists := list(filter(_holds_rows, cells)):
+        longest: list[Any] = max(lists, key=len)
+        return longest
+    return cells if all(isinstance(cell, list | dict) for cell in cells) else None
 
 
 def _holds_rows(value: Any) -> bool:

@@ -10,12 +10,11 @@ import pyarrow.compute as pc
 
 from harness.errors import InputError
 from harness.graph.build import Draft, plain_title
-from harness.graph.gather import MISSING, Dropped, IdTable, Links, Numbers, distinct_titles
+from harness.graph.gather import MISSING, Dropped, IdTable, LinkCollector, Numbers, distinct_titles
 from harness.graph.store import Pages
-from harness.ingest.cells import Array, Table, texts
+from harness.ingest.cells import Array, ArrowTable
 from harness.ingest.damage import reading
 from harness.ingest.sql import Dump
-from harness.ingest.stream import ahead
 
 FORMAT = "MediaWiki SQL dumps"
 NAME = re.compile(r"(|.*[-_.])(page|pagelinks|redirect|linktarget)\.sql(?:\.(?:gz|bz2|xz|zst|zip))*")
@@ -67,11 +66,10 @@ def read(dumps: Mapping[str, Path], dropped: Dropped) -> Draft:
         with reading(dumps.get("redirect")):
             wiki.follow_redirects(dump("redirect"), dropped)
 
-    links = Links(dropped)
+    links = LinkCollector(dropped)
     with reading(pagelinks.path):
-        for ids, targets in (
-            _by_id(wiki, pagelinks, link_targets) if link_targets else _by_title(wiki, pagelinks)
-        ):
+        batches = _by_id(wiki, pagelinks, link_targets) if link_targets else _by_title(wiki, pagelinks)
+        for ids, targets in batches:
             sources = wiki.article_of[ids]
             from_article = sources >= 0
             dropped.links["from a redirect or a page that is not an article"] += int((~from_article).sum())
@@ -112,7 +110,8 @@ class _Wiki:
         row_of[self.ids[self.is_redirect]] = np.flatnonzero(self.is_redirect)
         onward = np.arange(size)  # an article leads to itself, and so does a redirect that leads nowhere
         columns = {"rd_from": NUMBER, "rd_namespace": NUMBER, "rd_title": BYTES}
-        columns |= {"rd_interwiki": BYTES} if "rd_interwiki" in redirect.columns else {}
+        if "rd_interwiki" in redirect.columns:
+            columns["rd_interwiki"] = BYTES
         for table in self.in_bulk(redirect.rows(columns)):
             if "rd_interwiki" in columns:
                 table = table.filter(pc.is_in(table["rd_interwiki"], pa.array([b"", b"NULL"])))
@@ -120,7 +119,8 @@ class _Wiki:
             keep = (starts >= 0) & (ends >= 0) & (table["rd_namespace"].to_numpy() == ARTICLES)
             onward[starts[keep]] = ends[keep]
         for _ in range(size.bit_length()):  # each round doubles the hops; a cycle never gets to an article
-            if np.array_equal(further := onward[onward], onward):
+            further = onward[onward]
+            if np.array_equal(further, onward):
                 break
             onward = further
         self.leads_to = self.leads_to[onward]
@@ -136,12 +136,13 @@ class _Wiki:
         found[namespaces.to_numpy() != ARTICLES] = ELSEWHERE
         return found
 
-    def in_bulk(self, tables: Iterable[Table]) -> Iterator[Table]:
-        """Each look-up hashes all the wiki's titles anew, so it should answer at least as many."""
+    def in_bulk(self, tables: Iterable[ArrowTable]) -> Iterator[ArrowTable]:
+        """Join tables into large ones, since each look-up hashes all the wiki's titles anew."""
         waiting, count = [], 0
         for table in tables:
             waiting.append(table)
-            if (count := count + len(table)) >= max(BULK, len(self.ids)):
+            count += len(table)
+            if count >= max(BULK, len(self.ids)):
                 yield pa.concat_tables(waiting)
                 waiting, count = [], 0
         if waiting:
@@ -151,7 +152,7 @@ class _Wiki:
         articles = ~self.is_redirect
         return distinct_titles(_plain(self.names.filter(articles)), self.ids[articles])
 
-    def redirects(self) -> Table:
+    def redirects(self) -> ArrowTable:
         followed = self.is_redirect & (self.leads_to >= 0)
         names = pa.array(_plain(self.names.filter(followed)), pa.large_string())
         return pa.table({"name": names, "page": self.leads_to[followed]})
@@ -162,14 +163,13 @@ class _Wiki:
 
 
 def _plain(names: Array) -> list[str]:
-    return [plain_title(name) for name in texts(names, errors="replace")]
+    return [plain_title(name.decode(errors="replace")) for name in names.to_pylist()]
 
 
 def _by_title(wiki: _Wiki, pagelinks: Dump) -> Iterator[tuple[Numbers, Pages]]:
     columns = {"pl_from": NUMBER, "pl_namespace": NUMBER, "pl_title": BYTES}
-    with ahead(wiki.in_bulk(pagelinks.rows(columns))) as tables:  # looking titles up is half the work
-        for table in tables:
-            yield table["pl_from"].to_numpy(), wiki.targets(table["pl_namespace"], table["pl_title"])
+    for table in wiki.in_bulk(pagelinks.rows(columns)):
+        yield table["pl_from"].to_numpy(), wiki.targets(table["pl_namespace"], table["pl_title"])
 
 
 def _by_id(wiki: _Wiki, pagelinks: Dump, link_targets: Dump) -> Iterator[tuple[Numbers, Pages]]:

@@ -9,9 +9,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from harness.graph.build import Draft, plain_title
-from harness.graph.gather import Dropped, IdTable, Links, distinct_titles
-from harness.ingest.bundle import Bundle, check_size
+from harness.graph.gather import Dropped, IdTable, LinkCollector, distinct_titles
+from harness.ingest.bundle import Bundle
 from harness.ingest.json_rows import JSON
+from harness.ingest.stream import MAX_UNPACKED_BYTES, check_size
 
 LINKS, TITLES = "wiki_graph_sparse_filtered.npz", "id_to_title_filtered.json.gz"
 MAX_TITLES_BYTES = 1 << 30
@@ -34,18 +35,19 @@ def read_graph(bundle: Bundle, dropped: Dropped | None = None) -> tuple[Draft, N
 
     with bundle.open(LINKS) as file, tempfile.TemporaryFile() as copy:
         shutil.copyfileobj(file, copy)  # numpy seeks, which is slow inside a zip
-        check_size(sum(member.file_size for member in zipfile.ZipFile(copy).infolist()), LINKS)
+        unpacked_size = sum(member.file_size for member in zipfile.ZipFile(copy).infolist())
+        check_size(LINKS, unpacked_size, MAX_UNPACKED_BYTES)
         copy.seek(0)
         with np.load(copy, allow_pickle=False) as arrays:
             offsets, columns = arrays["row_ptr"], arrays["col_indices"]
-        shaped = offsets.ndim == columns.ndim == 1 and offsets.dtype.kind in "iu" and len(offsets)
-        if not shaped or offsets[0] or offsets[-1] != len(columns) or (offsets[1:] < offsets[:-1]).any():
+        shaped = offsets.ndim == columns.ndim == 1 and offsets.dtype.kind in "iu" and len(offsets) > 0
+        if not shaped or offsets[0] != 0 or offsets[-1] != len(columns) or (offsets[1:] < offsets[:-1]).any():
             raise ValueError("its arrays do not fit together")
         rows = np.flatnonzero(offsets[1:] != offsets[:-1])
         sources = np.repeat(pages[rows], (offsets[rows + 1] - offsets[rows]).astype(np.int64))
         targets = pages[columns]
     keep = (sources >= 0) & (targets >= 0)
     dropped.links["to or from an id without a title"] += int((~keep).sum())
-    links = Links(dropped)
+    links = LinkCollector(dropped)
     links.add(sources[keep], targets[keep])
     return Draft(titles, links.matrix(len(titles))), raw_ids

@@ -1,25 +1,20 @@
 """Titles with their text: a table, a Hugging Face dataset, or a text file for each page."""
 
-import csv
-import logging
 from collections.abc import Iterator
 from pathlib import Path
 
 import pyarrow as pa
 
 from harness.errors import InputError
-from harness.files import utf16_kind
-from harness.ingest import articles, dataset, edges
+from harness.files import decode_text
+from harness.ingest import articles, columnar, dataset
 from harness.ingest.bundle import Bundle
 from harness.ingest.columns import Columns
 from harness.ingest.damage import reading
-from harness.ingest.header import csv_rows
 from harness.ingest.hints import Hints
-from harness.ingest.rows import Problems, Row, skip_or_refuse
-from harness.ingest.stream import MAX_LINE, ZIP, Stream
+from harness.ingest.rows import RawRow, Row, tidy
+from harness.ingest.stream import MAX_LINE, Stream, is_archive
 from harness.ingest.table import Table
-
-log = logging.getLogger(__name__)
 
 NAMES = {
     "title": ["title", "pagetitle", "articletitle", "page", "article", "name"],
@@ -36,10 +31,10 @@ NAMES = {
     ],
 }
 COLUMNS = Columns(NAMES, unnamed=tuple(NAMES), required=tuple(NAMES))
-ROWS = 1 << 10  # in a batch, since a cell may be a whole article
+BATCH_ROWS = 1 << 10  # few, since a cell may be a whole article
 ENDING = ".txt"
 
-Titled = tuple[str, str]  # a title and its text
+PageText = tuple[str, str]  # a title and its text
 
 
 def files_of(path: Path) -> list[Path]:
@@ -52,37 +47,28 @@ def files_of(path: Path) -> list[Path]:
     return tables if len(tables) == 1 else dataset.files_of(path)
 
 
-def read(path: Path, hints: Hints) -> Iterator[Titled]:
-    stream = None if path.is_dir() else Stream(path)
-    if stream is None or stream.head.startswith(ZIP) or stream.head[257:262] == b"ustar":
+def read(path: Path, hints: Hints) -> Iterator[PageText]:
+    if path.is_dir() or is_archive(path):
         yield from _of_files(Bundle(path))
         return
+    stream = Stream(path)
     with reading(path):
-        if stream.head.startswith(edges.COLUMNAR):
-            yield from _of_records(stream, hints)
+        if stream.head.startswith(columnar.STARTS):
+            yield from _of_columnar(stream, COLUMNS.given(hints))
         else:
-            yield from _of_table(ProseTable(stream, COLUMNS.given(hints)))
+            yield from _of_table(Table(stream, COLUMNS.given(hints)))
 
 
-class ProseTable(Table):
-    def _has_quoting(self, text: str) -> bool:
-        """Prose often needs quotes where its header does not. Unquoted, it soon breaks the rules of quoting."""
-        try:
-            for _ in () if self.is_quoted else csv_rows(text, self.header.delimiter, quoted=True):
-                pass
-        except csv.Error as error:
-            return "unexpected end" in str(error)
-        return True
-
-
-def _of_files(bundle: Bundle) -> Iterator[Titled]:
-    for name, data in bundle.each(ENDING, MAX_LINE):
-        text = "\n".join(data.decode(utf16_kind(data) or "utf-8-sig", "replace").splitlines())
+def _of_files(bundle: Bundle) -> Iterator[PageText]:
+    for name, data in bundle.read_all(ENDING, MAX_LINE):
+        if name.startswith("._"):  # macOS keeps a file's attributes in these.
+            continue
+        text = decode_text(data, f"{name} in {bundle.path}")
         yield name.removesuffix(ENDING), articles.prose(text) if articles.is_article(text) else text
 
 
-def _of_records(stream: Stream, hints: Hints) -> Iterator[Titled]:
-    for batch in edges.records(stream, COLUMNS.given(hints), ROWS):
+def _of_columnar(stream: Stream, columns: Columns) -> Iterator[PageText]:
+    for batch in columnar.batches(stream, columns, BATCH_ROWS):
         if any(pa.types.is_nested(column.type) for column in batch):
             raise InputError(
                 f"{stream.path} holds lists or objects where text belongs. Give a text for a row."
@@ -91,23 +77,13 @@ def _of_records(stream: Stream, hints: Hints) -> Iterator[Titled]:
         yield from zip(titles, texts, strict=True)
 
 
-def _of_table(table: Table) -> Iterator[Titled]:
-    problems: Problems = []
-    total, usual_limit = 0, csv.field_size_limit(MAX_LINE)
-    try:
-        for part in table.parts(lambda _: None):
-            rows: list[Row] = part or []
-            if rows and not total:
-                edges.check_header(table, rows)
-            total += len(rows)
-            for row in rows:
-                title, text = (row.cells.get(name, "") for name in NAMES)
-                if row.fault or not (isinstance(title, str) and isinstance(text, str)):
-                    problems.append((row.number, row.fault or "It has a list where text belongs."))
-                else:
-                    yield title, text
-    finally:
-        csv.field_size_limit(usual_limit)
-    if problems:
-        heading = f"{table.path} has rows that can't be read:"
-        log.warning(skip_or_refuse(table.path, heading, problems, total, table.columns.hints))
+def _of_table(table: Table) -> Iterator[PageText]:
+    for title, text in table.pairs(map(_refusing_lists, table.rows())):
+        yield tidy(title) or "", tidy(text) or ""
+
+
+def _refusing_lists(fields: RawRow) -> RawRow:
+    row = Row(*fields)
+    if all(isinstance(cell, str) for cell in row.cells.values()):
+        return fields
+    return row.number, row.values, row.header, "It has a list where text belongs."

@@ -3,7 +3,6 @@
 import logging
 import math
 import re
-from collections.abc import Collection
 from pathlib import Path
 
 from harness.errors import InputError
@@ -25,12 +24,12 @@ Positions = dict[tuple[str, str], tuple[float, float]]  # by page and link: pixe
 
 
 def read_positions(path: Path, graph: Graph, hints: Hints = NO_HINTS) -> Positions:
-    """A link that stands on its page twice counts where it is first listed."""
+    """The position of each link. One that stands on its page twice counts where it is first listed."""
     resolver = Resolver(graph)
     find = page_finder(resolver)
     positions: Positions = {}
     problems: Problems = []
-    rows = SmallTable(path, COLUMNS.given(hints), MAX_ROWS).rows(dict.fromkeys(PAIR, find))
+    rows = SmallTable(path, COLUMNS.given(hints), MAX_ROWS).rows_by_meaning(dict.fromkeys(PAIR, find))
     mark = _decimal_mark(path, {_bare(row.cells.get(axis)) for row in rows for axis in "xy"})
     for row in rows:
         cells = [row.cells.get(column) for column in NAMES]
@@ -55,13 +54,14 @@ def _bare(cell: object) -> str:
     return "".join(cell.removesuffix("px").split()) if isinstance(cell, str) else ""
 
 
-def _decimal_mark(path: Path, numbers: Collection[str]) -> str:
-    """A file has one, which any number shows that can be read in only one way."""
+def _decimal_mark(path: Path, numbers: set[str]) -> str:
+    """The file's decimal mark, as shown by the numbers that can be read in only one way."""
     unclear = {number for number in numbers if GROUPED.fullmatch(number)}
-    marks = {found[1] for n in numbers if n not in unclear and (found := re.search(r"([.,])\d+$", n))}
+    marks = {mark for number in numbers - unclear for mark in re.findall(r"([.,])\d+$", number)}
     if len(marks) > 1:
         raise InputError(f"{path} has both decimal points and decimal commas. Use one kind.")
-    if not marks and (dotted := [number for number in unclear if "." in number]):
+    dotted = [number for number in unclear if "." in number]
+    if dotted and not marks:
         raise InputError(
             f"In {path}, the point in {min(dotted)} may mark decimals or thousands. Write whole pixels, with no mark."
         )
@@ -69,8 +69,9 @@ def _decimal_mark(path: Path, numbers: Collection[str]) -> str:
 
 
 def _pixels(cell: str, mark: str) -> float | None:
+    thousands = "," if mark == "." else "."
     try:
-        value = float(_bare(cell).replace("," if mark == "." else ".", "").replace(mark, "."))
+        value = float(_bare(cell).replace(thousands, "").replace(mark, "."))
     except ValueError:
         return None
     return value if 0 <= value < math.inf else None

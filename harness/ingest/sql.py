@@ -13,7 +13,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from harness.errors import InputError
-from harness.ingest.cells import Table, parse_block
+from harness.ingest.cells import ArrowTable, parse_block
 from harness.ingest.damage import DamagedError, reading
 from harness.ingest.stream import Stream
 
@@ -34,6 +34,8 @@ DIALECT = {"quote_char": "'", "escape_char": "\\", "newlines_in_values": True}
 
 
 class Dump:
+    """The dump of one table."""
+
     def __init__(self, path: Path) -> None:
         self.path = path
         self._stream = Stream(path)
@@ -43,8 +45,8 @@ class Dump:
         self._table = created[1]
         self.columns = [name.decode() for name in COLUMN.findall(created[2])]
 
-    def rows(self, columns: Mapping[str, Any]) -> Iterator[Table]:
-        """`columns` gives each one's pyarrow type. In a binary column, SQL's NULL reads as b"NULL"."""
+    def rows(self, columns: Mapping[str, Any]) -> Iterator[ArrowTable]:
+        """The rows in batches. `columns` gives each one's type. In a binary column, NULL reads as b"NULL"."""
         if lacking := [name for name in columns if name not in self.columns]:
             raise InputError(f"{self.path} has no column {lacking[0]}. Give a dump of MediaWiki's own table.")
         with reading(self.path):
@@ -55,13 +57,17 @@ class Dump:
     def _statements(self) -> Iterator[list[bytes]]:
         """The rows of each block, as stretches of `(...),(...)`."""
         inserting = creating = opened = False
-        for block in self._stream.blocks():
+        for text in self._stream.blocks("utf-8-sig"):
+            block = text.encode(errors="surrogateescape") + b"\n"  # A dump's columns are binary.
             stretches, place = [], 0
             while place < len(block):
                 if inserting:  # a string holds no real line break, so this is the statement's end
                     end = block.find(b";\n", place)
-                    inserting, end = end < 0, len(block) if end < 0 else end
-                    stretches.append(block[place:end].strip().removesuffix(b"," if inserting else b""))
+                    if end < 0:  # It goes on in the next block.
+                        stretches.append(block[place:].strip().removesuffix(b","))
+                        break
+                    stretches.append(block[place:end].strip())
+                    inserting = False
                     place = end + 2
                 elif insert := INSERT.match(block, place):
                     self._start(insert)
@@ -75,10 +81,10 @@ class Dump:
                     place += len(line) + 1
             if stretches := [stretch for stretch in stretches if stretch]:
                 yield stretches
-        if inserting or creating or opened:
-            raise EOFError(
-                "it ends inside a statement" if not opened else "it lacks the dump's closing lines"
-            )
+        if opened:
+            raise EOFError("it lacks the dump's closing lines")
+        if inserting or creating:
+            raise EOFError("it ends inside a statement")
 
     def _start(self, insert: re.Match[bytes]) -> None:
         if insert[1] != self._table:
@@ -87,21 +93,15 @@ class Dump:
             raise ValueError("an INSERT names other columns than its CREATE TABLE")
 
 
-def _parse(stretches: list[bytes], width: int, columns: Mapping[str, tuple[int, Any]]) -> Table:
-    rows = b",".join(stretches)
-    if b"\n" in rows:
-        rows = ROW_BREAK.sub(b"),(", rows.replace(b"),\n(", b"),("))
-    if b"_binary '" in rows:  # as MySQL 8 writes strings
-        rows = rows.replace(b",_binary '", b",'")
+def _parse(stretches: list[bytes], width: int, columns: Mapping[str, tuple[int, Any]]) -> ArrowTable:
+    """Rewrite rows of SQL as CSV, and parse that."""
+    rows = ROW_BREAK.sub(b"),(", b",".join(stretches))
+    rows = rows.replace(b",_binary '", b",'")  # as MySQL 8 writes strings
     if not pc.match_substring_regex(pa.scalar(rows, pa.large_binary()), ROWS).as_py():
         raise ValueError("an INSERT holds something other than rows")
-    if b"\\" in rows:  # no title holds a control character, and pyarrow would read \n as n
-        rows = CONTROL.sub(lambda escape: b"\\\\" if escape[1] else b" ", rows)
-
-    lines = pc.replace_substring(pa.scalar(rows[1:-1] + b"),(", pa.large_binary()), "),(", "\n").as_py()
-    table = parse_block(lines, width, columns, **DIALECT)
-    if len(table) == (len(rows) + 1 - len(lines)) // 2:  # a row for each break, and each took two bytes away
-        return table
+    # No title holds a control character, and pyarrow would read \n as n.
+    rows = CONTROL.sub(lambda escape: b"\\\\" if escape[1] else b" ", rows)
+    table = parse_block(rows[1:-1].replace(b"),(", b"\n") + b"\n", width, columns, **DIALECT)
     # Where a string itself held ),( it now holds a line break, which can have no other cause.
     mended = [pc.replace_substring(c, "\n", "),(") if c.type == pa.binary() else c for c in table.columns]
     return pa.table(mended, names=table.column_names)

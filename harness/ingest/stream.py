@@ -1,144 +1,166 @@
-"""A file's contents in blocks of whole lines, however it is compressed."""
+"""Read a file from start to end. Its ending tells how it is compressed."""
 
-import codecs
-import lzma
+import gzip
+import io
+import re
 import tempfile
-import zipfile
-from collections.abc import Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, ExitStack, contextmanager
+from functools import cached_property
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import pyarrow as pa
+from fsspec.compression import compr
+from fsspec.implementations.zip import ZipFileSystem
+from fsspec.utils import infer_compression
 
 from harness.errors import InputError
-from harness.files import utf16_kind
+from harness.files import detect_encoding, not_text
 from harness.graph.meter import meter
-from harness.ingest.bundle import MAX_UNPACKED_BYTES
-from harness.ingest.damage import reading
-
-Item = TypeVar("Item")
+from harness.ingest.damage import CHECK_ENDING, reading
 
 BLOCK = 4 << 20
 HEAD = 1 << 16
 MAX_LINE = 64 << 20
 MAX_STREAMED_BYTES = 256 << 30
-MAX_LAYERS = 3  # WikiLinkGraphs may arrive gzipped twice
-ZIP = b"PK\x03\x04"
-PACKINGS = {b"\x1f\x8b": "gzip", b"\x28\xb5\x2f\xfd": "zstd", b"\xfd7zXZ\0": "xz"} | {
-    b"BZh%d1AY&SY" % level: "bz2" for level in range(1, 10)
-}
+MAX_UNPACKED_BYTES = 16 << 30  # of an archive, or of a file that is unpacked to disk
+TAR_ENDING = re.compile(r"\.(tar(\.(gz|bz2|xz|zst))*|tgz)$", re.IGNORECASE)
+PADDING = "\x1a\0"  # Old programs fill up the end of a file with these.
+MOJIBAKE = re.compile("[Â-Å][\xa0-\xbf]|â€")  # how UTF-8 looks when it is read as Windows-1252
+GZIP_START = b"\x1f\x8b"
 
 
 class Stream:
-    """`head` is how the file starts once it is unpacked."""
+    """A file that is unpacked as it is read, up to `max_bytes`."""
 
-    def __init__(self, path: Path, most_bytes: int | None = None) -> None:
-        self.path, self._most_bytes = path, most_bytes or MAX_STREAMED_BYTES
-        self.layers: list[str] = []
-        while len(self.layers) <= MAX_LAYERS:
-            with reading(path), self._open() as (_, file):
-                self.head: bytes = file.read(HEAD)
-                packing = next((name for mark, name in PACKINGS.items() if self.head.startswith(mark)), None)
-                zipped = not self.layers and self.head.startswith(ZIP)
-                if zipped and len(_members(zipfile.ZipFile(path))) == 1:
-                    packing = "zip"
-            if packing is None:
-                return
-            self.layers.append(packing)
-        raise InputError(f"{path} is compressed over {MAX_LAYERS} times, the limit. Unpack it first.")
+    def __init__(self, path: Path, max_bytes: int | None = None) -> None:
+        self.path = path
+        self._max_bytes = max_bytes or MAX_STREAMED_BYTES
+        self._max_line = max_bytes or MAX_LINE  # A file that is held whole may be one line of JSON.
+        with reading(path, CHECK_ENDING), self._open() as (raw, file):
+            self.is_compressed = file is not raw
+            self.head: bytes = file.read(HEAD)
+            """Its first bytes, unpacked."""
 
-    @property
+    @cached_property
     def encoding(self) -> str:
-        return utf16_kind(self.head) or "utf-8-sig"
+        """Told from the first part that is not ASCII, which may lie gigabytes into the file."""
+        with self._open() as (_, file):
+            for _ in range(0, self._max_bytes, HEAD):
+                sample = file.read(HEAD)
+                if not (sample and sample.isascii()):
+                    break
+            # The sample must not end inside a character, of UTF-8 or of UTF-16.
+            sample += file.readline(MAX_LINE)
+            if len(sample) % 2:
+                sample += b" "
+        return detect_encoding(sample, self.path)
 
-    @property
-    def first_lines(self) -> list[str]:
-        return (
-            self.head.decode(self.encoding, "replace").replace("\r\n", "\n").replace("\r", "\n").split("\n")
-        )
-
-    def blocks(self, ends_with_newline: bool = False) -> Iterator[bytes]:
-        """Every line ends in one \\n. UTF-16 becomes UTF-8; other bytes stay as they are."""
-        rest, wide = b"", codecs.getincrementaldecoder(self.encoding)() if "16" in self.encoding else None
-        for number, chunk in enumerate(self._chunks(self._most_bytes)):
-            chunk = wide.decode(chunk).encode() if wide else chunk
-            chunk = chunk if number else chunk.removeprefix(codecs.BOM_UTF8)
-            end = chunk.rfind(b"\n") + 1 or chunk.rfind(b"\r", 0, -1) + 1
-            if len(rest) + (chunk.find(b"\n") if end else len(chunk)) > MAX_LINE:
+    def text(self) -> Iterator[tuple[int, str]]:
+        """Blocks of whole lines, each with its first line's number. A byte that does not fit is an error."""
+        number = 1
+        for block in self.blocks(self.encoding):
+            if block.rstrip("\n").endswith(tuple(PADDING)):
+                block = block.rstrip(PADDING + "\n") + "\n"
+            if "\0" in block:
+                raise not_text(self.path)
+            if (stray := self._first_stray(block)) is not None:
+                line = number + block.count("\n", 0, stray)
                 raise InputError(
-                    f"{self.path} has a line of over {MAX_LINE >> 20} MiB, the limit. Check the file."
+                    f"{self.path}, line {line:,}, is not in the encoding of the rest ({self.encoding}). "
+                    "Save the whole file as UTF-8."
                 )
-            if end:
-                yield _plain_ends(b"".join([rest, memoryview(chunk)[:end]]))
-            rest = chunk[end:] if end else rest + chunk
-        if rest.strip():
-            if ends_with_newline and not self.layers:  # a compressed file has its checksum instead
-                raise EOFError("its last line has no end")
-            yield _plain_ends(rest + b"\n")
+            # Files that were joined have a byte-order mark each.
+            yield number, block.lstrip("\ufeff").replace("\n\ufeff", "\n")
+            number += block.count("\n")
 
-    def read(self) -> bytes:
-        return b"".join(self._chunks(self._most_bytes))
+    def _first_stray(self, block: str) -> int | None:
+        """The place of the first character that came from another encoding."""
+        if self.encoding == "cp1252" and (mojibake := MOJIBAKE.search(block)):
+            return mojibake.start()
+        try:
+            block.encode()
+        except UnicodeEncodeError as error:
+            return error.start
+        return None
+
+    def blocks(self, encoding: str) -> Iterator[str]:
+        """Whole lines, with \\n for every line end. A byte that does not fit becomes a lone surrogate."""
+        with self._open() as (raw, file), self._meter() as progress:
+            text = io.TextIOWrapper(file, encoding, "surrogateescape")
+            size = 0
+            while block := text.read(BLOCK):
+                rest_of_line = text.readline(self._max_line)
+                size += len(block) + len(rest_of_line)
+                check_size(self.path, size, self._max_bytes)
+                if len(rest_of_line) == self._max_line:
+                    raise InputError(
+                        f"{self.path} has a line of over {MAX_LINE >> 20} MiB, the limit. Check the file."
+                    )
+                progress(raw.tell())
+                yield block + rest_of_line
 
     @contextmanager
     def on_disk(self) -> Iterator[Path]:
-        """For a format that is not read from start to end."""
-        if not self.layers:
+        """An unpacked copy, for a format that is not read from start to end."""
+        if not self.is_compressed:
             yield self.path
             return
         with tempfile.TemporaryDirectory() as scratch:
-            with (copy := Path(scratch, self.path.stem)).open("wb") as file:
-                file.writelines(self._chunks(MAX_UNPACKED_BYTES))
-            yield copy
+            unpacked = Path(scratch, "unpacked")
+            with self._open() as (raw, file), self._meter() as progress, unpacked.open("wb") as copy:
+                while chunk := file.read(BLOCK):
+                    copy.write(chunk)
+                    check_size(self.path, copy.tell(), MAX_UNPACKED_BYTES)
+                    progress(raw.tell())
+            yield unpacked
 
-    def _chunks(self, limit: int) -> Iterator[bytes]:
-        unpacked = 0
-        with (
-            self._open() as (raw, file),
-            meter(f"Reading {self.path.name}", raw.size()) as progress,
-            ahead((chunk, raw.tell()) for chunk in iter(lambda: file.read(BLOCK), b"")) as chunks,
-        ):
-            for chunk, done in chunks:
-                progress(done)
-                if (unpacked := unpacked + len(chunk)) > limit:
-                    size = f"{limit >> 30} GiB" if limit >> 30 else f"{limit >> 20} MiB"
-                    raise InputError(f"{self.path} unpacks to over {size}, the limit. Give a part of it.")
-                yield chunk
+    def _meter(self) -> AbstractContextManager[Callable[[int], None]]:
+        return meter(f"Reading {self.path.name}", self.path.stat().st_size)
 
     @contextmanager
     def _open(self) -> Iterator[tuple[Any, Any]]:
-        self.path.open("rb").close()  # pyarrow's own errors do not tell a refusal from damage
+        """The file as it is on disk, and its contents."""
         with ExitStack() as stack:
-            raw = file = stack.enter_context(pa.OSFile(str(self.path)))
-            for packing in self.layers:
-                if packing == "zip":
-                    archive = stack.enter_context(zipfile.ZipFile(file))
-                    file = stack.enter_context(archive.open(_members(archive)[0]))
-                elif packing == "xz":
-                    file = stack.enter_context(lzma.open(file))
+            raw = stack.enter_context(self.path.open("rb"))
+            file: Any = raw
+            name = self.path.name
+            if is_zip(self.path):
+                archive = ZipFileSystem(raw)
+                [name] = _files_in(archive)
+                file = stack.enter_context(archive.open(name))
+            for ending in reversed(name.lower().replace(".tgz", ".tar.gz").split(".")[1:]):
+                if ending == "zst":  # fsspec would need another package for it
+                    file = io.BufferedReader(pa.CompressedInputStream(file, "zstd"))
+                elif ending != "zip" and (compression := infer_compression(f"file.{ending}")):
+                    file = compr[compression](file, mode="rb")
                 else:
-                    file = stack.enter_context(pa.CompressedInputStream(file, packing))
+                    break
+                stack.enter_context(file)
+            # WikiLinkGraphs may arrive gzipped twice, under one .gz.
+            if isinstance(file, gzip.GzipFile) and file.peek(2).startswith(GZIP_START):
+                file = stack.enter_context(gzip.open(file))
             yield raw, file
 
 
-@contextmanager
-def ahead(items: Iterator[Item]) -> Iterator[Iterator[Item]]:
-    """Makes the next item on another core while the caller works on this one."""
-
-    def taken() -> Iterator[Item]:
-        coming = pool.submit(next, items, None)
-        while (item := coming.result()) is not None:
-            coming = pool.submit(next, items, None)
-            yield item
-
-    with ThreadPoolExecutor(1) as pool:
-        yield taken()
+def is_zip(path: Path) -> bool:
+    return path.suffix.lower() == ".zip"
 
 
-def _members(archive: zipfile.ZipFile) -> Sequence[str]:
-    return [name for name in archive.namelist() if not name.endswith("/") and not name.startswith("__MACOSX")]
+def is_archive(path: Path) -> bool:
+    """Whether this is a tar, or a zip of several files. A zip of one is only a compressed file."""
+    if not is_zip(path):
+        return bool(TAR_ENDING.search(path.name))
+    with reading(path, CHECK_ENDING), path.open("rb") as file:
+        return len(_files_in(ZipFileSystem(file))) != 1
 
 
-def _plain_ends(block: bytes) -> bytes:
-    return block.replace(b"\r\n", b"\n").replace(b"\r", b"\n") if b"\r" in block else block
+def _files_in(archive: ZipFileSystem) -> list[str]:
+    return [name for name in archive.find("") if not name.startswith("__MACOSX")]
+
+
+def check_size(place: object, size: int, limit: int) -> None:
+    if size > limit:
+        shown = f"{limit >> 30} GiB" if limit >> 30 else f"{limit >> 20} MiB"
+        raise InputError(f"{place} unpacks to over {shown}, the limit. Give a part of it.")

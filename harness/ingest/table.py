@@ -1,174 +1,162 @@
 """The one reader of tables as people save them: CSV, TSV, JSON or JSON Lines, told by content.
 
-Every cell is text. A file is read a block at a time, so it may be of any size.
+Every cell is text. Rows are read one at a time, so a file may be of any size.
 """
 
 import csv
+import io
+import logging
 import re
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import suppress
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
-from pathlib import Path
-from typing import TypeVar
+from itertools import chain, islice, tee
+from typing import Any
 
 from harness.errors import InputError
-from harness.ingest.columns import Columns
+from harness.ingest.columns import Columns, listed
 from harness.ingest.header import HEADER_LINES, Header, csv_rows, find_header, likely_names
-from harness.ingest.json_rows import JSON, JSON_START, JsonRows
-from harness.ingest.rows import Row, row_of
+from harness.ingest.json_rows import JSON_START, JsonRows
+from harness.ingest.rows import RawRow, Row, fault_of, may_skip, skipped_note
 from harness.ingest.stream import MAX_LINE, Stream
 
-Quick = TypeVar("Quick")
+log = logging.getLogger(__name__)
 
-MAX_BYTES = 256 << 20  # of what must be held in memory at once
-NOT_DATA = re.compile(r"^\ufeff+|^(```\w*|// [^\t,;|\n]*) *$", re.MULTILINE)  # a code fence, or a comment
-FILLER = b"\x1a\0\n"  # Old programs pad the end of a file with these.
-RIVALS = "%s has the columns %s: its %s is read from %s. To change that, give --column %s=%s."
-NO_HEADER = "%s has no header that names %s: reading its columns so."
+FENCE_OR_COMMENT = re.compile(r"^(```\w*|// [^\t,;|\n]*) *$", re.MULTILINE)
+QUOTED_CELL = re.compile(r'(?:^|\t)"((?:[^"]|"")*+)"', re.MULTILINE)
+QUOTING_SAMPLE = 2000  # rows with a quote, which show whether a tab-separated file uses quoting
 
 
 class Table:
+    """A text file with rows, of which `columns` are wanted."""
+
     def __init__(self, stream: Stream, columns: Columns, json_rows: type[JsonRows] = JsonRows) -> None:
-        self.path, self.columns, self._stream = stream.path, columns, stream
+        self.path = stream.path
+        self.columns = columns
+        self._stream = stream
         self._json_rows = json_rows(self.path, columns)
-        start = NOT_DATA.sub("", self._start()).rstrip(FILLER.decode())
-        if "\0" in start:
-            raise not_text(self.path)
+        # Where a header may stand.
+        self._top = [FENCE_OR_COMMENT.sub("", line) for line in islice(self._lines(), HEADER_LINES)]
+        start = "".join(self._top)
         if not start.strip():
             raise InputError(f"{self.path} is empty. Give a file with a header and rows.")
-        self.lines = start.split("\n", HEADER_LINES)[:HEADER_LINES]
-        """The first few."""
         self.is_json = bool(JSON_START.match(start))
 
     @cached_property
     def header(self) -> Header:
-        """Of a delimited file."""
-        header = find_header(self.lines, self.columns)
+        """The header of a delimited file."""
+        header = find_header(self._top, self.columns)
         if header is None:
-            raise self.columns.missing(self.path, likely_names(self.lines, self.columns))
+            raise self.columns.missing(self.path, likely_names(self._top, self.columns))
         return header
 
-    @cached_property
-    def is_quoted(self) -> bool:
-        """Tab-separated files are often written with no quoting, and then their quotes belong to the titles."""
-        return self.header.delimiter != "\t" or (self.header.named and '"' in self.lines[self.header.line])
+    def rows(self) -> Iterator[RawRow]:
+        """Every row of data, the faulty ones included."""
+        if self.is_json:  # No string of JSON spans lines, so such a line is never part of one.
+            blocks = ((number, FENCE_OR_COMMENT.sub("", block)) for number, block in self._stream.text())
+            return self._json_rows.read(blocks)
+        return self._delimited_rows()
 
-    def parts(self, quick: Callable[[bytes], Quick | None]) -> Iterator[Quick | list[Row]]:
-        """The rows of each block. `quick` may read a regular block in a faster way, or return None."""
-        return self._json(quick) if self.is_json else self._delimited(quick)
-
-    def _json(self, quick: Callable[[bytes], Quick | None]) -> Iterator[Quick | list[Row]]:
-        rows, blocks = self._json_rows, self._blocks()
-        start = ""
-        for _, block in blocks:
-            start += _text(block)
-            if len(start) > MAX_BYTES:
-                raise InputError(
-                    f"{self.path} is over {MAX_BYTES >> 20} MiB, the limit. Save it as JSON Lines."
-                )
-            if _has_a_row_a_line(start):
-                break
-        else:
-            yield list(rows.of_whole_file(start))
-            return
-        yield quick(start.encode()) or list(rows.of_lines(start, 1))
-        for number, block in blocks:
-            yield quick(block) or list(rows.of_lines(_text(block), number))
-
-    def _delimited(self, quick: Callable[[bytes], Quick | None]) -> Iterator[Quick | list[Row]]:
-        held, held_from = b"", 0  # A row that a block cuts inside a quoted cell waits for the next.
-        for number, block in self._blocks():
-            if (above := self.header.line + 2 - number) > 0:
-                number, block = number + above, b"".join(block.split(b"\n", above)[above:])
-            if held:
-                number, block = held_from, held + block
-            if not block.strip():
+    def pairs(self, rows: Iterable[RawRow]) -> Iterator[tuple[Any, Any]]:
+        """The two required cells of each row. A faulty row is an error, or is skipped and counted."""
+        last_header = first_bad = None
+        total = bad = 0
+        for total, (number, values, header, fault) in enumerate(rows, 1):
+            if fault:
+                if not self.columns.hints.skip_bad_rows:
+                    raise self._refusal(Row(number, values, header, fault), is_first=total == 1)
+                first_bad = first_bad or (number, fault)
+                bad += 1
                 continue
-            if part := quick(block):
-                held = b""
-                yield part
-                continue
-            rows, held_from = self._rows(_text(block), number)
-            held = block.split(b"\n", held_from - number)[-1] if held_from else b""
-            if len(held) > MAX_LINE:
-                raise InputError(
-                    f"{self.path} has a quote on line {held_from:,} or after that is never closed. Close it."
-                )
-            if rows or not held:
-                yield rows
-        if held:
-            yield self._rows(_text(held), held_from, is_last=True)[0]
+            if header is not last_header:
+                if last_header is None:
+                    self.warn_if_unnamed(header)
+                    self.columns.warn_of_rivals(self.path, header.places)
+                first, second = map(header.place, self.columns.required)
+                last_header = header
+            yield values[first], values[second]
+        if not may_skip(bad, total):
+            raise InputError(
+                f"{bad:,} of the {total:,} rows of {self.path} are bad, too many to skip. "
+                f"Give a table with the columns {listed(self.columns.required)}."
+            )
+        if first_bad:
+            log.warning(skipped_note(self.path, bad, total, first_bad))
 
-    def _rows(self, text: str, first: int, is_last: bool = False) -> tuple[list[Row], int]:
-        """The whole rows; and if the text ends inside a quoted cell, the line of that row, or else 0."""
-        reader = csv_rows(text, self.header.delimiter, self._has_quoting(text))
-        rows: list[Row] = []
-        while True:
-            number = first + reader.line_num
-            try:
-                if (cells := next(reader, None)) is None:
-                    return rows, 0
-                if self._is_data(cells):
-                    rows.append(row_of(number, cells, self.header, self.columns.required))
-            except csv.Error as error:
-                if "unexpected end" in str(error) and not is_last:
-                    return rows, number
-                fix = 'Keep cells short, close each quote, and write a title\'s own quotes twice ("").'
-                is_one_line = (
-                    first + reader.line_num == number + 1
-                )  # An open quote swallows the rows below it.
-                if not (self.columns.hints.skip_bad_rows and is_one_line):
-                    raise InputError(f"{self.path}, row {number}, can't be read ({error}). {fix}") from None
-                rows.append(Row(number, {}, self.header, f"It can't be read ({error})."))
+    def warn_if_unnamed(self, header: Header) -> None:
+        if not header.named:
+            names = listed(self.columns.unnamed)
+            log.warning("%s has no header that names %s: reading its columns so.", self.path, names)
 
-    def _is_data(self, cells: Sequence[str]) -> bool:
-        """Files that were joined repeat their header. Any other row is data, even `start,goal`."""
-        bare = [cell.strip() for cell in cells]
-        return (
-            any(bare)
-            and not self._is_comment(cells)
-            and not (self.header.named and bare == self.header.names)
+    def _refusal(self, row: Row, is_first: bool) -> InputError:
+        if is_first and row.header.names and not self.columns.fit(row.header.places):
+            return self.columns.missing(self.path, row.header.names)
+        return InputError(
+            f"{self.path}, row {row.number:,}, can't be read. {row.fault} "
+            "Check that the file is whole, or leave out such rows with --skip-bad-rows."
         )
 
-    def _is_comment(self, cells: Sequence[str]) -> bool:
-        return cells[0].startswith("#") and len(cells) != self.header.width
+    def _lines(self, skip: int = 0) -> Iterator[str]:
+        lines = chain.from_iterable(io.StringIO(block) for _, block in self._stream.text())
+        return islice(lines, skip, None)
 
-    def _has_quoting(self, text: str) -> bool:
-        """One block can't speak for the rest, so only the header counts."""
-        return self.is_quoted
-
-    def _start(self) -> str:
-        return "\n".join(self._stream.first_lines)
-
-    def _blocks(self) -> Iterator[tuple[int, bytes]]:
-        """In UTF-8, each with the number of its first line."""
-        number = 1
-        for block in self._stream.blocks():
-            if block[-2:-1] in (b"\x1a", b"\0"):
-                block = block.rstrip(FILLER) + b"\n"
-            if b"\0" in block:
-                raise not_text(self.path)
+    def _delimited_rows(self) -> Iterator[RawRow]:
+        csv.field_size_limit(MAX_LINE)  # A cell may be a whole article.
+        header = self.header
+        width, first_name, first_line = len(header.names), header.names[0].strip(), header.line + 2
+        reader = csv_rows(self._lines(first_line - 1), header.delimiter, self._uses_quoting())
+        while True:
+            number = first_line + reader.line_num
             try:
-                block.isascii() or block.decode()
-            except UnicodeDecodeError as error:
-                if not block.decode(errors="ignore").isascii():  # It is partly UTF-8, so not Windows-1252.
-                    line = number + block.count(b"\n", 0, error.start)
-                    raise ValueError(f"line {line:,} is not UTF-8") from None
-                block = block.decode("cp1252").encode()
-            yield number, block
-            number += block.count(b"\n")
+                for cells in reader:
+                    # Most rows are plainly data, and there may be many millions.
+                    if len(cells) == width and cells[0][:1].isalnum() and cells[0].rstrip() != first_name:
+                        yield number, cells, header, ""
+                    elif self._is_data(cells):
+                        yield number, cells, header, fault_of(cells, header, self.columns.required)
+                    number = first_line + reader.line_num
+                return
+            except csv.Error as error:
+                # An open quote swallows the rows below it, so only a row of one line can be skipped.
+                if not self.columns.hints.skip_bad_rows or first_line + reader.line_num > number + 1:
+                    raise InputError(
+                        f"{self.path}, row {number}, can't be read ({error}). "
+                        'Keep cells short, close each quote, and write a title\'s own quotes twice ("").'
+                    ) from None
+                yield number, [], header, f"It can't be read ({error})."
 
+    def _is_data(self, cells: Sequence[str]) -> bool:
+        """False for a blank row, a comment, a code fence, or the header again where files were joined."""
+        bare = [cell.strip() for cell in cells]
+        if not any(bare) or (self.header.named and bare == self.header.names):
+            return False
+        if bare[0].startswith("#"):
+            return not self._is_comment(cells)
+        return len(bare) > 1 or not FENCE_OR_COMMENT.fullmatch(bare[0])
 
-def _text(block: bytes) -> str:
-    return NOT_DATA.sub("", block.decode())
+    def _is_comment(self, cells: Sequence[str]) -> bool:
+        """Whether a row that starts with # is a comment. A title may start so too."""
+        first_required = self.header.place(self.columns.required[0])
+        return len(cells) != len(self.header.names) or cells[first_required].startswith("# ")
 
-
-def not_text(path: Path) -> InputError:
-    return InputError(f"{path} is not text. Save it as CSV, TSV, JSON or JSON Lines.")
-
-
-def _has_a_row_a_line(text: str) -> bool:
-    first, _, rest = text.lstrip().partition("\n")
-    with suppress(ValueError, RecursionError):
-        return bool(rest.strip()) and JSON.decode(first) is not None
-    return False
+    def _uses_quoting(self) -> bool:
+        """Tab-separated files are often written with no quoting, and then their quotes belong to the titles."""
+        header = self.header
+        if header.delimiter != "\t" or (header.named and '"' in self._top[header.line]):
+            return True
+        lines, same_lines = tee(line for line in self._lines(header.line + 1) if '"' in line)
+        reader = csv_rows(lines, "\t", quoted=True)
+        try:
+            if any(any(row[len(header.names) :]) for row in islice(reader, QUOTING_SAMPLE)):
+                return False
+        except csv.Error:
+            return False
+        # The quotes are well formed, but so are those of the title "Heroes". Did a writer have cause for them?
+        quoted = [set(cell) for cell in QUOTED_CELL.findall("".join(islice(same_lines, reader.line_num)))]
+        if any(characters & set('"\t\n') for characters in quoted):
+            return True
+        if quoted and all(characters & set(",;") for characters in quoted):
+            return True
+        cells = [
+            cell.strip() for line in self._top[header.line + 1 :] if "\t" in line for cell in line.split("\t")
+        ]
+        return all(cell.startswith('"') for cell in cells if cell)

@@ -9,7 +9,6 @@ from typing import NamedTuple
 
 from harness.errors import InputError
 from harness.graph import UNREACHABLE, Distances
-from harness.graph.distances import BATCH
 from harness.graph.resolver import Resolver
 from harness.ingest.columns import PAIR, Columns
 from harness.ingest.hints import NO_HINTS, Hints
@@ -32,7 +31,7 @@ MAX_ID = 200
 SUGGEST_WORK = 5 * 10**7  # titles compared in all, to suggest the nearest
 
 
-class Pair(NamedTuple):
+class PairRow(NamedTuple):
     row: Row
     source: int
     target: int
@@ -51,8 +50,9 @@ def read_tasks(
 
 
 def tasks_of(table: SmallTable, distances: Distances, suite: str) -> dict[str, list[Task]]:
+    """The table's tasks, by split."""
     path, resolver = table.path, Resolver(distances.graph)
-    rows = table.rows(dict.fromkeys(PAIR, page_finder(resolver)))
+    rows = table.rows_by_meaning(dict.fromkeys(PAIR, page_finder(resolver)))
     problems: Problems = []
     sound = []
     for row in rows:
@@ -69,13 +69,13 @@ def tasks_of(table: SmallTable, distances: Distances, suite: str) -> dict[str, l
         bad = {number for number, _ in problems}
         pairs = [pair for pair in pairs if pair.row.number not in bad]
 
-    if repeats := len(pairs) - len({pair[1:] for pair in pairs}):
+    if repeats := len(pairs) - len({(pair.source, pair.target) for pair in pairs}):
         log.warning("%s repeats an earlier pair in %d of its rows. Each row is played.", path, repeats)
     titles = distances.graph.titles
     splits = defaultdict(list)
     for row, source, target in pairs:
         split, task_id = names[row.number]
-        shortest = lengths[source, target]
+        shortest = lengths[row.number]
         splits[split].append(
             Task(id=task_id, source=titles[source], target=titles[target], shortest=shortest)
         )
@@ -83,7 +83,7 @@ def tasks_of(table: SmallTable, distances: Distances, suite: str) -> dict[str, l
 
 
 def split_name_problem(name: str) -> str | None:
-    """A split's name becomes a file's, on any system."""
+    """Why this can't name a split, or None. It must be fit to name a file on any system."""
     if SPLIT_NAME.fullmatch(name):
         return None
     return f"{name[:50]!r} can't name a split. Use up to 40 of a-z, 0-9, - and _, and not the word all."
@@ -118,53 +118,46 @@ def _names(rows: Sequence[Row], problems: Problems) -> dict[int, tuple[str, str]
     return names
 
 
-def _pairs(rows: Sequence[Row], resolver: Resolver, problems: Problems) -> list[Pair]:
-    pages: dict[str, int | None] = {}
-    unknown: dict[str, str] = {}
+def _pairs(rows: Sequence[Row], resolver: Resolver, problems: Problems) -> list[PairRow]:
+    """The rows whose titles name pages."""
+    titles = dict.fromkeys(row.cells[column] for row in rows for column in PAIR)
+    pages = {title: resolver.find(title) for title in titles}
     suggestions = min(MAX_LISTED, max(3, SUGGEST_WORK // len(resolver.graph)))
+    unknown = [title for title, page in pages.items() if page is None]
+    messages = {title: resolver.unknown(title, suggest=n < suggestions) for n, title in enumerate(unknown)}
     pairs = []
     for row in rows:
-        texts = [row.cells[column] for column in PAIR]
-        for text in dict.fromkeys(texts):
-            if text not in pages:
-                pages[text] = resolver.find(text)
-                if pages[text] is None:
-                    unknown[text] = resolver.unknown(text, suggest=len(unknown) < suggestions)
-            if text in unknown:
-                problems.append((row.number, unknown[text]))
-        source, target = (pages[text] for text in texts)
+        ends = [row.cells[column] for column in PAIR]
+        problems += [(row.number, messages[title]) for title in dict.fromkeys(ends) if title in messages]
+        source, target = (pages[title] for title in ends)
         if source is not None and target is not None:
-            pairs.append(Pair(row, source, target))
+            pairs.append(PairRow(row, source, target))
     return pairs
 
 
-def _lengths(pairs: Sequence[Pair], distances: Distances, problems: Problems) -> dict[tuple[int, int], int]:
-    sources = defaultdict(list)
-    for pair in pairs:
-        sources[pair.target].append(pair.source)
-    targets = list(sources)
-    lengths: dict[tuple[int, int], int] = {}
-    for start in range(0, len(targets), BATCH):  # a batch at a time: each target's distances take megabytes
-        for target, to_target in distances.to_each(targets[start : start + BATCH]).items():
-            lengths |= {(source, target): int(to_target[source]) for source in sources[target]}
-
+def _lengths(pairs: Sequence[PairRow], distances: Distances, problems: Problems) -> dict[int, int]:
+    """The length of the shortest path, by row."""
     titles = distances.graph.titles
-    for row, source, target in pairs:
-        length, stated = lengths[source, target], row.cells.get("shortest")
-        if source == target:
-            problems.append((row.number, f"Its source and target are the same page, {titles[source]!r}."))
-        elif length == UNREACHABLE:
-            problem = f"{titles[target]!r} is unreachable: no path leads there from {titles[source]!r}."
+    lengths = {}
+    by_target = sorted(pairs, key=lambda pair: pair.target)
+    for batch in distances.batches(by_target, lambda pair: titles[pair.target]):
+        for (row, source, target), to_target in batch:
+            length = lengths[row.number] = int(to_target[source])
+            stated = row.cells.get("shortest")
+            if source == target:
+                problem = f"Its source and target are the same page, {titles[source]!r}."
+            elif length == UNREACHABLE:
+                problem = f"{titles[target]!r} is unreachable: no path leads there from {titles[source]!r}."
+            elif stated is not None and _number(stated) != length:
+                problem = f"Its shortest is {stated[:20]}, but the shortest path takes {length}."
+            else:
+                continue
             problems.append((row.number, problem))
-        elif stated is not None and _number(stated) != length:
-            problems.append(
-                (row.number, f"Its shortest is {stated[:20]}, but the shortest path takes {length}.")
-            )
     return lengths
 
 
 def _number(text: str) -> float | None:
-    """A spreadsheet may write 3 as 3.0, 3,00 or 3E+00."""
+    """The number in a cell, or None. A spreadsheet may write 3 as 3.0, 3,00 or 3E+00."""
     try:
         return float(text.replace(",", "."))
     except ValueError:

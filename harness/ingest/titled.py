@@ -2,7 +2,8 @@
 
 import logging
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
+from itertools import compress
 from urllib.parse import unquote
 
 import numpy as np
@@ -10,8 +11,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from harness.graph.build import Draft, one_line
-from harness.graph.gather import MISSING, Dropped, Links, Numbers, check_lengths
-from harness.ingest.cells import Array, texts
+from harness.graph.gather import MISSING, Dropped, LinkCollector, check_lengths
+from harness.ingest.cells import Array
 from harness.ingest.wikispeedia import decode_title
 
 log = logging.getLogger(__name__)
@@ -25,66 +26,41 @@ ESCAPE = re.compile("%[0-9A-Fa-f]{2}")
 
 
 def read(batches: Iterable[Batch], dropped: Dropped) -> Draft:
-    """Where a row lists a page's links, only a title with a row of its own is a page."""
-    numbering = _Numbering(Links(dropped))
+    """Build the graph. Where rows list a page's links, only a title with a row of its own is a page."""
+    numbering = _Numbering(LinkCollector(dropped))
     for sources, targets in batches:
         numbering.add(sources, targets)
     numbering.flush()
 
-    # Only now, once for each spelling, are titles tidied. Spellings that become equal are one page.
-    spellings = pa.array(map(_tidier(numbering.known), texts(numbering.known)), TEXT)
-    titles = pc.unique(
-        spellings.filter(numbering.is_page & pc.not_equal(spellings, "").to_numpy(False))
-    ).sort()
-    pages = pc.index_in(spellings, titles).fill_null(MISSING).to_numpy()
-    draft = Draft(list(texts(titles)), numbering.links.matrix(len(titles), pages))
-    check_lengths(draft.titles)
-    return draft
+    # Spellings that are equal once tidied are one page.
+    spellings = _tidied(numbering.known.to_pylist())
+    titles = sorted(set(compress(spellings, numbering.is_page)) - {""})
+    check_lengths(titles)
+    page_of = {title: page for page, title in enumerate(titles)}
+    pages = np.array([page_of.get(title, MISSING) for title in spellings], np.int32)
+    return Draft(titles, numbering.links.matrix(len(titles), pages))
 
 
-def _tidier(titles: Array) -> Callable[[str], str]:
-    """Titles are decoded only if all are written as in an address, since a title may hold a % of its own."""
-    marked = titles.filter(pc.match_substring(titles, "%")).to_pylist()
-    encoded = [title for title in marked if ESCAPE.search(title) and "\ufffd" not in unquote(title)]
-    address = ADDRESS.match(titles[0].as_py()) if len(titles) else None
-    prefix = address[0] if address and pc.all(pc.starts_with(titles, address[0])).as_py() else ""
-    has_spaces = pc.any(pc.match_substring(pc.utf8_trim_whitespace(titles), " ")).as_py()
-    example = encoded[0] if encoded else titles[0].as_py() if prefix else None
-    if example is None:
-        return one_line
-
-    def decode(title: str) -> str:
-        return decode_title(title.removeprefix(prefix))
-
-    if prefix or (len(encoded) == len(marked) and not has_spaces):
-        log.warning("The titles are written as in addresses: %r is read as %r.", example, decode(example))
-        return decode
-    log.warning(
-        "Titles such as %r look percent-encoded, but others do not, so all stay as they are.", example
-    )
-    return one_line
-
-
-def is_list(kind: pa.DataType) -> bool:
-    return bool(pa.types.is_list(kind) or pa.types.is_large_list(kind) or pa.types.is_fixed_size_list(kind))
+def is_list(column: Array) -> bool:
+    return isinstance(column, pa.ListArray | pa.LargeListArray | pa.FixedSizeListArray)
 
 
 class _Numbering:
     """Numbers titles as they first occur. Each round hashes the known ones anew, so rounds grow with them."""
 
-    def __init__(self, links: Links) -> None:
+    def __init__(self, links: LinkCollector) -> None:
         self.links = links
         self.known = pa.array([], TEXT)
         self.is_page = np.zeros(0, bool)
-        self._waiting: list[tuple[Array, Array, Numbers | None]] = []
+        self._waiting: list[tuple[Array, Array, Array | None]] = []  # with the length of each list of targets
         self._count = 0
 
     def add(self, sources: Array, targets: Array) -> None:
-        rows = None
-        if is_list(targets.type):
-            lengths = pc.list_value_length(targets).fill_null(0).to_numpy()
-            rows, targets = np.repeat(np.arange(len(lengths), dtype=np.int32), lengths), targets.flatten()
-        self._waiting.append((sources.cast(TEXT).fill_null(""), targets.cast(TEXT).fill_null(""), rows))
+        lengths = None
+        if is_list(targets):
+            lengths = pc.list_value_length(targets).fill_null(0)
+            targets = targets.flatten()
+        self._waiting.append((sources.cast(TEXT).fill_null(""), targets.cast(TEXT).fill_null(""), lengths))
         self._count += len(sources) + len(targets)
         if self._count >= max(BULK, 3 * len(self.known)):
             self.flush()
@@ -98,9 +74,34 @@ class _Numbering:
         parts = np.split(numbers, np.cumsum([len(column) for column in columns]))
         self.known = encoded[-1].dictionary
         self.is_page = np.pad(self.is_page, (0, len(self.known) - len(self.is_page)))
-        for (_, _, rows), sources, targets in zip(self._waiting, parts[1:-1:2], parts[2::2], strict=True):
+        for (_, _, lengths), sources, targets in zip(self._waiting, parts[1:-1:2], parts[2::2], strict=True):
             self.is_page[sources] = True
-            if rows is None:
+            if lengths is None:
                 self.is_page[targets] = True
-            self.links.add(sources if rows is None else sources[rows], targets)
+                self.links.add(sources, targets)
+            else:
+                self.links.add(np.repeat(sources, lengths), targets)
         self._waiting, self._count = [], 0
+
+
+def _tidied(titles: list[str]) -> list[str]:
+    """Titles are decoded only if all are written as in an address, since a title may hold a % of its own."""
+    with_percent = [title for title in titles if "%" in title]
+    encoded = [title for title in with_percent if ESCAPE.search(title) and "\ufffd" not in unquote(title)]
+    prefix = ""
+    if (
+        titles
+        and (address := ADDRESS.match(titles[0]))
+        and all(title.startswith(address[0]) for title in titles)
+    ):
+        prefix = address[0]
+    if encoded or prefix:
+        example = (encoded or titles)[0]
+        if prefix or (encoded == with_percent and not any(" " in title.strip() for title in titles)):
+            decoded = decode_title(example.removeprefix(prefix))
+            log.warning("The titles are written as in addresses: %r is read as %r.", example, decoded)
+            return [decode_title(title.removeprefix(prefix)) for title in titles]
+        log.warning(
+            "Titles such as %r look percent-encoded, but others do not, so all stay as they are.", example
+        )
+    return [one_line(title) for title in titles]

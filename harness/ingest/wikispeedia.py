@@ -7,7 +7,7 @@ from urllib.parse import unquote
 import numpy as np
 
 from harness.graph.build import Draft, plain_title
-from harness.graph.gather import Dropped, Links, check_lengths
+from harness.graph.gather import Dropped, LinkCollector, check_lengths
 from harness.ingest.bundle import Bundle
 from harness.ingest.stream import MAX_LINE
 
@@ -24,7 +24,7 @@ def read_graph(bundle: Bundle, dropped: Dropped | None = None) -> Draft:
             pairs = [(ids[decode_title(source)], ids[decode_title(target)]) for source, target in rows(file)]
         except KeyError as error:
             raise ValueError(f"it links {error}, which is not in {PAGES}") from None
-    links = Links(dropped or Dropped())
+    links = LinkCollector(dropped or Dropped())
     links.add(*np.array(pairs, np.int32).reshape(-1, 2).T)
     return Draft(titles, links.matrix(len(titles)))
 

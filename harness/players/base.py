@@ -139,6 +139,9 @@ class Player(ABC):
     sees_graph: ClassVar[bool] = False
     """Opens `turn.game`, and labels the player's results."""
 
+    revision: ClassVar[str | None] = None
+    """A baseline sets it anew when its moves change. A plug-in is known by its code instead."""
+
     def __init__(self, options: Any = None) -> None:
         self.options: Any = self.Options() if options is None else options
 

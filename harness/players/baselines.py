@@ -12,7 +12,9 @@ class Oracle(Player):
 
     def choose(self, turn: Turn) -> str:
         game = turn.game
-        return turn.links[game.setup.distances[game.offer].astype(np.uint32).argmin()]  # unreachable is last
+        # Unsigned, UNREACHABLE is the largest.
+        distances = game.setup.distances[game.offer].astype(np.uint32)
+        return turn.links[distances.argmin()]
 
 
 class Random(Player):

@@ -19,13 +19,13 @@ from harness.records import digest
 log = logging.getLogger(__name__)
 
 DEFAULT_MODEL = "sentence-transformers/all-MiniLM-L6-v2"
-QUERY = 500  # titles in one SQL statement
+MANY = 500  # titles, whose embedding takes long enough to be announced
 
 Vectors = NDArray[np.float32]
 
 
 def model_name(model: str) -> str:
-    """A folder goes by its name and its contents, so that no local path is stored."""
+    """The name that a run stores. A folder goes by its name and its contents, so that no local path is stored."""
     folder = Path(model).expanduser()
     if folder.is_dir():
         return f"{folder.resolve().name}@{folder_revision(folder)[:12]}"
@@ -33,6 +33,8 @@ def model_name(model: str) -> str:
 
 
 class Embeddings:
+    """The vectors of one graph's titles under one model, computed when they are first asked for."""
+
     def __init__(self, graph_hash: str, model: str = DEFAULT_MODEL) -> None:
         self._model = model
         self._path = (
@@ -54,14 +56,12 @@ class Embeddings:
         with closing(sqlite3.connect(self._path, timeout=60)) as cache:
             cache.execute("PRAGMA synchronous = NORMAL")
             cache.execute("CREATE TABLE IF NOT EXISTS vectors (title TEXT PRIMARY KEY, vector BLOB)")
-            for start in range(0, len(titles), QUERY):
-                some = titles[start : start + QUERY]
-                marks = ",".join("?" * len(some))
-                for title, vector in cache.execute(f"SELECT * FROM vectors WHERE title IN ({marks})", some):
+            for title in titles:
+                for (vector,) in cache.execute("SELECT vector FROM vectors WHERE title = ?", [title]):
                     self._known[title] = np.frombuffer(vector, "<f4")
             if new := [title for title in dict.fromkeys(titles) if title not in self._known]:
                 encoder = self._encoder
-                if len(new) > QUERY:
+                if len(new) > MANY:
                     log.info("Embedding %s titles. They are kept for next time.", f"{len(new):,}")
                 vectors = encoder.encode(new, batch_size=128, normalize_embeddings=True).astype("<f4")
                 self._known.update(zip(new, vectors, strict=True))

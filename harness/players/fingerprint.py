@@ -26,7 +26,7 @@ BOOKKEEPING = re.compile(
 )
 
 
-class _Opaque(Exception):
+class _OpaqueValueError(Exception):
     """A value whose state can't be read, such as a client or a lock."""
 
 
@@ -50,12 +50,12 @@ def fingerprint(code: object) -> str | None:
     try:
         answers_for_itself = isinstance(code, Provider) and code.revision() is not None
         return digest(_described(type(code) if answers_for_itself else code, []))[:16]
-    except (_Opaque, RecursionError, OSError, ValueError):
+    except (_OpaqueValueError, RecursionError, OSError, ValueError):
         return None
 
 
 def _described(value: Any, path: list[int]) -> Any:
-    """As JSON. `path` holds the values that lead to this one, which it may refer back to."""
+    """The value as JSON. `path` holds the values that lead to this one, which it may refer back to."""
     if (
         value is None
         or value is ...
@@ -70,6 +70,7 @@ def _described(value: Any, path: list[int]) -> Any:
 
 
 def _parts(value: Any) -> list[Any]:
+    """The values that this one is made of."""
     if isinstance(value, list | tuple | dict):
         return [type(value).__name__, *(value.items() if isinstance(value, dict) else value)]
     if isinstance(value, ModuleType):
@@ -90,7 +91,7 @@ def _parts(value: Any) -> list[Any]:
     if isinstance(value, CodeType):
         imports = [step.argval for step in dis.get_instructions(value) if step.opname == "IMPORT_NAME"]
         if not all(map(_is_library, imports)):
-            raise _Opaque
+            raise _OpaqueValueError
         return [value.co_code, value.co_consts, value.co_names]
     if isinstance(value, staticmethod | classmethod | property | cached_property):
         return [getattr(value, name, None) for name in ("__func__", "fget", "func")]
@@ -101,10 +102,11 @@ def _parts(value: Any) -> list[Any]:
     is_ours = isinstance(value, BaseModel) or type(value).__module__.startswith("harness.")
     if hasattr(value, "__dict__") and (is_ours or not _is_library(type(value).__module__)):
         return [type(value), vars(value)]
-    raise _Opaque
+    raise _OpaqueValueError
 
 
 def _names(code: CodeType) -> list[str]:
+    """The global and attribute names that a function's code uses."""
     return [
         *code.co_names,
         *(name for inner in code.co_consts if inspect.iscode(inner) for name in _names(inner)),
@@ -112,7 +114,7 @@ def _names(code: CodeType) -> list[str]:
 
 
 def _is_library(module: str | None) -> bool:
-    """Whether it is installed, and so does not change between two calls."""
+    """Whether a module is installed, and so does not change between two calls."""
     package = (module or "").partition(".")[0]
     if package in ("harness", *sys.stdlib_module_names):
         return True

@@ -18,7 +18,7 @@ class LLMOptions(Options):
     conversation: bool = False
 
     @model_validator(mode="after")
-    def _agree(self) -> Self:
+    def _check_likelihood(self) -> Self:
         if self.answer == "likelihood" and (self.system or self.conversation):
             raise ValueError("likelihood scores plain text, so it takes no --system and no --conversation")
         return self
@@ -33,7 +33,7 @@ class LLM(Player):
         system = None if options.system is None else system_message(options.system)
         self.prompter = Prompter(template, options.answer, constraint, system, options.conversation)
         tools = () if options.answer == "tool" else None
-        self._manner: dict[str, Any] = {"conversation": options.conversation, "tools": tools}
+        self._ask_arguments: dict[str, Any] = {"conversation": options.conversation, "tools": tools}
 
     async def choose(self, turn: Turn) -> Choice:
         while isinstance(action := await self._decide(turn), PeekAt):
@@ -47,9 +47,11 @@ class LLM(Player):
         options = prompter.options(seen)
         reasoning = None
         if prompter.template.reasons:
-            reasoning = await turn.ask(prompter.messages(prompter.text(seen)), **self._manner)
+            reasoning = await turn.ask(prompter.messages(prompter.text(seen)), **self._ask_arguments)
         if prompter.answer == "likelihood":
             return prompter.action(seen, await turn.likeliest(prompter.text(seen, reasoning), options))
         messages = prompter.messages(prompter.text(seen, reasoning))
-        answer = await turn.pick(messages, options, named=len(options) > len(seen.links), **self._manner)
+        answer = await turn.pick(
+            messages, options, named=len(options) > len(seen.links), **self._ask_arguments
+        )
         return None if answer is None else prompter.action(seen, answer)

@@ -3,8 +3,8 @@
 import difflib
 import re
 from dataclasses import dataclass, field, replace
-from importlib import import_module
 from pathlib import Path
+from pkgutil import resolve_name
 from typing import Any
 from urllib.parse import unquote
 
@@ -14,18 +14,18 @@ from harness.players.base import Player
 from harness.players.llm import LLM
 from harness.providers.base import Provider
 from harness.providers.presets import Preset
-from harness.providers.registry import ADAPTERS, ALIASES, CLOUDS, adapter_class, vendor_of
+from harness.providers.registry import ADAPTERS, ALIASES, adapter_class, vendor_of
 
 BASELINES = {
-    "oracle": "baselines.Oracle",
-    "random": "baselines.Random",
-    "betweenness": "navigators.Betweenness",
-    "betweenness-unvisited": "navigators.ByBetweenness",
-    "semantic": "navigators.Semantic",
-    "semantic-unvisited": "navigators.BySimilarity",
-    "semantic-epsilon": "navigators.SemanticEpsilon",
-    "betweenness-then-semantic": "navigators.BetweennessThenSemantic",
-    "semantic-fallback": "navigators.SemanticFallback",
+    "oracle": "baselines:Oracle",
+    "random": "baselines:Random",
+    "betweenness": "navigators:Betweenness",
+    "betweenness-unvisited": "navigators:ByBetweenness",
+    "semantic": "navigators:Semantic",
+    "semantic-unvisited": "navigators:BySimilarity",
+    "semantic-epsilon": "navigators:SemanticEpsilon",
+    "betweenness-then-semantic": "navigators:BetweennessThenSemantic",
+    "semantic-fallback": "navigators:SemanticFallback",
 }
 ModelName = str | type[Player] | Player | type[Provider] | Provider
 IN_FILE = re.compile(r"(.+?\.py):(\w+)(?:/(.*))?")
@@ -33,7 +33,10 @@ IN_FILE = re.compile(r"(.+?\.py):(\w+)(?:/(.*))?")
 
 @dataclass(frozen=True)
 class Named:
-    """`label` is the model as the user wrote it, and `name` in full. Neither holds a local path."""
+    """What a `--model` names: a player, and the provider that it asks.
+
+    `label` is the model as the user wrote it, and `name` in full. Neither holds a local path.
+    """
 
     label: str
     name: str
@@ -48,7 +51,11 @@ class Named:
     def option_names(self) -> list[str]:
         classes = [part for part in (self.player, self.provider) if isinstance(part, type)]
         names = [name for kind in classes for name in kind.Options.model_fields]
-        return names + ["base_url"] * self.is_hosted + ["timeout"] * bool(self.code and not self.provider)
+        if self.is_hosted:
+            names.append("base_url")
+        if self.code and not self.provider:
+            names.append("timeout")
+        return names
 
     @property
     def has_instance(self) -> bool:
@@ -65,37 +72,37 @@ class Named:
 
 
 def look_up(model: ModelName, asks: ModelName | None = None, revision: str | None = None) -> Named:
-    """`asks` is the model of a player that is an object, and `revision` stands for an object's fingerprint."""
+    """Find the code for a model.
+
+    `asks` is the model of a player that is an object, and `revision` stands for an object's fingerprint.
+    """
     if isinstance(model, str):
         text, _, query = model.strip().partition("?")
         return replace(_find(text), options=key_values([unquote(pair) for pair in query.split("&") if pair]))
     plugin = plugins.from_object(model, revision)
-    name = (model if isinstance(model, type) else type(model)).__name__
-    if plugin.is_provider:
-        return _provider(plugin, name, model.model if isinstance(model, Provider) else "")
-    return _player(plugin, name, None if asks is None else look_up(asks, revision=revision))
+    return _of_plugin(plugin, model.model if isinstance(model, Provider) else "", asks, revision)
 
 
 def key_values(pairs: list[str]) -> dict[str, Any]:
+    options = {}
     for pair in pairs:
         if "=" not in pair:
             raise InputError(f"The option {pair!r} has no value. Write it as KEY=VALUE.")
-    return {key.strip().replace("-", "_"): value for key, _, value in (pair.partition("=") for pair in pairs)}
+        key, _, value = pair.partition("=")
+        options[key.strip().replace("-", "_")] = value
+    return options
 
 
 def _find(text: str) -> Named:
     if text in BASELINES:
-        module, _, name = BASELINES[text].partition(".")
-        return Named(text, text, getattr(import_module(f"harness.players.{module}"), name))
+        return Named(text, text, resolve_name(f"harness.players.{BASELINES[text]}"))
     if match := IN_FILE.fullmatch(text):
-        return _plugin(
-            plugins.from_file(match[1], match[2]), f"{Path(match[1]).name}:{match[2]}", match[3] or ""
-        )
+        return _of_plugin(plugins.from_file(match[1], match[2]), match[3] or "", match[3] or None)
 
     head, slash, model = text.partition("/")
     provider = ALIASES.get(head, head)
-    if (provider not in ADAPTERS or provider in CLOUDS) and (point := plugins.entry_points().get(head)):
-        return _plugin(plugins.from_entry_point(point), head, model)
+    if provider not in ADAPTERS and (point := plugins.entry_points().get(head)):
+        return _of_plugin(plugins.from_entry_point(point), model, model or None)
     if not slash and (vendor := vendor_of(text)):
         return Named(text, f"{vendor}/{text}", provider=adapter_class(vendor), model=text)
     if provider not in ADAPTERS:
@@ -106,31 +113,32 @@ def _find(text: str) -> Named:
     return Named(f"{head}/{shown}", f"{provider}/{shown}", provider=adapter_class(provider), model=model)
 
 
-def _plugin(plugin: plugins.Plugin, name: str, model: str) -> Named:
+def _of_plugin(
+    plugin: plugins.Plugin, model: str, asks: ModelName | None, revision: str | None = None
+) -> Named:
+    """A plug-in that is a provider serves `model`. One that is a player may ask the model `asks`."""
+    name, code = plugin.name, (plugin.revision,)
     if plugin.is_provider:
-        return _provider(plugin, name, model)
-    return _player(plugin, name, _find(model) if model else None)
-
-
-def _provider(plugin: plugins.Plugin, name: str, model: str) -> Named:
-    name = f"{name}/{model}".rstrip("/")
-    return Named(name, name, provider=plugin.code, model=model, code=(plugin.revision,))
-
-
-def _player(plugin: plugins.Plugin, name: str, asks: Named | None) -> Named:
+        name = f"{name}/{model}".rstrip("/")
+        return Named(name, name, provider=plugin.code, model=model, code=code)
     if asks is None:
-        return Named(name, name, plugin.code, code=(plugin.revision,))
-    if asks.provider is None:
+        return Named(name, name, plugin.code, code=code)
+    asked = look_up(asks, revision=revision)
+    if asked.provider is None:
         raise InputError(
-            f"{asks.label} is a player, and {name} can only ask a model. Name one, such as gpt-6-luna."
+            f"{asked.label} is a player, and {name} can only ask a model. Name one, such as gpt-6-luna."
         )
-    code = (plugin.revision, *asks.code)
     return replace(
-        asks, label=f"{name}/{asks.label}", name=f"{name}/{asks.name}", player=plugin.code, code=code
+        asked,
+        label=f"{name}/{asked.label}",
+        name=f"{name}/{asked.name}",
+        player=plugin.code,
+        code=code + asked.code,
     )
 
 
 def _without_path(model: str, provider: str) -> str:
+    """The model as it may be shown: a local folder by its name alone."""
     path = Path(model).expanduser()
     return path.resolve().name if provider == "hf" and path.is_dir() else model
 

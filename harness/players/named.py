@@ -15,7 +15,7 @@ ESCAPE = "!"
 
 
 def answers(seen: Observation, answer: str) -> dict[str, Action]:
-    """Those that the position allows, for a model that gives this kind of `answer`."""
+    """The named answers that the position allows, for a model that gives this kind of `answer`."""
     if seen.back_to is None and not seen.peeks_left:
         return {}
     if answer == "likelihood":
@@ -29,11 +29,12 @@ def answers(seen: Observation, answer: str) -> dict[str, Action]:
     return found
 
 
-def explained(links: str, seen: Observation, answer: str) -> str:
+def with_named_answers(links: str, seen: Observation, answer: str) -> str:
     """The list of links with what goes under it, so that any template shows the named answers."""
     if seen.back_to is None and not seen.peeks_left and not seen.peeked:
         return links
-    (back, peek), what = _words(seen, answer), "number" if answer == "number" else "title"
+    back, peek = _words(seen, answer)
+    what = "number" if answer == "number" else "title"
     peeked = [
         PEEKED.format(page=each.page, links=" | ".join(each.links) or NO_LINKS)
         for each in dict.fromkeys(seen.peeked)
@@ -47,7 +48,7 @@ def explained(links: str, seen: Observation, answer: str) -> str:
 
 
 def _words(seen: Observation, answer: str) -> tuple[str, str]:
-    """For going back and for peeking. Each is escaped where it could be read as a title on offer."""
+    """The words for going back and for peeking. Each is escaped where it could be read as a title on offer."""
     titles = set() if answer == "number" else {title.casefold().strip() for title in seen.links}
     back, peek = "back", "peek"
     while back in titles:

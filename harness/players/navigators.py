@@ -12,7 +12,7 @@ from pydantic import Field, field_serializer
 
 from harness.graph import Graph
 from harness.players.base import BACK, Choice, Player, Turn
-from harness.players.centrality import betweenness
+from harness.players.centrality import REVISION, betweenness
 from harness.players.embeddings import DEFAULT_MODEL, Embeddings, model_name
 from harness.providers.base import Options
 
@@ -22,6 +22,7 @@ Scores = NDArray[np.floating[Any]]
 
 
 def forgetful(turn: Turn) -> list[int]:
+    """The places of all links on offer. The other memories leave some out."""
     return list(range(len(turn.links)))
 
 
@@ -38,6 +39,8 @@ def _avoiding(turn: Turn, pages: set[str]) -> list[int]:
 
 
 class Navigator(Player):
+    """Takes the link with the highest score, among those that its `memory` leaves."""
+
     memory: ClassVar[Any] = staticmethod(unvisited)
 
     def choose(self, turn: Turn) -> Choice:
@@ -58,6 +61,7 @@ class BetweennessOptions(Options):
 class ByBetweenness(Navigator):
     Options = BetweennessOptions
     sees_graph = True
+    revision = REVISION
 
     def prepare(self, graph: Graph) -> None:
         super().prepare(graph)
@@ -116,7 +120,9 @@ class BetweennessThenSemantic(ByBetweenness, BySimilarity):
         hops: int = Field(3, ge=0, description="Steps by betweenness before the switch.")
 
     def score(self, turn: Turn, places: list[int]) -> Scores:
-        return (ByBetweenness if turn.step <= self.options.hops else BySimilarity).score(self, turn, places)
+        if turn.step <= self.options.hops:
+            return ByBetweenness.score(self, turn, places)
+        return BySimilarity.score(self, turn, places)
 
 
 class SemanticFallback(ByBetweenness, BySimilarity):
@@ -125,8 +131,6 @@ class SemanticFallback(ByBetweenness, BySimilarity):
 
     def score(self, turn: Turn, places: list[int]) -> Scores:
         similarity = BySimilarity.score(self, turn, places)
-        return (
-            similarity
-            if similarity.max() >= self.options.threshold
-            else ByBetweenness.score(self, turn, places)
-        )
+        if similarity.max() >= self.options.threshold:
+            return similarity
+        return ByBetweenness.score(self, turn, places)

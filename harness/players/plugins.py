@@ -23,13 +23,16 @@ GROUPS = ("harness.providers", "harness.players")
 
 
 class Plugin(NamedTuple):
+    """A user's code, with the revision that tells it from another version."""
+
+    name: str
     code: Any
     """A subclass of `Provider` or of `Player`, or an instance of one."""
     revision: str
 
     @property
     def is_provider(self) -> bool:
-        return issubclass(self.code if isinstance(self.code, type) else type(self.code), Provider)
+        return issubclass(_class_of(self.code), Provider)
 
 
 def from_file(name: str, class_name: str) -> Plugin:
@@ -49,7 +52,11 @@ def from_file(name: str, class_name: str) -> Plugin:
         exec(compile(source, path, "exec"), module.__dict__)
     except (Exception, SystemExit) as error:
         raise InputError(f"{name} does not load ({type(error).__name__}: {error}). Fix the file.") from None
-    return Plugin(_checked(getattr(module, class_name, None), f"{name}:{class_name}"), revision)
+    return Plugin(
+        f"{Path(name).name}:{class_name}",
+        _checked(getattr(module, class_name, None), f"{name}:{class_name}"),
+        revision,
+    )
 
 
 def entry_points() -> dict[str, importlib.metadata.EntryPoint]:
@@ -64,12 +71,14 @@ def from_entry_point(point: importlib.metadata.EntryPoint) -> Plugin:
             f"{point.value} does not load ({type(error).__name__}: {error}). Reinstall it."
         ) from None
     return Plugin(
-        _checked(kind, point.value), f"{point.dist.name} {point.dist.version}" if point.dist else ""
+        point.name,
+        _checked(kind, point.value),
+        f"{point.dist.name} {point.dist.version}" if point.dist else "",
     )
 
 
 def from_object(code: object, revision: str | None) -> Plugin:
-    name = (code if isinstance(code, type) else type(code)).__name__
+    name = _class_of(code).__name__
     if not isinstance(code, Provider | Player):
         _checked(code, name if isinstance(code, type) else f"The {name} that is given as a model")
     elif not hasattr(code, "options"):  # Its own __init__ did not call ours.
@@ -80,17 +89,24 @@ def from_object(code: object, revision: str | None) -> Plugin:
         raise InputError(
             f"{name}.options must be a {name}.Options(...). Pass that, or give an attribute of yours another name."
         )
-    if revision is None and (revision := fingerprint(code)) is None:
+    if revision is None:
+        revision = fingerprint(code)
+    if revision is None:
         log.warning(
             "%s holds something that can't be fingerprinted, so this is a new run that no later call resumes. "
             "To make it resumable, give harness.run a `revision`, and change that whenever %s changes.",
             name,
             name,
         )
-    return Plugin(code, revision or f"unknown {uuid.uuid4().hex[:16]}")
+    return Plugin(name, code, revision or f"unknown {uuid.uuid4().hex[:16]}")
+
+
+def _class_of(code: object) -> type:
+    return code if isinstance(code, type) else type(code)
 
 
 def _checked(kind: object, place: str) -> Any:
+    """The class, if it can serve as a plug-in. Otherwise raises `InputError`."""
     if not (isinstance(kind, type) and issubclass(kind, Provider | Player)):
         raise InputError(
             f"{place} is not a class based on harness.Provider or harness.Player. Check its name."
@@ -103,15 +119,15 @@ def _checked(kind: object, place: str) -> Any:
         inspect.signature(kind).bind(*arguments)
     except TypeError:
         raise InputError(f"{place} needs __init__(self, {', '.join(arguments)}), or none.") from None
-    for name in ("open", "close") if is_provider else ():
-        if not inspect.iscoroutinefunction(getattr(kind, name)):
+    for name in ("open", "close"):
+        if is_provider and not inspect.iscoroutinefunction(getattr(kind, name)):
             raise InputError(f"{place} has a plain {name}(). Make it `async def {name}`.")
     return kind
 
 
 @contextmanager
 def watching_for_change(models: Sequence[object]) -> Iterator[None]:
-    """An object that a run changes has another fingerprint at the next call, which would pay again."""
+    """Warn if a run changes an object, whose new fingerprint would make the next call pay again."""
     before = [(model, fingerprint(model)) for model in models if not isinstance(model, str)]
     try:
         yield
@@ -121,6 +137,6 @@ def watching_for_change(models: Sequence[object]) -> Iterator[None]:
                 log.warning(
                     "%s changed while it played, so the same call would start a new run. To go on with this one, "
                     "give harness.run revision=%r.",
-                    getattr(model, "__name__", type(model).__name__),
+                    _class_of(model).__name__,
                     old,
                 )

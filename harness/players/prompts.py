@@ -1,7 +1,6 @@
 """How a step is put to a model, by our templates or the user's."""
 
 import re
-from functools import lru_cache
 from pathlib import Path
 from typing import Literal, NamedTuple
 
@@ -75,25 +74,19 @@ class Template:
 
     def __init__(self, text: str, place: str = "The prompt", answer: Answer = "number") -> None:
         self.text = text
-        marks = [*PLACEHOLDER.finditer(text)]
-        names = [SYNONYMS.get(name, name) for name in (mark[1] or mark[2] for mark in marks)]
+        names = [_field_of(mark) for mark in PLACEHOLDER.finditer(text)]
         if unknown := [name for name in names if name not in FIELDS]:
             choices = ", ".join(f"{{{name}}}" for name in FIELDS)
             raise InputError(f"{place} has the unknown placeholder {{{unknown[0]}}}. Use {choices}.")
         self.reasons = "reasoning" in names
         self.shows_links = "links" in names
         self.shows_text = "text" in names
-        self._with_text = Template(WITH_TEXT[text], place, answer) if text in WITH_TEXT else None
-        for needed in ("target",) if answer == "likelihood" else ("target", "links"):
-            if needed not in names[: names.index("reasoning") if self.reasons else None]:
+        shown = names[: names.index("reasoning")] if self.reasons else names
+        required = ["target"] if answer == "likelihood" else ["target", "links"]
+        for needed in required:
+            if needed not in shown:
                 where = " before {reasoning}" if self.reasons else ""
                 raise InputError(f"{place} never shows the {needed}. Put {{{needed}}} in it{where}.")
-        self._places = [*map(FIELDS.index, names)]
-        self._pieces = [piece for words in PLACEHOLDER.split(text)[::3] for piece in (words, "")][:-1]
-        """The words around the placeholders, with a gap for each."""
-        self._opening = None
-        if self.reasons:
-            self._opening = Template(text[: marks[names.index("reasoning")].start()], place, answer)
 
     @classmethod
     def named(cls, name: str, answer: Answer = "number") -> "Template":
@@ -109,33 +102,37 @@ class Template:
         return cls(read_text(path).strip(), name, answer)
 
     def check_text(self, characters: int) -> None:
-        """A user's template shows the page's text if the rules do, and only then."""
-        if characters and not (self.shows_text or self._with_text):
+        """Raise `InputError` unless the template shows the page's text exactly when the rules do."""
+        if characters and not (self.shows_text or self.text in WITH_TEXT):
             raise InputError("The prompt never shows the page's text. Put {text} in it, or drop --text.")
         if self.shows_text and not characters:
             raise InputError("The prompt has {text}, but the rules show none. Add --text N, or take it out.")
 
     def render(self, seen: Observation, links: str, reasoning: str | None = None) -> str:
-        """Without the model's `reasoning`, the text stops where that will go."""
-        if self._with_text and seen.text is not None:
-            return self._with_text.render(seen, links, reasoning)
-        if self._opening and reasoning is None:
-            return self._opening.render(seen, links).rstrip()
-        step, max_steps = len(seen.visited), seen.max_steps
-        values = (
-            seen.visited[-1],
-            seen.target,
-            " -> ".join(seen.visited),
-            f"{step}",
-            f"{max_steps - step + 1}",
-            f"{max_steps}",
-            seen.text or "",
-            links,
-            reasoning or "",
-        )
-        pieces = self._pieces.copy()
-        pieces[1::2] = [values[place] for place in self._places]
-        return "".join(pieces)
+        """Fill in the placeholders. Without the model's `reasoning`, the text stops where that will go."""
+        text = self.text if seen.text is None else WITH_TEXT.get(self.text, self.text)
+        values = {
+            "page": seen.visited[-1],
+            "target": seen.target,
+            "visited": " -> ".join(seen.visited),
+            "step": len(seen.visited),
+            "steps_left": seen.max_steps - len(seen.visited) + 1,
+            "max_steps": seen.max_steps,
+            "text": seen.text or "",
+            "links": links,
+            "reasoning": reasoning,
+        }
+        stops_early = self.reasons and reasoning is None
+        if stops_early:
+            end = next(mark.start() for mark in PLACEHOLDER.finditer(text) if _field_of(mark) == "reasoning")
+            text = text[:end]
+        text = PLACEHOLDER.sub(lambda mark: str(values[_field_of(mark)]), text)
+        return text.rstrip() if stops_early else text
+
+
+def _field_of(placeholder: re.Match[str]) -> str:
+    name = placeholder[1] or placeholder[2]
+    return SYNONYMS.get(name, name)
 
 
 class Prompter(NamedTuple):
@@ -149,10 +146,12 @@ class Prompter(NamedTuple):
 
     @classmethod
     def of(cls, player: PlayerInfo, constraint: Constraint) -> "Prompter":
-        """From what a run has stored, since the files may be gone. A player without a prompt gets the default."""
+        """The prompter of a stored run, whose files may be gone. A player without a prompt gets the default."""
         answer: Answer = player.settings.get("answer", "number") if player.prompt else "number"
         conversation = player.kind == "llm" and bool(player.settings.get("conversation"))
-        return cls(_stored(player.prompt or DEFAULT), answer, constraint, player.system, conversation)
+        # Of all the answers, likelihood asks the least of a template.
+        template = Template(player.prompt or DEFAULT, "the player's prompt", "likelihood")
+        return cls(template, answer, constraint, player.system, conversation)
 
     @property
     def naming(self) -> str:
@@ -160,12 +159,13 @@ class Prompter(NamedTuple):
         return "number" if self.answer == "tool" else self.answer
 
     def messages(self, text: str) -> list[Message]:
-        return [*([Message("system", self.system)] if self.system else []), Message("user", text)]
+        system = [Message("system", self.system)] if self.system else []
+        return [*system, Message("user", text)]
 
     def options(self, seen: Observation) -> tuple[str, ...]:
         """The answer for each link on offer, and then the named answers."""
-        links = numbers(len(seen.links)) if (naming := self.naming) == "number" else seen.links
-        return (*links, *others) if (others := named.answers(seen, naming)) else links
+        links = numbers(len(seen.links)) if self.naming == "number" else seen.links
+        return (*links, *named.answers(seen, self.naming))
 
     def action(self, seen: Observation, option: str) -> Action:
         """What one of the options does."""
@@ -176,14 +176,14 @@ class Prompter(NamedTuple):
         if self.conversation and reasoning is not None:  # The model has the rest already.
             alone = self._replace(conversation=False)
             return alone.text(seen, "").removeprefix(alone.text(seen)).strip()
-        if (naming := self.naming) == "number":
+        if self.naming == "number":
             links = numbered(seen.links)
         else:  # The model must see a title just as the schema lets it write it.
             titles = self.options(seen) if self.answer == "likelihood" else seen.links
             titles = spelled(titles) if self.constraint == "json_schema" else titles
             links = "\n".join(f"- {title}" for title in titles)
         if self.answer != "likelihood":
-            links = named.explained(links, seen, naming)
+            links = named.with_named_answers(links, seen, self.naming)
         return self.template.render(seen, links, reasoning)
 
     def as_sent(self, seen: Observation, reasoning: str | None = None) -> str:
@@ -191,13 +191,9 @@ class Prompter(NamedTuple):
         text = self.text(seen, reasoning)
         if self.answer == "likelihood" or (self.template.reasons and reasoning is None):
             return text
-        options, by_tool = self.options(seen), self.answer == "tool"
-        return instructed(text, options, self.constraint, "link", len(options) > len(seen.links), by_tool)
-
-
-@lru_cache(maxsize=16)
-def _stored(text: str) -> Template:
-    return Template(text, "the player's prompt", "likelihood")  # That answer asks the least of a template.
+        options = self.options(seen)
+        has_named_answers = len(options) > len(seen.links)
+        return instructed(text, options, self.constraint, "link", has_named_answers, self.answer == "tool")
 
 
 def system_message(name: str) -> str:

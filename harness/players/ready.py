@@ -144,7 +144,7 @@ def _ready(named: Named, values: Mapping[str, Any]) -> ReadyPlayer:
         changed["prompt"] = Path(options.prompt).name
     if system := player.prompter.system if isinstance(player, LLM) else None:
         changed["system"] = Path(options.system).name
-    revisions = [*named.code, provider.revision() if provider else None]
+    revisions = [*(named.code or [player.revision]), provider.revision() if provider else None]
     info = PlayerInfo(
         name=without_keys(named.name),
         kind="llm" if named.player is LLM else "custom" if named.code else "baseline",

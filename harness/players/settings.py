@@ -9,6 +9,7 @@ from pydantic import ValidationError
 
 from harness.errors import InputError, explain
 from harness.providers.base import Options
+from harness.providers.failures import json_or_text
 from harness.providers.secrets import without_keys
 
 Kind = TypeVar("Kind", bound=Options)
@@ -29,7 +30,7 @@ FORMAT_1 = {
 
 
 def options_of(kind: type[Kind], values: Mapping[str, Any], label: str) -> Kind:
-    """From those of the values that it knows."""
+    """Make options of this class from those of the values that it has a field for."""
     try:
         return kind(**{key: _parsed(value) for key, value in values.items() if key in kind.model_fields})
     except ValidationError as error:
@@ -51,23 +52,19 @@ def settings_of(chosen: Sequence[Options]) -> tuple[dict[str, Any], dict[str, An
 
 
 def label_of(name: str, changed: Mapping[str, Any]) -> str:
-    return f"{name}?{'&'.join(f'{key}={_spelled(value)}' for key, value in sorted(changed.items()))}".rstrip(
-        "?"
-    )
+    query = "&".join(f"{key}={_spelled(value)}" for key, value in sorted(changed.items()))
+    return f"{name}?{query}".rstrip("?")
 
 
 def _is_always_stored(kind: type[Options], name: str) -> bool:
-    """A user's own options are: an edit to their class is a new run anyway."""
+    """Whether an option is stored at its default. A user's own are: an edit to their class is a new run anyway."""
     owner = next((base for base in kind.__mro__ if name in inspect.get_annotations(base)), kind)
     return not owner.__module__.startswith("harness.") or name in FORMAT_1.get(owner.__qualname__, ())
 
 
 def _parsed(value: Any) -> Any:
-    """Pydantic reads numbers and booleans from text, but not objects and lists."""
-    try:
-        return json.loads(value) if isinstance(value, str) and value.startswith(("{", "[")) else value
-    except ValueError:
-        return value
+    """The object or list that a text holds as JSON. Pydantic itself reads only numbers and booleans from text."""
+    return json_or_text(value) if isinstance(value, str) and value.startswith(("{", "[")) else value
 
 
 def _spelled(value: Any) -> str:

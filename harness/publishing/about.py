@@ -18,7 +18,7 @@ FORMS = {"release_date": "Write it as 2026-03-31, 2026-03 or 2026", "link": "Giv
 
 
 def read_about(path: Path) -> dict[str, About]:
-    """By label."""
+    """The descriptions in a file, by label."""
     if not path.is_file():
         raise InputError(f"There is no file {path}. Give --about a TOML file with a table for each player.")
     try:
@@ -34,7 +34,7 @@ def read_about(path: Path) -> dict[str, About]:
 
 
 def _by_label(tables: Mapping[str, Any], before: str = "") -> Iterator[tuple[str, dict[str, Any]]]:
-    """To TOML, [gpt-5.1] without quotes is the table 1 inside the table gpt-5."""
+    """Each table with its label. To TOML, [gpt-5.1] without quotes is the table 1 inside the table gpt-5."""
     for key, table in tables.items():
         inner = {name: value for name, value in table.items() if isinstance(value, dict)}
         if not inner or len(inner) < len(table):

@@ -7,8 +7,9 @@ from collections.abc import Sequence
 from harness.errors import InputError
 from harness.graph import Distances, Graph
 from harness.graph.text import text_hash
-from harness.records import Puzzles, Task
-from harness.suites import Suite, catalog
+from harness.leaderboard.boards import Origin
+from harness.records import Header, Run, Task
+from harness.suites import Suite, catalog, editions
 
 
 class NoGraphError(InputError):
@@ -44,7 +45,7 @@ class Graphs:
         return self._distances[graph]
 
     def with_text(self, graph: str, text: str | None) -> Graph | None:
-        """Suites that share a graph may differ in their text. Call `find` first."""
+        """The graph with this text. Suites that share a graph may differ in it. Call `find` first."""
         for suite in (*self._given, *self._hinted, catalog.find_by_graph(graph)):
             if suite and suite.info.graph == graph and text_hash(suite.graph) == text:
                 suite.graph.check()
@@ -54,6 +55,15 @@ class Graphs:
     def refuse_unused(self) -> None:
         for name in self.unused:
             raise InputError(f"None of these games was played on the graph of {name}. Check --suite.")
+
+    def origin(self, part: Header, stated: bool | None = None) -> Origin:
+        """Where a part's tasks come from. If its suite is not here to say, what a leaderboard has `stated` stands."""
+        is_built_in = part.suite in catalog.NAMES
+        if not isinstance(part, Run):
+            return Origin(is_built_in and catalog.shipped_info(part.suite).graph in (None, part.graph))
+        own = self.are_own(part.suite, part.split, part.graph, part.plan.tasks)
+        edition = editions.edition_of(part.graph, part.rules, part.protocol) if own else None
+        return Origin(is_built_in, stated if own is None else own, edition)
 
     def are_own(self, suite: str, split: str, graph: str, tasks: Sequence[Task]) -> bool | None:
         """Whether the suite of that name has exactly these tasks in that split. None if it is not here."""
@@ -75,10 +85,6 @@ class Graphs:
 def built_in_name(suite: str) -> str | None:
     """The built-in suite that a reader would take this name for, such as foldoc for FOLDOC."""
     return next((name for name in catalog.NAMES if _letters(name) == _letters(suite)), None)
-
-
-def on_built_in_suite(run: Puzzles) -> bool:
-    return run.suite in catalog.NAMES and catalog.shipped_info(run.suite).graph in (None, run.graph)
 
 
 def _letters(name: str) -> str:

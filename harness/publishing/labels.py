@@ -54,7 +54,7 @@ def right_label(run: Header) -> str:
 
 
 def _names(name: str) -> Iterator[str]:
-    """A provider stands first, or after a user's player. It may have an alias, or go without saying."""
+    """The ways to write a player's name: its provider may have an alias, or go without saying."""
     yield name
     parts = name.split("/")
     for place, provider in enumerate(parts[:-1][:2]):
@@ -70,7 +70,7 @@ def _names(name: str) -> Iterator[str]:
 
 
 def _may_be_default(player: PlayerInfo, key: str) -> bool:
-    """Any setting of a user's own code may be, since its defaults are not on record."""
+    """Whether a setting may be at its default. Any of a user's own code may, since those are not on record."""
     provider = player.name.partition("/")[0]
     if player.name in BASELINES:
         defaults = BASELINE_DEFAULTS
@@ -91,4 +91,4 @@ def _has(label: str, setting: str) -> bool:
 
 def _value(label: str, key: str) -> str | None:
     found = re.search(rf"[?&]{key}=(.*?)(?=&\w+=|\Z)", label, re.DOTALL)
-    return found and found[1]
+    return found[1] if found else None

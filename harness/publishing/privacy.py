@@ -4,15 +4,13 @@ import ipaddress
 import json
 import re
 from functools import lru_cache
-from typing import Any, TypeVar
+from typing import Any
 
 from harness.providers.presets import PRESETS
 from harness.providers.secrets import SECRET_OPTION, safe_message
 from harness.publishing.labels import right_label
-from harness.records import FORMAT, Call, Episode, PlayerInfo, ProbeAnswer, PuzzleAnswer, Reply, digest
-from harness.store.reader import H
-
-Played = TypeVar("Played", Episode, PuzzleAnswer)
+from harness.records import FORMAT, Call, Finished, PlayerInfo, ProbeAnswer, Reply, digest
+from harness.store.kinds import H
 
 PRIVATE = "[private]"
 URL = re.compile(r"\b(?!file:)[a-z][a-z0-9+.-]*://(?:[^/\s@\"]*@)?([^/\s?#&\"]*)[^\s&\"]*", re.IGNORECASE)
@@ -41,7 +39,7 @@ def public_text(text: str) -> str:
 
 
 def _public_url(url: re.Match[str]) -> str:
-    """Without its user and its query, where keys are put."""
+    """A vendor's URL without its user and its query, where keys are put. Any other is private."""
     if url[1] not in VENDORS:
         return PRIVATE
     scheme, rest = url[0].partition("://")[0], url.string[url.start(1) : url.end()]
@@ -56,7 +54,7 @@ def _is_global(address: str | None) -> bool:
 
 
 def _public_value(value: Any, taken: dict[str, str], key: str = "") -> Any:
-    """`taken` gets each text that changed, with what took its place."""
+    """A setting as it is published. `taken` gets each text that changed, with what took its place."""
     if isinstance(value, dict):
         return {name: _public_value(inner, taken, name) for name, inner in value.items()}
     if isinstance(value, list):
@@ -64,13 +62,17 @@ def _public_value(value: Any, taken: dict[str, str], key: str = "") -> Any:
     if not isinstance(value, str):
         return value
     is_key = value and (SECRET_OPTION.search(key) or key.lower() == "cookie")
-    if (public := "[key]" if is_key else public_text(value)) != value:
+    public = "[key]" if is_key else public_text(value)
+    if public != value:
         taken[value] = public
     return public
 
 
 def _public_player(player: PlayerInfo, label: str) -> tuple[PlayerInfo, str]:
-    """Players that differed only in what is taken out stay apart, by 16 bits: too few to give it away."""
+    """A player and its label as they are published.
+
+    Players that differed only in what is taken out stay apart, by 16 bits: too few to give it away.
+    """
     taken: dict[str, str] = {}
     changes = _public_value(player.model_dump(exclude={"prompt", "system"}), taken)
     if taken:
@@ -78,38 +80,33 @@ def _public_player(player: PlayerInfo, label: str) -> tuple[PlayerInfo, str]:
         changes["revision"] = ", ".join(filter(None, [changes["revision"], mark]))
     for private in sorted(taken, key=len, reverse=True):
         label = label.replace(private, taken[private]).replace(json.dumps(private)[1:-1], taken[private])
-    prompt, system = (text and safe_message(text) for text in (player.prompt, player.system))
-    return player.but(**changes, prompt=prompt, system=system), public_text(label)
+    prompt, system = (None if text is None else safe_message(text) for text in (player.prompt, player.system))
+    return player.replace(**changes, prompt=prompt, system=system), public_text(label)
 
 
 def public_run(run: H) -> H:
-    """Its hash is made anew from what is published, so that anyone can check it."""
+    """A header as it is published. Its hash is made anew, so that anyone can check it."""
     player, label = _public_player(run.player, run.label)
-    check = run.check and run.check.but(replies=tuple(map(_public_reply, run.check.replies)))
-    run = run.but(version=FORMAT, label=label, suite_folder=None, player=player, check=check)
-    return run.but(label=public_text(right_label(run))).rehashed()
+    check = run.check.replace(replies=tuple(map(_public_reply, run.check.replies))) if run.check else None
+    run = run.replace(version=FORMAT, label=label, suite_folder=None, player=player, check=check)
+    return run.replace(label=public_text(right_label(run))).rehashed()
 
 
-def public_answer(answer: ProbeAnswer) -> ProbeAnswer:
-    return answer.with_replies(_public_reply).but(version=FORMAT)
-
-
-def public_steps(record: Played) -> Played:
-    """What a player sent stays in its run: nobody could read through packed text before publishing it."""
+def public_record(record: Finished) -> Finished:
+    """A record as it is published. What its player sent stays in the run: nobody can read through packed text."""
+    if isinstance(record, ProbeAnswer):
+        return record.with_replies(_public_reply).replace(version=FORMAT)
     steps = tuple(
-        step.but(
+        step.replace(
             replies=tuple(map(_public_reply, step.replies)),
             calls=tuple(Call(purpose=call.purpose) for call in step.calls),
         )
-        if step.replies
-        else step
         for step in record.steps
     )
-    return record.but(
+    return record.replace(
         version=FORMAT, steps=steps, unused_replies=tuple(map(_public_reply, record.unused_replies))
     )
 
 
 def _public_reply(reply: Reply) -> Reply:
-    served = public_text(reply.served)
-    return reply if served == reply.served and not reply.raw else reply.but(served=served, raw="")
+    return reply.replace(served=public_text(reply.served), raw="")

@@ -1,72 +1,81 @@
-"""Runs in, a published folder out. The graph, where it is at hand, checks each game and supplies its links."""
+"""`harness leaderboard`: read the runs, check each one, score them, and write the folder."""
 
 import logging
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
-from harness.leaderboard.boards import build, described
-from harness.leaderboard.folder import CARD, JSON, Mismatch, drafting, install
-from harness.leaderboard.replays import Replays
+from harness.errors import DamagedRecordError, InputError, VerificationError
+from harness.leaderboard.boards import build
+from harness.leaderboard.folder import CARD, JSON, drafting, install, write_data
 from harness.leaderboard.shapes import Leaderboard
-from harness.publishing.audit import Audit, EnoughError
-from harness.publishing.gather import Gathered, gather
 from harness.publishing.graphs import Graphs
-from harness.publishing.inputs import Inputs
-from harness.publishing.puzzles import listed_puzzles
+from harness.publishing.inputs import read_inputs
+from harness.publishing.privacy import public_record
 from harness.publishing.upkeep import Upkeep
-from harness.publishing.views import make_views, shown
+from harness.publishing.verifier import TooManyProblemsError, Verifier
+from harness.publishing.views import make_views
+from harness.records import Run
+from harness.store.parts import AnyPart
 
 log = logging.getLogger(__name__)
 
 
 class Published(NamedTuple):
+    """A leaderboard, and the names of its files."""
+
     leaderboard: Leaderboard
     files: list[str]
     card: str
     """The dataset card, which is in the folder unless the user has a README.md of their own there."""
 
 
-def publish(
-    paths: Sequence[Path],
-    out: Path,
-    suites: Sequence[str] = (),
-    partial: bool = False,
-    upkeep: Upkeep | None = None,
-) -> Published:
-    """Raises `Mismatch` for a record that `harness verify` would fail. Any failure leaves `out` as it was."""
-    audit = Audit(Graphs(suites), graph_needed=False, most_problems=1)
+def publish(paths: Sequence[Path], out: Path, suites: Sequence[str], upkeep: Upkeep) -> Published:
+    """Raises `VerificationError` for a record that `harness verify` would fail. Any failure leaves `out` as it was."""
+    verifier = Verifier(Graphs(suites), needs_graph=False, most_problems=1)
     with drafting(out) as draft:
-        gathered = gather(Inputs(paths, out), draft, audit.graphs, partial, upkeep or Upkeep())
-        replays = Replays(draft)
+        parts, limit, about = read_inputs(paths, out, upkeep, verifier.graphs)
         try:
-            with audit.at("The runs"):
-                leaderboard = _build(gathered, draft, audit, replays)
-        except EnoughError:
-            problem = audit.problems[0].replace(f"{draft}/", "").replace(f"{draft}\\", "")
-            raise Mismatch(problem.rstrip(".")) from None
-        audit.graphs.refuse_unused()
+            listings = []
+            for part in parts:
+                log.info("Replaying %s, %s", part.run.label, part.run.split)
+                listings.append(verifier.check_part(_copied(part, draft), limit, replays=draft))
+        except DamagedRecordError as error:
+            raise VerificationError(str(error).rstrip(".")) from None
+        except TooManyProblemsError:
+            problem = verifier.problems[0].replace(f"{draft}/", "").replace(f"{draft}\\", "")
+            raise VerificationError(problem.rstrip(".")) from None
+        verifier.graphs.refuse_unused()
 
-        texts = make_views(leaderboard, replays.lists)
+        leaderboard = build(listings, limit, about)
+        texts = make_views(leaderboard, {path: pieces[-1].name for path, pieces in verifier.pieces.items()})
         texts |= {JSON: leaderboard.model_dump_json(indent=2) + "\n", ".nojekyll": ""}
         for name, text in texts.items():
             (draft / name).write_bytes(text.encode(errors="replace"))
         files = install(draft, out)
-    for note in audit.notes:
+    for note in verifier.notes:
         log.warning("%s", note)
     return Published(leaderboard, files, texts[CARD])
 
 
-def _build(gathered: Gathered, draft: Path, audit: Audit, replays: Replays) -> Leaderboard:
-    listings, limit = gathered.listings, gathered.limit
-    puzzles = [found for each in gathered.puzzles if (found := listed_puzzles(audit, each, draft, limit))]
-    if listings:
-        log.info("Replaying %s games", f"{sum(each.entry.games.rows for each in listings):,}")
-    probes = [audit.listed_probe(probe, draft) for probe in gathered.probes]
-    built = build(
-        listings, lambda each: shown(audit.listed_games(each, draft), each.entry, replays), probes, puzzles
-    )
-    boards = (
-        audit.with_origin(b, draft, gathered.stated.get((b.protocol, b.suite, b.split))) for b in built.boards
-    )
-    return described(built.but(boards=tuple(boards), limit=limit), gathered.about)
+def _copied(part: AnyPart, draft: Path) -> AnyPart:
+    """The part in the draft's data files, in today's format, so that all files of a kind load as one table."""
+    run, kind = part.run, part.kind
+    if not part.records_path.is_file():
+        raise InputError(
+            f"{part.records_path} is missing. Restore the leaderboard's data/ folder, or --remove the row."
+        )
+    named = {"model": run.label, "run": run.hash}
+    records = (kind.published.from_fields(named, public_record(record)) for record in part.records())
+    if isinstance(run, Run):
+        data, tasks = (
+            write_data(draft, f"games-{run.split}-{run.label}", records),
+            write_data(draft, "tasks", run.plan.tasks),
+        )
+    else:
+        data, tasks = (
+            write_data(draft, f"{kind.name}-{run.label}", sorted(records, key=lambda each: each.id)),
+            None,
+        )
+    return replace(part, folder=draft, source=data, tasks=tasks)

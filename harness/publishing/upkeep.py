@@ -2,7 +2,7 @@
 
 import difflib
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -11,10 +11,14 @@ from harness.leaderboard.boards import player_id, rows_of, with_id
 from harness.leaderboard.formats import visible
 from harness.leaderboard.shapes import About, Leaderboard
 from harness.records import PlayerInfo, Probe
+from harness.store.parts import AnyPart
 
 
 @dataclass(frozen=True)
 class Upkeep:
+    """The flags of `harness leaderboard` that say which runs count, and how."""
+
+    partial: bool = False
     remove: Sequence[str] = ()
     replace: bool = False
     limit: int | Literal["all"] | None = None
@@ -24,27 +28,25 @@ class Upkeep:
 
 
 class Labels:
-    """A label means the row that the kept leaderboard shows under it, or else the one player that has it."""
+    """Finds players by label. A label means the row that the leaderboard shows under it, or its only player."""
 
-    def __init__(
-        self, kept: Leaderboard | None, players: Iterable[tuple[str, PlayerInfo]], probes: Sequence[Probe]
-    ) -> None:
-        self._probes = probes
+    def __init__(self, kept: Leaderboard | None, parts: Sequence[AnyPart]) -> None:
+        self._probes = [part.run for part in parts if isinstance(part.run, Probe)]
         self._players: dict[str, PlayerInfo] = {}
         self._ids: dict[str, set[str]] = defaultdict(set)
-        for label, player in players:
-            self._add(label, player)
-        for probe in [probe for probe in probes if probe.label not in self._ids]:
+        for run in (part.run for part in parts if not isinstance(part.run, Probe)):
+            self._add(run.label, run.player)
+        for probe in [probe for probe in self._probes if probe.label not in self._ids]:
             self._add(probe.label, probe.player)
         for row in rows_of(kept) if kept else ():
             self._ids[row.model] = {player_id(row.player)}
 
     def _add(self, label: str, player: PlayerInfo) -> None:
-        self._players[key := player_id(player)] = player
-        self._ids[label].add(key)
+        self._players[player_id(player)] = player
+        self._ids[label].add(player_id(player))
 
     def player(self, label: str, flag: str) -> str:
-        """Its id. The label may be written as it is, or as the tables show it."""
+        """The id of the player with this label. The label may be written as the tables show it."""
         found = {
             key: with_id(name, key)
             for name, keys in self._ids.items()
@@ -64,7 +66,7 @@ class Labels:
         return next(iter(found))
 
     def with_probes(self, removed: set[str]) -> set[str]:
-        """A probe leaves with the last player that it is a probe of."""
+        """The removed players and their probes. A probe leaves with the last player that it is a probe of."""
         found = set(removed)
         for probe in self._probes:
             users = {key for key, player in self._players.items() if probe.is_of(player)}

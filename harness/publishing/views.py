@@ -1,13 +1,10 @@
 """The files that people read. Publishing writes them, and `verify` makes them again."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 
 from harness.leaderboard import hub, pages, tables
-from harness.leaderboard.boards import listings_of
 from harness.leaderboard.folder import CARD, INDEX, MARKDOWN
-from harness.leaderboard.replays import Offer, Replays
-from harness.leaderboard.shapes import Entry, Leaderboard
-from harness.records import Episode
+from harness.leaderboard.shapes import Leaderboard
 from harness.suites import catalog
 
 
@@ -23,20 +20,13 @@ def make_views(
     }
 
 
-def shown(games: Iterable[tuple[Episode, list[Offer]]], entry: Entry, replays: Replays) -> Iterator[Episode]:
-    """Each game, which goes into the replays on its way."""
-    with replays.of(entry) as add:
-        for episode, offers in games:
-            add(episode, offers)
-            yield episode
-
-
 def _credits(leaderboard: Leaderboard) -> dict[str, str]:
-    """By graph."""
+    """Who made each graph, by its hash."""
     credits = {
         b.graph: catalog.shipped_info(b.suite).credit for b in leaderboard.boards if b.suite in catalog.NAMES
     }
-    own = {each.graph: each.entry.credit for each in listings_of(leaderboard) if each.entry.credit}
+    entries = [(b.graph, entry) for b in leaderboard.boards for row in b.rows for entry in row.runs]
+    own = {graph: entry.credit for graph, entry in entries if entry.credit}
     for board in leaderboard.puzzles:
         if board.built_in:
             credits[board.graph] = catalog.shipped_info(board.suite).credit

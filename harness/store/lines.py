@@ -83,12 +83,13 @@ class Tail(Generic[Shape]):
 
     @property
     def written(self) -> float:
+        """When the file last changed, in seconds since 1970."""
         with suppress(OSError):
             return self._path.stat().st_mtime
         return 0.0
 
     def _read_mark(self) -> tuple[int, bytes]:
-        """A new file may get the number of an old one, so the last bytes that were read count too."""
+        """What tells this file from its replacement: its inode, which may be reused, and the last bytes read."""
         with suppress(FileNotFoundError), self._path.open("rb") as file:
             start = file.seek(max(self._end - 256, 0))
             return os.fstat(file.fileno()).st_ino, file.read(self._end - start)
@@ -96,7 +97,7 @@ class Tail(Generic[Shape]):
 
 
 class LineLog:
-    """Read `recover` to its end before the first `append`."""
+    """A JSON Lines file that is open for appending. Read `recover` to its end before the first `append`."""
 
     def __init__(self, path: Path) -> None:
         self.path = path
@@ -118,7 +119,7 @@ class LineLog:
         self._open()
 
     def append(self, record: BaseModel, terse: bool = False) -> None:
-        """Once this returns, the line survives the death of the process. `sync` covers a power cut."""
+        """Write a line, which then survives the death of the process. `sync` covers a power cut."""
         line = record.model_dump_json(exclude_defaults=terse).encode() + b"\n"
         try:
             written = 0
@@ -155,7 +156,7 @@ class LineLog:
         self._open()
 
     def close(self) -> bool:
-        """False if what was written may not have reached the disk."""
+        """Flush and close the file. Returns False if what was written may not have reached the disk."""
         file, self._file = self._file, -1
         with suppress(OSError):
             try:

@@ -2,72 +2,65 @@
 
 import logging
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from itertools import count
 from pathlib import Path
 from typing import Any
 
 from harness.errors import InputError
-from harness.providers.secrets import without_keys
 from harness.records import Header
-from harness.store.reader import LAYOUTS, Layout
+from harness.store.folders import find_folders
+from harness.store.kinds import GAMES, KINDS, kind_of
+from harness.store.migrations import with_stored_keys
 
 log = logging.getLogger(__name__)
 
 
-def place(runs: Sequence[tuple[Layout[Any, Any], Header]], out: Path) -> list[tuple[Header, Path]]:
+def place(runs: Sequence[Header], out: Path) -> list[tuple[Header, Path]]:
     """Each run with its folder: that of an equal one, else a free one. Says why, where a run is new."""
     if out.exists() and not out.is_dir():
         raise InputError(f"{out} is a file. Give --out a folder.")
-    if any((out / layout.header_file).exists() for layout in LAYOUTS):
+    if any((out / kind.header_file).exists() for kind in KINDS):
         raise InputError(f"{out} is itself a run. To go on with it, give its parent: --out {out.parent}")
     stored = _stored(out, runs)
-    runs = [(layout, _as_stored(run, stored.values())) for layout, run in runs]
-    taken = dict(stored)
-    folders = []
-    for layout, run in runs:
-        folders.append(folder := _folder(layout, run, out, taken))
-        taken.setdefault(folder, run)
-    for (_, run), folder in zip(runs, folders, strict=True):
-        others = {path: old for path, old in stored.items() if path not in folders and type(old) is type(run)}
+    runs = [with_stored_keys(run, stored.values()) for run in runs]
+    taken, folders = dict(stored), []
+    for run in runs:
+        folders.append(_folder(run, out, taken))
+        taken.setdefault(folders[-1], run)
+    others = {folder: old for folder, old in stored.items() if folder not in folders}
+    for run, folder in zip(runs, folders, strict=True):
         if others and folder not in stored:
             log.info("%s is a new run. %s", run.label, _what_differs(run, others))
-    return [(run, folder) for (_, run), folder in zip(runs, folders, strict=True)]
+    return list(zip(runs, folders, strict=True))
 
 
-def _as_stored(run: Header, stored: Iterable[Header]) -> Header:
-    """Format 1 kept some keys in a run's settings, and so in its hash. Such a run must still be found."""
-    for old in (old for old in stored if old.player.name == run.player.name):
-        same = run.but(player=run.player.but(settings=old.player.settings))
-        if without_keys(old.player.settings) == run.player.settings and same.rehashed().hash == old.hash:
-            return same.rehashed()
-    return run
-
-
-def _stored(out: Path, runs: Sequence[tuple[Layout[Any, Any], Header]]) -> dict[Path, Header]:
-    """A damaged run matters only if it may be one of ours: it would be paid for again."""
+def _stored(out: Path, runs: Sequence[Header]) -> dict[Path, Header]:
+    """The runs of this kind in `out`. A damaged one is an error only if it may be ours, and so be paid for again."""
     readable = {}
-    for stored in (stored for layout in {layout for layout, _ in runs} for stored in layout.find(out)):
+    for folder in find_folders(out, [kind_of(runs[0])]):
         try:
-            readable[stored.folder] = stored.run
+            readable[folder.path] = folder.run
         except InputError:
-            if any(run.hash[:8] in stored.folder.name for _, run in runs):
+            if any(run.hash[:8] in folder.path.name for run in runs):
                 raise
     return readable
 
 
-def _folder(layout: Layout[Any, Any], run: Header, out: Path, taken: dict[Path, Header]) -> Path:
+def _folder(run: Header, out: Path, taken: dict[Path, Header]) -> Path:
     for folder, old in taken.items():
-        if type(old) is type(run) and old.hash == run.hash and not old.clashes(run):
+        if old.hash == run.hash and not old.clashes(run):
             return folder
-    words = (re.sub(r"[^\w.]+", "-", text).strip("-.")[:60] for text in (run.label, run.suite))
-    name = f"{'-'.join(words)}{layout.suffix}-{run.hash[:8]}"
+    words = [re.sub(r"[^\w.]+", "-", text).strip("-.")[:60] for text in (run.label, run.suite)]
+    if kind_of(run) is not GAMES:
+        words.append(kind_of(run).name)
+    name = "-".join([*words, run.hash[:8]])
     folders = (out / (name if number == 1 else f"{name}-{number}") for number in count(1))
     return next(folder for folder in folders if folder not in taken)
 
 
 def _what_differs(run: Header, others: dict[Path, Header]) -> str:
-    """From the run that is most like it."""
+    """A sentence on how a run differs from the one that is most like it."""
     changes = {folder: list(_changes(old, run)) for folder, old in others.items()}
     nearest = min(
         others, key=lambda folder: (others[folder].player.name != run.player.name, len(changes[folder]))

@@ -10,19 +10,24 @@ from filelock import FileLock, Timeout
 from harness.errors import InputError
 from harness.files import save
 from harness.records import FORMAT, Key, Reply
+from harness.store.folders import RunFolder
+from harness.store.kinds import FILE_NAMES, H, R, kind_of
 from harness.store.lines import LineLog
-from harness.store.reader import FILE_NAMES, H, Layout, R, Stored
 
 LOCK = ".lock"
 
 
 class Writer(Generic[H, R]):
-    """Making one locks the folder, and `close` must follow. Read `recover` to its end before the first `add`."""
+    """Appends a run's records and keeps its header.
 
-    def __init__(self, layout: Layout[H, R], folder: Path, asked: H) -> None:
+    Making one locks the folder, and `close` must follow. Read `recover` to its end before the first `add`.
+    """
+
+    def __init__(self, folder: Path, asked: H) -> None:
         """`asked` is the run as this command wants it."""
-        self.folder, self._stored, self._asked = folder, Stored(layout, folder), asked
-        self._header_path = folder / layout.header_file
+        self.folder, self._asked = folder, asked
+        self._stored: RunFolder[H, R] = RunFolder(kind_of(asked), folder)
+        self._header_path = folder / self._stored.kind.header_file
         self._log = LineLog(self._stored.records_path)
         self.finished: set[Key] = set()
         self.last: Key | None = None
@@ -43,11 +48,9 @@ class Writer(Generic[H, R]):
             self.run = self._before = self._stored.run
         if self.run.hash != asked.hash or self.run.clashes(asked):
             raise InputError(f"Another process has just started a different run in {self.folder}. Try again.")
-        for record in self._log.recover(self._stored.layout.record):
+        for record in self._log.recover(self._stored.kind.record):
             if record.key in self.finished:
-                raise InputError(
-                    f"{self._log.path} holds {record.key[1]} twice. Delete one of the two lines."
-                )
+                raise self._stored.holds_twice(record.key)
             self.finished.add(record.key)
             self.last = record.key
             if any(stamp(reply) is not reply for reply in record.replies):
@@ -55,13 +58,13 @@ class Writer(Generic[H, R]):
             yield record
         if repriced:
             self._log.rewrite(
-                record.with_replies(stamp).but(version=FORMAT) for record in self._stored.records()
+                record.with_replies(stamp).replace(version=FORMAT) for record in self._stored.records()
             )
-        check = self.run.check and self.run.check.but(replies=tuple(map(stamp, self.run.check.replies)))
-        self._save(self.run.widened(asked).but(suite_folder=asked.suite_folder, check=check))
+        check = self.run.check and self.run.check.replace(replies=tuple(map(stamp, self.run.check.replies)))
+        self._save(self.run.widened(asked).replace(suite_folder=asked.suite_folder, check=check))
 
     def update(self, **changes: object) -> None:
-        self._save(self.run.but(**changes))
+        self._save(self.run.replace(**changes))
 
     def add(self, record: R) -> None:
         self._log.append(record)
@@ -81,7 +84,7 @@ class Writer(Generic[H, R]):
             with suppress(OSError):
                 self.folder.rmdir()
         elif self._before is not None and self._before != self.run:
-            self._save(self._before.but(check=self.run.check, constraint=self.run.constraint))
+            self._save(self._before.replace(check=self.run.check, constraint=self.run.constraint))
 
     def close(self) -> None:
         self._log.close()
@@ -89,6 +92,6 @@ class Writer(Generic[H, R]):
 
     def _save(self, run: H) -> None:
         if run != self.run or not self._header_path.exists():
-            run = run.but(version=FORMAT)
+            run = run.replace(version=FORMAT)
             save(run, self._header_path)
             self.run = run

@@ -90,7 +90,8 @@ def fetch(name: str, source: Path | None = None) -> Suite:
 
     if name not in NAMES:
         raise InputError(f"There is no suite {name!r} to fetch. Use {' or '.join(INSTALLERS)}.")
-    if (bare := without_edition(name)) in INSTALLERS:
+    bare = without_edition(name)
+    if bare in INSTALLERS:
         try:
             with replacing_folder(home() / "suites" / bare) as folder:
                 import_module(INSTALLERS[bare]).install(shipped_info(bare), folder, source)
@@ -102,7 +103,7 @@ def fetch(name: str, source: Path | None = None) -> Suite:
 
 
 def _keep_text(old: Path, graph: Path) -> None:
-    """Text outlasts a new fetch of its graph, unless it is damaged."""
+    """Carry the text over to a newly fetched graph, unless it is damaged."""
     if old.is_file():
         shutil.copyfile(old, graph / text.FILE)
         try:

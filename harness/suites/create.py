@@ -28,7 +28,7 @@ from harness.suites import catalog
 from harness.suites.recipe import RADIUS, Recipe, bands_of
 from harness.suites.replace import replacing_suite, suite_files
 from harness.suites.sample import Band, sample_splits
-from harness.suites.source import Source, open_source
+from harness.suites.source import GraphSource, open_source
 from harness.suites.suite import Suite, write_suite
 from harness.suites.text import install_text
 from harness.suites.text_source import TextSource, open_text
@@ -44,7 +44,7 @@ class Created(NamedTuple):
 
 
 def create_suite(folder: Path, recipe: Recipe, held_out: Collection[str] = ()) -> Created:
-    """A failure leaves `folder` as it was. What can be checked without the graph is checked first.
+    """Make a suite in `folder`. A failure leaves that as it was.
 
     `held_out` has the targets in `recipe.hold_out`, which may name runs, and those can't be read from here.
     """
@@ -53,15 +53,15 @@ def create_suite(folder: Path, recipe: Recipe, held_out: Collection[str] = ()) -
             f"Bad --hold-out: {', '.join(recipe.hold_out)} holds no target. Name what you test on."
         )
     folder = folder.expanduser().resolve()
-    suite_files(folder)
+    suite_files(folder)  # What can be checked without the graph is checked first.
     bands = bands_of(recipe.split)
     hints = Hints.of(recipe.columns, recipe.skip_bad_rows)
     pairs = SmallTable(recipe.tasks, COLUMNS.given(hints)) if recipe.tasks else None
     others = [task for name in recipe.disjoint_from for task in all_tasks(name)]
     dropped = Dropped()
 
-    def fill(new: Path, source: Source, text: TextSource | None) -> None:
-        """The graph is unmapped when this ends. Until then, Windows would not rename its folder."""
+    def fill(new: Path, source: GraphSource, text: TextSource | None) -> None:
+        """Write the suite. It is a function so that the graph is unmapped before Windows renames its folder."""
         graph = _build(source, recipe, dropped, new / "graph")
         try:
             if pairs:
@@ -69,14 +69,18 @@ def create_suite(folder: Path, recipe: Recipe, held_out: Collection[str] = ()) -
             else:
                 splits = _sample(graph, recipe, bands, others, held_out)
         except InputError as error:
-            raise InputError(f"{error}\n{TRIMMED}") if dropped.trimmed else error from None
+            if dropped.trimmed:
+                raise InputError(f"{error}\n{TRIMMED}") from None
+            raise
         about = f"Made from {source.info.name} ({source.reader.format})."
-        name = folder.name + "-custom" * (folder.name in catalog.NAMES)  # or its scores would pass for theirs
-        info = source.info.but(name=name, description=about)
+        name = folder.name
+        if name in catalog.NAMES:  # Its scores would pass for those of the built-in suite.
+            name += "-custom"
+        info = source.info.replace(name=name, description=about)
         if text:
             install_text(graph, text.texts, recipe.text_from)
             credit = " ".join(dict.fromkeys([info.credit, text.credit])).strip()
-            info = info.but(credit=credit, origin=info.origin | text.origin)
+            info = info.replace(credit=credit, origin=info.origin | text.origin)
         write_suite(new, info, graph, splits)
 
     with (
@@ -89,14 +93,16 @@ def create_suite(folder: Path, recipe: Recipe, held_out: Collection[str] = ()) -
 
 
 def all_tasks(name: str) -> list[Task]:
-    """Tasks that ship with the harness need no download."""
-    suite = (name in catalog.NAMES and catalog.with_tasks(name)) or catalog.open_suite(name)
+    """The tasks of every split of a suite. Those that ship with the harness need no download."""
+    suite = catalog.with_tasks(name) if name in catalog.NAMES else None
+    if suite is None:
+        suite = catalog.open_suite(name)
     return [task for tasks in suite.splits().values() for task in tasks]
 
 
-def _build(source: Source, recipe: Recipe, dropped: Dropped, folder: Path) -> Graph:
+def _build(source: GraphSource, recipe: Recipe, dropped: Dropped, folder: Path) -> Graph:
     draft = source.reader.read(dropped)
-    pa.default_memory_pool().release_unused()
+    pa.default_memory_pool().release_unused()  # It would keep what the reader used.
     if not draft.matrix.nnz:
         lost = "".join(f" Links {reason}: {count:,}." for reason, count in (+dropped.links).items())
         raise InputError(
@@ -136,7 +142,8 @@ def _centre(draft: Draft, recipe: Recipe) -> int:
         try:
             return Resolver(titles_only.write(Path(scratch))).page(recipe.around)
         except InputError as error:
-            raise InputError(f"Bad --around: {error}" + f" {TRIMMED}" * (recipe.keep != "all")) from None
+            note = "" if recipe.keep == "all" else f" {TRIMMED}"
+            raise InputError(f"Bad --around: {error}{note}") from None
 
 
 def _sample(
@@ -149,13 +156,14 @@ def _sample(
     if recipe.hold_out:
         log.info("Pages held out as targets: %s, of %s titles.", f"{len(held):,}", f"{len(held_out):,}")
     seed = recipe.seed + 1  # the built-in suites drew with 0, and their tasks are public
-    connected = recipe.keep == "component"
-    splits = sample_splits(graph, bands, seed, source, avoid, connected, recipe.per_source, held)
+    splits = sample_splits(graph, bands, seed, source, avoid, recipe.per_source, held)
     for name, band in bands.items():
         if len(splits[name]) < band.size:
             span = "-".join(map(str, sorted({band.distances[0], band.distances[-1]})))
             short = f"{name} has {len(splits[name]):,} of {band.size:,} tasks"
-            fix = "--split sets other distances" + ", and --per-source a higher cap" * bool(recipe.per_source)
+            fix = "--split sets other distances"
+            if recipe.per_source:
+                fix += ", and --per-source a higher cap"
             log.warning("%s: too few pairs were found at distance %s. %s.", short, span, fix)
         if recipe.source is None and recipe.per_source is None:
             _warn_of_crowding(name, splits[name])

@@ -1,11 +1,10 @@
 """Downloads that resume, and that are never mistaken for whole when they are not."""
 
+import glob
 import os
-import ssl
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from functools import cache
 from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
 from typing import Literal
@@ -19,13 +18,13 @@ from harness.graph.meter import meter
 from harness.records import digest
 
 NAME = "wikirace-harness"
-QUICK, PATIENT = 5.0, 30.0  # seconds of silence before a host counts as gone
-FRESH = 24 * 3600  # seconds; an older "latest" dump may not fit the others that are still to come
+SHORT_TIMEOUT, LONG_TIMEOUT = 5.0, 30.0  # seconds of silence before a host counts as gone
+MAX_AGE = 24 * 3600  # seconds; an older "latest" dump may not fit the others that are still to come
 MAX_BYTES = 64 << 30
 
 
 class DownloadError(InputError):
-    pass
+    """A download failed. The caller adds what the user can do about it."""
 
 
 def mirrored(url: str) -> str:
@@ -35,12 +34,13 @@ def mirrored(url: str) -> str:
 
 
 def user_agent(contact: str = "") -> str:
-    """In the form that Wikimedia asks for: CLIENT/VERSION (CONTACT) LIBRARY/VERSION."""
+    """The User-Agent header, in the form that Wikimedia asks for: CLIENT/VERSION (CONTACT) LIBRARY/VERSION."""
     client = NAME
     with suppress(PackageNotFoundError):
         client += f"/{version(NAME)}"
-    about = [f"({quote(contact, safe=' @:/;,+=?&%#')})"] if contact else []  # A header is one line of ASCII.
-    return " ".join([client, *about, f"httpx2/{httpx2.__version__}"])
+    if contact:  # A header is one line of ASCII.
+        client += f" ({quote(contact, safe=' @:/;,+=?&%#')})"
+    return f"{client} httpx2/{httpx2.__version__}"
 
 
 def download(url: str, quick: bool = False, contact: str = "") -> Path:
@@ -50,10 +50,10 @@ def download(url: str, quick: bool = False, contact: str = "") -> Path:
     folder.mkdir(parents=True, exist_ok=True)
     path = folder / f"{digest(url)[:8]}-{Path(urlsplit(url).path).name}"
     part, stamp = (path.with_name(f"{path.name}.{ending}") for ending in ("part", "stamp"))
-    if path.exists() and time.time() - path.stat().st_mtime < FRESH:
+    if path.exists() and time.time() - path.stat().st_mtime < MAX_AGE:
         return path
     try:
-        timeout = httpx2.Timeout(QUICK if quick else PATIENT, connect=QUICK)
+        timeout = httpx2.Timeout(SHORT_TIMEOUT if quick else LONG_TIMEOUT, connect=SHORT_TIMEOUT)
         _stream(url, part, stamp, timeout, user_agent(contact))
     except (httpx2.HTTPError, httpx2.InvalidURL) as error:
         cause = f"HTTP {error.response.status_code}" if isinstance(error, httpx2.HTTPStatusError) else error
@@ -67,9 +67,7 @@ def _stream(url: str, part: Path, stamp: Path, timeout: httpx2.Timeout, agent: s
     have = part.stat().st_size if part.exists() and stamp.exists() else 0
     if have:  # If-Range makes the server start over when the file has changed since
         headers |= {"Range": f"bytes={have}-", "If-Range": stamp.read_text()}
-    with httpx2.stream(
-        "GET", url, headers=headers, timeout=timeout, follow_redirects=True, verify=_tls()
-    ) as response:
+    with httpx2.stream("GET", url, headers=headers, timeout=timeout, follow_redirects=True) as response:
         if have and response.status_code == httpx2.codes.RANGE_NOT_SATISFIABLE:
             stamp.unlink()
             return _stream(url, part, stamp, timeout, agent)
@@ -90,12 +88,6 @@ def _stream(url: str, part: Path, stamp: Path, timeout: httpx2.Timeout, agent: s
     return None
 
 
-@cache
-def _tls() -> ssl.SSLContext:
-    """Loading the certificates takes longer than a small download."""
-    return httpx2.create_ssl_context()
-
-
 def download_dataset_file(repository: str, name: str) -> tuple[Path, str]:
     """A file of a Hugging Face dataset, and the commit that it came from. The caller deletes it."""
     import huggingface_hub as hub
@@ -104,27 +96,41 @@ def download_dataset_file(repository: str, name: str) -> tuple[Path, str]:
     url = hub.hf_hub_url(repository, name, repo_type="dataset", endpoint=endpoint)
     with _asking_hub(url):
         # The download itself retries for minutes, so first find out quickly whether anyone is there.
-        about = hub.get_hf_file_metadata(url, token, timeout=QUICK)
+        about = hub.get_hf_file_metadata(url, token, timeout=SHORT_TIMEOUT)
         _check_size(about.size or 0, url)
-        return _hub_file(repository, name, about.commit_hash), about.commit_hash or "unknown"
+        path = hub.HfApi(endpoint, token).hf_hub_download(
+            repository,
+            name,
+            repo_type="dataset",
+            revision=about.commit_hash,
+            local_dir=hub_folder(repository),
+        )
+    return Path(path), about.commit_hash or "unknown"
 
 
 def download_dataset(repository: str, choose: Callable[[list[str]], list[str]]) -> tuple[Path, str]:
-    """A folder with the chosen files of a dataset, and their commit. The caller deletes it."""
+    """A folder with the chosen files of a dataset, and their commit. The caller deletes `hub_folder`."""
     import huggingface_hub as hub
 
     endpoint, token = _hub()
-    with _asking_hub(url := f"{endpoint}/datasets/{repository}"):
-        about = hub.HfApi(endpoint, token).dataset_info(repository, timeout=PATIENT, files_metadata=True)
+    url = f"{endpoint}/datasets/{repository}"
+    with _asking_hub(url):
+        api = hub.HfApi(endpoint, token)
+        about = api.dataset_info(repository, timeout=LONG_TIMEOUT, files_metadata=True)
         sizes = {file.rfilename: file.size or 0 for file in about.siblings or []}
         names = choose(list(sizes))
         _check_size(sum(sizes[name] for name in names), url)
-        paths = {_hub_file(repository, name, about.sha).resolve() for name in names}
-    folder = _hub_folder(repository).resolve()
-    for path in list(folder.rglob("*")):
-        if path.is_file() and path not in paths and ".cache" not in path.relative_to(folder).parts:
-            path.unlink()  # of an earlier commit
-    return folder, about.sha or "unknown"
+        commit = about.sha or "unknown"
+        folder = hub_folder(repository) / commit  # so that no file of an earlier commit is read
+        patterns = [glob.escape(name) for name in names]
+        api.snapshot_download(
+            repository, repo_type="dataset", revision=about.sha, allow_patterns=patterns, local_dir=folder
+        )
+    return folder, commit
+
+
+def hub_folder(repository: str) -> Path:
+    return home() / "downloads" / repository.replace("/", "--")
 
 
 def _hub() -> tuple[str, Literal[False] | None]:
@@ -138,33 +144,12 @@ def _hub() -> tuple[str, Literal[False] | None]:
     return endpoint, False
 
 
-def _hub_folder(repository: str) -> Path:
-    return home() / "downloads" / repository.replace("/", "--")
-
-
-def _hub_file(repository: str, name: str, commit: str | None) -> Path:
-    from huggingface_hub import hf_hub_download
-
-    endpoint, token = _hub()
-    folder = _hub_folder(repository)
-    return Path(
-        hf_hub_download(
-            repository,
-            name,
-            repo_type="dataset",
-            revision=commit,
-            local_dir=folder,
-            endpoint=endpoint,
-            token=token,
-        )
-    )
-
-
 @contextmanager
 def _asking_hub(url: str) -> Iterator[None]:
     try:
         yield
-    except (OSError, ValueError, httpx2.HTTPError, httpx2.InvalidURL) as error:
+    # hf_xet, which does most downloads, raises RuntimeError.
+    except (OSError, ValueError, RuntimeError, httpx2.HTTPError, httpx2.InvalidURL) as error:
         cause = str(error).strip().partition("\n")[0] or type(error).__name__
         raise DownloadError(f"Could not download {url} ({cause}).") from None
 

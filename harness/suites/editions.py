@@ -32,7 +32,7 @@ def played_in(run: Run) -> list[Played]:
 
 @cache
 def edition_of(graph: str, rules: Rules, protocol: str) -> int | None:
-    """None unless the tasks are one of the splits that tell the editions apart."""
+    """The edition that was played. None unless the tasks are a split that tells the editions apart."""
     for edition, name in NAMES.items():
         suite = Suite.at(catalog.shipped_folder(name))
         if graph == suite.info.graph and any(

@@ -24,19 +24,19 @@ FIX = "Use the benchmark's own splits with its own graph."
 
 
 def install(info: SuiteInfo, folder: Path, source: Path | None) -> None:
-    """The large download is deleted after a success, or if it proves damaged. Any other failure keeps it."""
+    """Install from `source`, or download. The large download outlasts any failure but its own damage."""
     if source is not None:
         archive = _find_archive(source)
         bundle = Bundle(archive)
         nearby = [bundle, Bundle(source)] if source.is_dir() else [bundle]
         tables = {split: _find_table(f"{split}.csv", nearby, source) for split in info.splits}
-        _write(info.but(origin={}), folder, bundle, tables)
+        _write(info.replace(origin={}), folder, bundle, tables)
         return
     # The small files come first: if either host is gone, that shows in seconds.
     tables = {split: _download_table(f"{split}.csv") for split in info.splits}
     archive, commit = download_dataset_file(DATASET, ARCHIVE)
     try:
-        _write(info.but(origin={DATASET: commit}), folder, Bundle(archive), tables)
+        _write(info.replace(origin={DATASET: commit}), folder, Bundle(archive), tables)
     except DamagedError:
         archive.unlink()
         raise
@@ -54,7 +54,7 @@ def _write(info: SuiteInfo, folder: Path, bundle: Bundle, tables: dict[str, byte
     splits = {}
     for split, table in tables.items():  # After an error, a comprehension would keep the graph mapped.
         splits[split] = _read_tasks(split, table, pages, graph)
-    write_suite(folder, info.but(origin=origin), graph, splits)
+    write_suite(folder, info.replace(origin=origin), graph, splits)
 
 
 def _find_archive(source: Path) -> Path:
@@ -86,8 +86,9 @@ def _download_table(name: str) -> bytes:
 
 
 def _read_pairs(split: str, table: bytes, pages: dict[int, int]) -> list[tuple[int, int]]:
-    """The first row is a header, whatever it says, unless it is a pair of pages itself."""
-    lines = [line for line in decode_text(table).split("\n") if line.strip(f"{DELIMITERS} ")] or [""]
+    """A split's pairs of pages. The first row is a header, whatever it says, unless it is a pair itself."""
+    text = decode_text(table, f"{split}.csv")
+    lines = [line for line in text.split("\n") if line.strip(f"{DELIMITERS} ")] or [""]
     delimiter = max(DELIMITERS, key=lines[0].count)
     names, *rows = (split_cells(line, delimiter) for line in lines)
     header = Header(COLUMNS.places(names), names)
@@ -102,7 +103,9 @@ def _read_pairs(split: str, table: bytes, pages: dict[int, int]) -> list[tuple[i
             return source, target
         return None
 
-    pairs = [first] if names != ["0", "1"] and (first := pair_of(names)) else []
+    pairs = []
+    if names != ["0", "1"] and (first := pair_of(names)):
+        pairs.append(first)
     for number, cells in enumerate(rows, 2):
         if (pair := pair_of(cells)) is None:
             raise InputError(f"{split}.csv, row {number}, is not two page ids of the graph. {FIX}")
@@ -113,7 +116,7 @@ def _read_pairs(split: str, table: bytes, pages: dict[int, int]) -> list[tuple[i
 
 
 def _read_tasks(split: str, table: bytes, pages: dict[int, int], graph: Graph) -> list[Task]:
-    """The benchmark's game id is the row number, so the rows keep their order."""
+    """A split's tasks in the order of its rows, since the benchmark's game id is the row number."""
     pairs = _read_pairs(split, table, pages)
     distances = Distances(graph).to_each(target for _, target in pairs)
     tasks = []

@@ -1,5 +1,6 @@
 """The sample for a probe: pairs of pages that are linked, and four kinds that are not."""
 
+import math
 from collections.abc import Iterator
 from typing import get_args
 
@@ -13,27 +14,25 @@ from harness.graph.store import Pages
 from harness.records import PairKind, ProbeAnswer
 
 KINDS: tuple[PairKind, ...] = get_args(PairKind)
-PATIENCE = 20  # targets tried for each pair that is wanted
+TARGETS_PER_PAIR = 20  # targets tried for each pair that is wanted
 
 
 def sample_pairs(graph: Graph, size: int, seed: int) -> list[ProbeAnswer]:
     """Unanswered pairs, as many of each kind. A larger sample begins with the smaller one."""
     chance = Chance(seed, "probe", 0)
-    each = -(-size // len(KINDS))
+    each = math.ceil(size / len(KINDS))
     if each > len(graph):  # A page is the target of one pair of each kind at most.
         raise InputError(f"This graph has too few pairs for a sample of {size:,}. Use a smaller --size.")
-    targets = (
-        chance.words(0, "targets", len(graph)).argsort(kind="stable")[: max(BATCH, each * PATIENCE)].tolist()
-    )
+    shuffled = chance.words(0, "targets", len(graph)).argsort(kind="stable")
+    targets = shuffled[: max(BATCH, each * TARGETS_PER_PAIR)].tolist()
     found: dict[PairKind, list[tuple[int, int]]] = {kind: [] for kind in KINDS}
     for start in range(0, len(targets), BATCH):
         batch = targets[start : start + BATCH]
         for target, distances in zip(batch, search(graph, batch), strict=True):
             for kind, sources in _sources(graph, target, distances):
                 if len(sources):
-                    found[kind].append(
-                        (int(sources[int(chance.fraction(target, kind) * len(sources))]), target)
-                    )
+                    source = sources[int(chance.fraction(target, kind) * len(sources))]
+                    found[kind].append((int(source), target))
         if min(map(len, found.values())) >= each:
             break
     else:

@@ -8,16 +8,16 @@ from harness.game.puzzle import leads_closer
 from harness.game.rules import Chance, Game, Setup
 from harness.graph import Distances
 from harness.graph.distances import BATCH
+from harness.leaderboard.metrics import PUZZLE_DISTANCES
 from harness.records import Rules, Task
 
-DISTANCES = (1, 2, 3)
-LEAST_LINKS = 5
+MIN_LINKS = 5
 LINKS_FOR_EACH_RIGHT_ONE = 3  # At most a third of the links may lead closer.
-PATIENCE = 500  # draws for one puzzle
+MAX_DRAWS = 500  # draws for one puzzle
 
 
 def sample_puzzles(distances: Distances, rules: Rules, size: int, seed: int) -> list[Task]:
-    """Each puzzle has its own draws, so a larger sample begins with the smaller one."""
+    """Draw `size` puzzles. Each has its own draws, so a larger sample begins with the smaller one."""
     from harness.graph.build import largest_component, matrix_of
 
     graph = distances.graph
@@ -26,7 +26,7 @@ def sample_puzzles(distances: Distances, rules: Rules, size: int, seed: int) -> 
     found: dict[int, Task] = {}
     for first in range(0, size, BATCH):
         left = range(first, min(first + BATCH, size))
-        for draw in range(PATIENCE):
+        for draw in range(MAX_DRAWS):
             chances = {n: Chance(seed, f"puzzle-{n:04}", 0) for n in left if n not in found}
             targets = {
                 n: int(pages[int(c.fraction(draw, "target") * len(pages))]) for n, c in chances.items()
@@ -34,13 +34,13 @@ def sample_puzzles(distances: Distances, rules: Rules, size: int, seed: int) -> 
             known = distances.to_each(targets.values())
             for n, target in targets.items():
                 setup = Setup(graph, rules, target, known[target], chances[n])
-                if task := _drawn(setup, inside, DISTANCES[n % len(DISTANCES)], draw):
+                if task := _drawn(setup, inside, PUZZLE_DISTANCES[n % len(PUZZLE_DISTANCES)], draw):
                     found[n] = task
             if not chances:
                 break
         if any(n not in found for n in left):
             raise InputError(
-                f"This graph has too few pages that offer {LEAST_LINKS} links or more, of which few lead closer. "
+                f"This graph has too few pages that offer {MIN_LINKS} links or more, of which few lead closer. "
                 "Use a larger suite, or a higher --max-links."
             )
     return [found[n] for n in range(size)]
@@ -50,8 +50,9 @@ def _drawn(setup: Setup, inside: NDArray[np.bool_], distance: int, draw: int) ->
     sources = np.flatnonzero((setup.distances == distance) & inside)
     if not len(sources):
         return None
-    game = Game(setup, (int(sources[int(setup.chance.fraction(draw, "source") * len(sources))]),))
-    if len(game.offer) < max(LEAST_LINKS, LINKS_FOR_EACH_RIGHT_ONE * leads_closer(game).sum()):
+    source = sources[int(setup.chance.fraction(draw, "source") * len(sources))]
+    game = Game(setup, (int(source),))
+    if len(game.offer) < max(MIN_LINKS, LINKS_FOR_EACH_RIGHT_ONE * leads_closer(game).sum()):
         return None
     titles = setup.graph.titles
     return Task(

@@ -41,7 +41,7 @@ class Recipe(Record):
 
     @classmethod
     def of(cls, **flags: Any) -> Self:
-        """None is a flag that was not given."""
+        """The recipe of these flags. None is a flag that was not given."""
         try:
             recipe = cls(**{name: value for name, value in flags.items() if value is not None})
         except ValidationError as error:
@@ -59,7 +59,7 @@ class Recipe(Record):
 
 
 def bands_of(splits: Sequence[str]) -> dict[str, Band]:
-    """From NAME, NAME:SIZE or NAME:SIZE:MIN-MAX. What is left out comes from the usual split of that name."""
+    """Parse NAME, NAME:SIZE or NAME:SIZE:MIN-MAX. What is left out comes from the usual split of that name."""
     bands: dict[str, Band] = {}
     for text in splits or BANDS:
         parts = SPLIT.fullmatch(text)

@@ -39,7 +39,7 @@ def suite_files(folder: Path) -> set[Path]:
 
 @contextmanager
 def replacing_suite(folder: Path, inputs: Collection[Path]) -> Iterator[Path]:
-    """Other files in the folder are kept, and so are `inputs`, even if they were part of the old suite."""
+    """An empty folder whose suite replaces the one in `folder`. Other files there are kept, and so are `inputs`."""
     folder = folder.resolve()
     with replacing_folder(folder) as new:
         yield new
@@ -62,7 +62,7 @@ def _carry_over(old: Path, new: Path, obsolete: set[Path]) -> None:
 
 
 def _link(path: Path, twin: Path) -> None:
-    """A hard link costs nothing for a dump of gigabytes, and a run that is being written goes on."""
+    """Make a hard link, or else a copy. A link costs no space, and a run that is being written goes on."""
     try:
         os.link(path, twin, follow_symlinks=False)
     except (OSError, NotImplementedError):

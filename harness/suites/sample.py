@@ -33,11 +33,13 @@ DEEP = 200  # steps: where paths get longer, searches stop at the farthest dista
 
 
 class Band(NamedTuple):
+    """What a split asks for: how many tasks, and at which distances."""
+
     size: int
     distances: range
 
 
-class Room(NamedTuple):
+class Quota(NamedTuple):
     """By page: how many more tasks of a split may start there, and end there."""
 
     sources: dict[int, int]
@@ -47,7 +49,7 @@ class Room(NamedTuple):
 BANDS = {"easy": Band(200, range(3, 5)), "medium": Band(150, range(5, 7)), "hard": Band(100, range(7, 9))}
 
 Sources = dict[int, list[int]]  # by target: a few sources at one distance, in random order
-Pair = tuple[int, int, int]  # source, target, distance
+DrawnPair = tuple[int, int, int]  # source, target, distance
 Taken = Mapping[int, list[int]]  # by target: the sources that no task may use
 
 
@@ -57,14 +59,13 @@ def sample_splits(
     seed: int = 0,
     source: int | None = None,
     avoid: Iterable[tuple[int, int]] = (),
-    connected: bool = False,
     per_source: int | None = None,
     held_out: Collection[int] = (),
 ) -> dict[str, list[Task]]:
     """Shuffled splits that share no pair. One is short if the graph has too few pairs.
 
-    Tasks lie inside the largest component (`connected` says that this is the whole graph),
-    or all start at `source`. None is a (source, target) of `avoid`, or ends on a page of `held_out`.
+    Tasks lie inside the largest component, or all start at `source`.
+    None is a (source, target) of `avoid`, or ends on a page of `held_out`.
     At most `per_source` tasks of a split share a source.
     """
     random = np.random.default_rng(seed)
@@ -74,7 +75,7 @@ def sample_splits(
     may_end = np.ones(len(graph), bool)
     may_end[list(held_out)] = False
     if source is None:
-        inside = np.ones(len(graph), bool) if connected else largest_component(matrix_of(graph))
+        inside = largest_component(matrix_of(graph))
         sources = _survey(graph, inside, may_end, list(bands.values()), taken, random, per_source)
     else:
         sources = _survey_from(graph, source, may_end, list(bands.values()), taken, random)
@@ -130,7 +131,10 @@ def _survey(
                 distances[taken.get(target, [])] = 0
                 farthest = distances.max()
                 for far, sources in found.items():
-                    if far <= farthest and len(pages := np.flatnonzero(distances == far)):
+                    if far > farthest:  # A split may name a thousand distances.
+                        continue
+                    pages = np.flatnonzero(distances == far)
+                    if len(pages):
                         count = min(PER_TARGET * wanted_by[far] + choices, len(pages))
                         sources[target] = random.choice(pages, count, replace=False).tolist()
             progress(start + len(batch))
@@ -148,12 +152,16 @@ def _effort(graph: Graph, targets: int, bands: Sequence[Band]) -> tuple[int, int
 
 
 def _searcher(graph: Graph, start: int, farthest: int) -> Callable[[list[int]], Iterable[NDArray[Any]]]:
-    """`search` takes a round for each step of the longest path, which on a long chain never ends."""
+    """A function from targets to their distances.
+
+    `search` takes a round for each step of the longest path, so a very deep graph gets scipy's search instead.
+    """
     back = unweighted(graph.backlinks.pages, graph.backlinks.offsets)
     order, parents = csgraph.breadth_first_order(back, start)
     last = order[-1]
     for _ in range(DEEP):
-        if (last := parents[last]) < 0:
+        last = parents[last]
+        if last < 0:
             return partial(search, graph)
     back.data = np.ones(back.nnz)
     return lambda batch: (
@@ -183,36 +191,38 @@ def _survey_from(
 
 def _draw(
     band: Band, sources: Mapping[int, Sources], random: np.random.Generator, per_source: int
-) -> list[Pair]:
-    """The rarest distance takes its share first, or the others could use up its few targets."""
-    room = Room(defaultdict(lambda: per_source), defaultdict(lambda: PER_TARGET))
+) -> list[DrawnPair]:
+    """Draw a split's pairs. The rarest distance goes first, or the others could use up its few targets."""
+    quota = Quota(defaultdict(lambda: per_source), defaultdict(lambda: PER_TARGET))
     rarest_first = sorted(band.distances, key=lambda far: len(sources[far]))
-    draws = [_pairs_at(far, sources[far], room, random) for far in rarest_first]
-    pairs: list[Pair] = []
+    draws = [_pairs_at(far, sources[far], quota, random) for far in rarest_first]
+    pairs: list[DrawnPair] = []
     for place, draw in enumerate(draws):
         pairs += islice(draw, (band.size - len(pairs)) // (len(draws) - place))
     pairs += islice(chain(*draws), band.size - len(pairs))
     return pairs
 
 
-def _pairs_at(far: int, sources: Sources, room: Room, random: np.random.Generator) -> Iterator[Pair]:
+def _pairs_at(far: int, sources: Sources, quota: Quota, random: np.random.Generator) -> Iterator[DrawnPair]:
     left = [(target, list(pages)) for target, pages in sources.items()]
     while left:
         place = int(random.integers(len(left)))
         target, pages = left[place]
-        while pages and not room.sources[pages[-1]]:
+        while pages and not quota.sources[pages[-1]]:
             pages.pop()
-        if pages and room.targets[target]:
-            room.targets[target] -= 1
-            room.sources[pages[-1]] -= 1
+        if pages and quota.targets[target]:
+            quota.targets[target] -= 1
+            quota.sources[pages[-1]] -= 1
             yield pages.pop(), target, far
         else:
             left[place] = left[-1]
             left.pop()
 
 
-def _rearranged(pairs: list[Pair], band: Band, sources: Mapping[int, Sources], per_source: int) -> list[Pair]:
-    """A draw can block itself. A maximum flow from targets to sources trades some of its pairs for more."""
+def _rearranged(
+    pairs: list[DrawnPair], band: Band, sources: Mapping[int, Sources], per_source: int
+) -> list[DrawnPair]:
+    """Trade some pairs of a draw that blocked itself for more, by a maximum flow from targets to sources."""
     offered = [
         (page, target, far)
         for far in band.distances
@@ -234,7 +244,7 @@ def _rearranged(pairs: list[Pair], band: Band, sources: Mapping[int, Sources], p
         (tails, heads, 1),
         (size + pages, outlet, min(per_source, band.size) - np.bincount(starts[drawn], minlength=size)),
     ]
-    rows, columns, room = np.hstack([np.broadcast_arrays(*edge) for edge in edges]).astype(np.int32)
-    network = sparse.csr_array((room, (rows, columns)), shape=(outlet + 1, outlet + 1))
+    rows, columns, capacity = np.hstack([np.broadcast_arrays(*edge) for edge in edges]).astype(np.int32)
+    network = sparse.csr_array((capacity, (rows, columns)), shape=(outlet + 1, outlet + 1))
     traded = csgraph.maximum_flow(network, inlet, outlet).flow[tails, heads] > 0
     return list(compress(offered, drawn ^ traded))

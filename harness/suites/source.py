@@ -15,11 +15,11 @@ from harness.graph import Graph
 from harness.graph.build import Draft
 from harness.ingest import dataset, mediawiki
 from harness.ingest.damage import DamagedError
-from harness.ingest.formats import WIKIHOP, Reader, recognise
+from harness.ingest.formats import WIKIHOP, GraphReader, recognise
 from harness.ingest.hints import Hints
 from harness.records import SuiteInfo
 from harness.suites import catalog
-from harness.suites.download import DownloadError, download, download_dataset
+from harness.suites.download import DownloadError, download, download_dataset, hub_folder
 from harness.suites.suite import Suite
 
 log = logging.getLogger(__name__)
@@ -33,43 +33,46 @@ DOWNLOAD_FIX = (
 )
 
 
-class Source(NamedTuple):
-    reader: Reader
+class GraphSource(NamedTuple):
+    """A graph that is ready to be read."""
+
+    reader: GraphReader
     info: SuiteInfo
     """Its name, credit, rules and origin, which a suite that is made of it inherits."""
 
 
 @contextmanager
-def open_source(name: str, hints: Hints) -> Iterator[Source]:
+def open_source(name: str, hints: Hints) -> Iterator[GraphSource]:
     with deleting_downloads() as deletions:
         yield _find(name, hints, deletions)
 
 
 @contextmanager
 def deleting_downloads() -> Iterator[list[Callable[[], None]]]:
-    """Downloads are deleted after a success, or if they prove damaged. Any other failure keeps them."""
+    """A list for functions that delete downloads. They run after a success or damage, but no other failure."""
     deletions: list[Callable[[], None]] = []
-    spent = False
-    try:
-        yield deletions
-        spent = True
-    except DamagedError:
-        spent = True
-        raise
-    finally:
-        for delete in deletions if spent else []:
+
+    def delete_all() -> None:
+        for delete in deletions:
             with suppress(OSError):
                 delete()
 
+    try:
+        yield deletions
+    except DamagedError:
+        delete_all()
+        raise
+    delete_all()
 
-def _find(name: str, hints: Hints, deletions: list[Callable[[], None]]) -> Source:
+
+def _find(name: str, hints: Hints, deletions: list[Callable[[], None]]) -> GraphSource:
     path = Path(name).expanduser()
     if (path / "suite.json").is_file() or (name in catalog.NAMES and not path.exists()):
         return _of_suite(catalog.open_suite(path if path.exists() else name))
     if name and path.exists():
         reader = recognise(path, hints)
         origin = {file.name: sha256(file) for file in reader.files}
-        return Source(reader, SuiteInfo(name=path.resolve().name, origin=origin))
+        return GraphSource(reader, SuiteInfo(name=path.resolve().name, origin=origin))
     try:
         if WIKI.fullmatch(name):
             return _of_wiki(name, deletions)
@@ -88,16 +91,15 @@ def is_dataset(name: str) -> bool:
     return bool(DATASET.fullmatch(name)) and not FILE_ENDING.search(name) and not Path(name).parent.exists()
 
 
-def _of_suite(suite: Suite) -> Source:
+def _of_suite(suite: Suite) -> GraphSource:
     suite.graph.check()
-    info = suite.info.but(origin={suite.name: suite.graph.hash})
-    folder = (
-        suite.graph.folder
-    )  # Holding the graph would keep Windows from replacing the suite with its copy.
-    return Source(Reader("a suite", [], lambda _: Draft.of(Graph(folder))), info)
+    info = suite.info.replace(origin={suite.name: suite.graph.hash})
+    # Holding the graph would keep Windows from replacing the suite with its copy.
+    folder = suite.graph.folder
+    return GraphSource(GraphReader("a suite", [], lambda _: Draft.of(Graph(folder))), info)
 
 
-def _of_wiki(wiki: str, deletions: list[Callable[[], None]]) -> Source:
+def _of_wiki(wiki: str, deletions: list[Callable[[], None]]) -> GraphSource:
     contact = os.environ.get("HARNESS_CONTACT", "").strip()
     if not contact and not os.environ.get("HARNESS_MIRROR"):
         log.warning(
@@ -111,12 +113,12 @@ def _of_wiki(wiki: str, deletions: list[Callable[[], None]]) -> Source:
             deletions.append(dumps[table].unlink)
     origin = {DUMP_URL.format(wiki=wiki, table=table): sha256(path) for table, path in dumps.items()}
     credit = f"The contributors to {wiki}, from dumps.wikimedia.org."
-    reader = Reader(mediawiki.FORMAT, [], lambda dropped: mediawiki.read(dumps, dropped))
-    return Source(reader, SuiteInfo(name=wiki, credit=credit, origin=origin))
+    reader = GraphReader(mediawiki.FORMAT, [], lambda dropped: mediawiki.read(dumps, dropped))
+    return GraphSource(reader, SuiteInfo(name=wiki, credit=credit, origin=origin))
 
 
 def dataset_folder(repository: str, deletions: list[Callable[[], None]]) -> tuple[Path, str]:
-    """Its files, downloaded, and their commit."""
+    """Download a dataset's data files. Gives their folder and their commit."""
 
     def choose(names: list[str]) -> list[str]:
         if WIKIHOP in names:
@@ -127,13 +129,13 @@ def dataset_folder(repository: str, deletions: list[Callable[[], None]]) -> tupl
         return [name for name in names if dataset.is_data(name) or name == "README.md"]
 
     folder, commit = download_dataset(repository, choose)
-    deletions.append(lambda: shutil.rmtree(folder))
+    deletions.append(lambda: shutil.rmtree(hub_folder(repository)))
     return folder, commit
 
 
-def _of_dataset(repository: str, hints: Hints, deletions: list[Callable[[], None]]) -> Source:
+def _of_dataset(repository: str, hints: Hints, deletions: list[Callable[[], None]]) -> GraphSource:
     folder, commit = dataset_folder(repository, deletions)
     credit = f"The Hugging Face dataset {repository}."
-    return Source(
+    return GraphSource(
         recognise(folder, hints), SuiteInfo(name=repository, credit=credit, origin={repository: commit})
     )

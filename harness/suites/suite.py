@@ -16,6 +16,8 @@ SCORED_SPLITS = ("easy", "medium", "hard")
 
 @dataclass(frozen=True)
 class Suite:
+    """A graph, its splits and its default rules, each read on first use."""
+
     folder: Path
     task_folder: Path
     """Differs from `folder` where the tasks ship with the harness and the graph is downloaded."""
@@ -40,7 +42,7 @@ class Suite:
         return self.info.name
 
     def split_names(self, asked: Iterable[str]) -> list[str]:
-        """`all` is easy, medium and hard; or every split, for a suite that has none of those."""
+        """The splits asked for. `all` is easy, medium and hard, or every split of a suite without those."""
         known = list(self.info.splits)
         everything = [name for name in known if name in SCORED_SPLITS] or known
         names = [name for word in asked for name in (everything if word == "all" else [word])]
@@ -68,4 +70,4 @@ def write_suite(folder: Path, info: SuiteInfo, graph: Graph, splits: Mapping[str
     """Write everything but the graph itself."""
     for name, tasks in splits.items():
         (folder / f"{name}.jsonl").write_bytes("".join(f"{t.model_dump_json()}\n" for t in tasks).encode())
-    save(info.but(version=FORMAT, graph=graph.hash, splits=tuple(splits)), folder / "suite.json")
+    save(info.replace(version=FORMAT, graph=graph.hash, splits=tuple(splits)), folder / "suite.json")

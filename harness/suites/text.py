@@ -16,12 +16,12 @@ log = logging.getLogger(__name__)
 
 
 def with_text_hash(rules: Rules, suite: Suite) -> Rules:
-    """Games that show other text are other games, so the rules name the suite's."""
-    return rules.but(text_hash=hash_of(suite) if rules.text else None)
+    """The rules with the hash of the suite's text, since games that show other text are other games."""
+    return rules.replace(text_hash=hash_of(suite) if rules.text else None)
 
 
 def hash_of(suite: Suite) -> str:
-    """Of its text, which Wikispeedia downloads if need be."""
+    """The hash of a suite's text, which Wikispeedia downloads if need be."""
     if suite.name == catalog.WIKISPEEDIA and text_hash(suite.graph) is None:
         from harness.suites.wikispeedia import download_text
 
@@ -34,22 +34,24 @@ def hash_of(suite: Suite) -> str:
 
 
 def install_text(graph: Graph, texts: Iterable[tuple[str, str]], place: object) -> None:
-    """From titles with their text, of which those that name no page are left out."""
+    """Store titles' text with a graph. Titles that name no page are left out."""
     write_text(graph, _by_page(graph, texts, place))
 
 
 def _by_page(graph: Graph, texts: Iterable[tuple[str, str]], place: object) -> Iterator[tuple[int, str]]:
-    """An exact title always wins. There may be millions that name no page, so a miss must be cheap."""
+    """Each text with its page. Millions of titles may name none, which is too many for a `Resolver`."""
     exact = {title: page for page, title in enumerate(graph.titles.all())}
     loose = {form: page for title, page in exact.items() if (form := _loose(title)) != title}
-    is_any = False
+    found_any = False
     for title, text in texts:
-        if (page := exact.get(title)) is None:
-            page = exact.get(form := _loose(title), loose.get(form))
+        page = exact.get(title)
+        if page is None:
+            form = _loose(title)
+            page = exact.get(form, loose.get(form))
         if page is not None and text.strip():
-            is_any = True
+            found_any = True
             yield page, text
-    if not is_any:
+    if not found_any:
         raise InputError(
             f"{place} has no text for any page of the graph, such as {graph.titles[0]!r}. Give a table with "
             "the columns title and text, or a file TITLE.txt for each page."

@@ -19,7 +19,9 @@ from harness.suites.text import hash_of, install_text
 
 
 class TextSource(NamedTuple):
-    texts: Iterator[page_text.Titled]
+    """Page text that is ready to be read, and where it comes from."""
+
+    texts: Iterator[page_text.PageText]
     origin: dict[str, str]
     credit: str = ""
 
@@ -59,17 +61,19 @@ def fetch_with_text(name: str, graph_copy: Path | None, text_from: str) -> Suite
             f"{name} comes with its text. For other text, make a copy with `harness suite create`."
         )
     with open_text(text_from) as source:
-        suite = (None if graph_copy else catalog.whole(name)) or catalog.fetch(name, graph_copy)
+        suite = None if graph_copy else catalog.whole(name)
+        if suite is None:
+            suite = catalog.fetch(name, graph_copy)
         install_text(suite.graph, source.texts, text_from)
     return suite
 
 
-def _of_files(files: list[Path], hints: Hints) -> Iterator[page_text.Titled]:
+def _of_files(files: list[Path], hints: Hints) -> Iterator[page_text.PageText]:
     for file in files:
         yield from page_text.read(file, hints)
 
 
-def _of_suite(suite: Suite) -> Iterator[page_text.Titled]:
+def _of_suite(suite: Suite) -> Iterator[page_text.PageText]:
     graph, stored = suite.graph, hash_of(suite)
     for page, title in enumerate(graph.titles.all()):
         yield title, read_text(graph, page, sys.maxsize, stored)

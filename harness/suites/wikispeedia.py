@@ -62,4 +62,4 @@ def _unpack(info: SuiteInfo, folder: Path, source: Path) -> None:
             with bundle.open(name) as file, (folder / name).open("wb") as copy:
                 shutil.copyfileobj(file, copy)
     origin = {source.name: sha256(source)} if source.is_file() else {}
-    save(info.but(origin=origin), folder / "suite.json")
+    save(info.replace(origin=origin), folder / "suite.json")

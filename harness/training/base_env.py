@@ -8,24 +8,24 @@ from harness.errors import InputError
 from harness.game.session import Session
 from harness.records import Task
 from harness.training.gains import Reward
-from harness.training.pool import Order, Pool
+from harness.training.pool import Pool, TaskOrder
 
 Info = dict[str, Any]
-Seen = TypeVar("Seen")
-Act = TypeVar("Act")
+ObsType = TypeVar("ObsType")
+ActType = TypeVar("ActType")
 
 NAMES = ("task_id", "source", "target")
 OPTIONS = (*NAMES, "seed", "trial")
 
 
-class Environment(gymnasium.Env[Seen, Act]):
+class BaseEnv(gymnasium.Env[ObsType, ActType]):
     def __init__(self, pool: Pool, reward: Reward, answer: str) -> None:
         if reward not in ("win", "progress"):
             raise InputError(f"There is no reward {reward!r}. Use win or progress.")
         if answer not in ("number", "title"):
             raise InputError(f"An environment takes no answer {answer!r}. Use number or title.")
         self._pool, self._reward = pool, reward
-        self._order = Order()
+        self._order = TaskOrder()
 
     def _next_task(self, seed: int | None, options: Info) -> tuple[str, Task]:
         """The task that `options` name, with its split. Otherwise every task comes once, in random order."""
@@ -49,6 +49,11 @@ def info_of(session: Session) -> Info:
         "distance": -1 if distance is None else distance,
         "outcome": session.outcome or "",
     }
+
+
+def endings(session: Session) -> tuple[bool, bool]:
+    """Gymnasium's `terminated` and `truncated`."""
+    return session.outcome not in (None, "step_limit"), session.outcome == "step_limit"
 
 
 def game_over() -> Exception:

@@ -7,29 +7,29 @@ from typing import Literal
 
 from harness.calls.conversation import Conversation
 from harness.errors import InputError
-from harness.game.rules import Game
-from harness.game.session import GiveUp, PeekAt, Session, action_of
+from harness.game.replay import replay, session_of
+from harness.game.session import GiveUp, Session
 from harness.graph import Distances, Graph
 from harness.graph.text import text_hash
 from harness.players.prompts import DEFAULT, SEE_ALSO, Prompter, Template
 from harness.providers.question import MOVE
 from harness.providers.turns import chat_tools
-from harness.records import Episode, Reply, Run, Step, Task, offer_digest
-from harness.store.reader import StoredRun
+from harness.records import Episode, Reply, Run, Step, offer_digest
+from harness.store.parts import Part
 from harness.training.gains import gain
-from harness.training.rows import FORMATS, Decision, Example, Format, Said
+from harness.training.rows import FORMATS, Example, Format, PromptedDecision, Said
 
 Naming = Literal["number", "title", "likelihood"]
 
 
 def examples(
-    stored: StoredRun, graph: Graph, answer: Naming | None = None, format: Format = "messages"
+    part: Part[Run, Episode], graph: Graph, answer: Naming | None = None, format: Format = "messages"
 ) -> Iterator[Example]:
-    """At most one for each reply that led to a move or a peek."""
-    run = stored.run
+    """The rows of a part: at most one for each reply that led to a move or a peek."""
+    run = part.run
     if run.rules.text and text_hash(graph) != run.rules.text_hash:
         raise InputError(
-            f"{stored.folder} showed page text that {graph.folder.parent} does not hold. Install that text "
+            f"{part.folder} showed page text that {graph.folder.parent} does not hold. Install that text "
             "with --text-from, or give the suite that has it with --suite."
         )
     prompter = _prompter(run, answer)
@@ -38,19 +38,16 @@ def examples(
             f"The rewards of prompt-only rows read a written answer, and {run.label} would answer by "
             f"{prompter.answer}. Give --answer number or --answer title."
         )
-    for batch in Distances(graph).batches(stored.records(), lambda episode: episode.target):
-        for episode, distances in batch:
-            task = Task(
-                id=episode.task_id, source=episode.source, target=episode.target, shortest=episode.shortest
-            )
-            game = Game.start(graph, run.rules, task, distances, run.seed, episode.trial)
-            found = _of_episode(run, episode, Session(game, episode.split, task), prompter, format)
+    distances = Distances(graph)
+    for batch in distances.batches(part.records(), lambda episode: episode.target):
+        for episode, _ in batch:
+            found = _of_episode(run, episode, session_of(run, episode, distances, graph), prompter, format)
             # The last messages of a conversation hold all the others.
             yield from deque(found, maxlen=1) if prompter.conversation and format == "messages" else found
 
 
 def _prompter(run: Run, answer: Naming | None) -> Prompter:
-    """The run's own, as far as `answer` allows. A baseline's moves are put as a local model would give them."""
+    """The run's own prompter, as far as `answer` allows. A baseline's moves are put as a local model's."""
     own = Prompter.of(run.player, (run.constraint if run.player.kind == "llm" else None) or "grammar")
     template = own.template
     if answer == "likelihood" and own.answer != answer:
@@ -66,15 +63,18 @@ def _of_episode(
     run: Run, episode: Episode, session: Session, prompter: Prompter, format: Format
 ) -> Iterator[Example]:
     chat = Conversation()
-    for step in episode.steps:
-        if offer_digest(session.observe().links) != step.offered_digest:
-            raise InputError(f"{episode.task_id} does not replay on this graph. `harness verify` says why.")
-        actions = [*(PeekAt(peek.choice) for peek in step.peeks), action_of(step, episode.outcome)]
-        for action, reasoning in zip(actions, _reasonings(step, prompter), strict=False):
+    try:
+        steps = list(replay(session, episode))
+    except ValueError:
+        steps = []
+    digests = [offer_digest(decisions[0].seen.links) for _, decisions in steps]
+    if digests != [step.offered_digest for step in episode.steps]:
+        raise InputError(f"{episode.task_id} does not replay on this graph. `harness verify` says why.")
+    for step, decisions in steps:
+        for (game, seen, action), reasoning in zip(decisions, _reasonings(step, prompter), strict=False):
             if isinstance(action, GiveUp):
                 return
-            decision = Decision(prompter, session.game, session.observe(), action)
-            session.act(action)
+            decision = PromptedDecision(prompter, game, seen, action)
             for said in _said(decision, reasoning, chat):
                 if fields := FORMATS[format](said):
                     has_tool = prompter.answer == "tool" and (prompter.conversation or said.is_answer)
@@ -92,7 +92,7 @@ def _of_episode(
                     )
 
 
-def _said(decision: Decision, reasoning: str | None, chat: Conversation) -> Iterator[Said]:
+def _said(decision: PromptedDecision, reasoning: str | None, chat: Conversation) -> Iterator[Said]:
     """The reasoning, if any, and the answer, unless this way of answering has no word for the action."""
     prompter, seen, place = decision.prompter, decision.seen, len(chat.messages)
     exchanges = [] if reasoning is None else [(prompter.as_sent(seen), Reply(text=reasoning), False)]
@@ -106,7 +106,7 @@ def _said(decision: Decision, reasoning: str | None, chat: Conversation) -> Iter
 
 
 def _reasonings(step: Step, prompter: Prompter) -> Iterator[str | None]:
-    """For each peek, and then for the move. A format that kept no calls had no peeks."""
+    """The reasoning for each peek, and then for the move. A format that kept no calls had no peeks."""
     if not prompter.template.reasons:
         return repeat(None)
     asked = [reply for reply, call in zip(step.replies, step.calls, strict=False) if call.purpose == "ask"]

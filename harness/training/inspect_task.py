@@ -119,7 +119,7 @@ def wikirace(
         dataset=samples,
         solver=race(pool, options, "json_schema" if constrain else "none", seed),
         scorer=reached(),
-        metadata={"protocols": {name: plan.protocol for name, plan in pool.games.splits.items()}},
+        metadata={"protocols": {name: plan.protocol for name, plan in pool.games.run.splits.items()}},
     )
 
 

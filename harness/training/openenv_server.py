@@ -18,16 +18,17 @@ class ReplyAction(Action):  # type: ignore[misc]
 
 
 class PromptObservation(Observation):  # type: ignore[misc]
-    """It holds nothing else, since some trainers show a model the whole observation."""
+    """The prompt and nothing else, since some trainers show a model the whole observation."""
 
     prompt: str
 
 
 class ServedGame(Environment):  # type: ignore[misc]
+    """One client's game, in a copy of the environment that shares its suite and its distances."""
+
     SUPPORTS_CONCURRENT_SESSIONS = True
 
     def __init__(self, template: WikiRaceText) -> None:
-        """A copy of an environment shares its suite and its distances."""
         super().__init__()
         self._env, self._state = deepcopy(template), State()
 

@@ -6,9 +6,8 @@ from pathlib import Path
 from typing import Any, NamedTuple, Self
 from weakref import WeakValueDictionary
 
-from harness.engine.specs import part_of
 from harness.errors import InputError
-from harness.game.rules import Chance, Game, Setup
+from harness.game.rules import Game
 from harness.game.session import Session
 from harness.graph import Distances, DistancesTo, Graph
 from harness.graph.distances import BATCH, CACHE_BYTES
@@ -27,7 +26,7 @@ class Start(NamedTuple):
 
 
 @dataclass
-class Order:
+class TaskOrder:
     """The places of the tasks that one environment has still to start, the next one last."""
 
     places: list[int] = field(default_factory=list)
@@ -35,7 +34,7 @@ class Order:
     """The distances for those that come next, which other environments may push out of the cache."""
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Order, (self.places,)
+        return TaskOrder, (self.places,)
 
 
 @lru_cache(maxsize=4)
@@ -45,29 +44,32 @@ def _shared_distances(folder: Path, graph_hash: str, cache_mb: int) -> Distances
 
 
 class Pool:
-    """It holds no game, so the copies of an environment share it, and a pickle only names it."""
+    """The tasks, rules and distances of an environment.
+
+    It holds no game, so the copies of an environment share it, and a pickle only names it.
+    """
 
     def __init__(self, suite: Suite, spec: GamesSpec, cache_mb: int) -> None:
-        self._arguments = (suite, spec.but(tasks=spec.tasks and spec.tasks.resolve()), cache_mb)
+        task_file = spec.tasks.resolve() if spec.tasks else None
+        self._arguments = (suite, spec.replace(tasks=task_file), cache_mb)
         self.distances = _shared_distances(suite.graph.folder, suite.graph.hash, cache_mb)
         self.graph = self.distances.graph
         self.games = spec.open(suite, self.distances)
         self.rules = self.games.rules
-        self.tasks = [(split, task) for split, plan in self.games.splits.items() for task in plan.tasks]
+        self.tasks = [(split, task) for split, plan in self.games.run.splits.items() for task in plan.tasks]
         self._by_id = {task.id: (split, task) for split, task in self.tasks}
-        self._page = lru_cache(maxsize=1 << 17)(self.graph.page)
         self._ready: WeakValueDictionary[int, DistancesTo] = WeakValueDictionary()
 
     @classmethod
     def of(cls, suite: str | Path, cache_mb: int = CACHE_BYTES >> 20, **arguments: Any) -> Self:
-        """From the arguments of `harness.run` that choose tasks and rules."""
+        """Make a pool from the arguments of `harness.run` that choose tasks and rules."""
         if arguments.get("render_mode") is None:  # Many RL libraries pass it to every environment.
             arguments.pop("render_mode", None)
         if unknown := arguments.keys() - {"split", "tasks", *GamesSpec.RULES}:
             raise InputError(
                 f"There is no argument {min(unknown)!r}. The rules are {', '.join(GamesSpec.RULES)}."
             )
-        spec = part_of(GamesSpec, arguments)
+        spec = GamesSpec.of(arguments)
         return cls(open_suite(suite), spec, cache_mb)
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -85,20 +87,20 @@ class Pool:
         task = task_of((source, target), self.distances)
         return task.id, task
 
-    def pop(self, order: Order) -> tuple[str, Task]:
-        """The next task. Those that come after it share its search."""
+    def pop(self, order: TaskOrder) -> tuple[str, Task]:
+        """Take the next task. The distances of those that come after it are found in the same search."""
         split, task = self.tasks[order.places[-1]]
-        if self._page(task.target) not in self._ready:
+        if self.graph.page(task.target) not in self._ready:
             coming = (self.tasks[place][1] for place in order.places[-BATCH:])
-            order.held = self.distances.to_each(self._page(other.target) for other in coming)
+            order.held = self.distances.to_each(self.graph.page(other.target) for other in coming)
             self._ready.update(order.held)
         order.places.pop()
         return split, task
 
     def session(self, start: Start) -> Session:
         split, task, seed, trial = start
-        target = self._page(task.target)
-        if (distances := self._ready.get(target)) is None:
+        target = self.graph.page(task.target)
+        distances = self._ready.get(target)
+        if distances is None:
             distances = self.distances.to(target)
-        setup = Setup(self.graph, self.rules, target, distances, Chance(seed, task.id, trial))
-        return Session(Game(setup, (self._page(task.source),)), split, task)
+        return Session(Game.start(self.graph, self.rules, task, distances, seed, trial), split, task)

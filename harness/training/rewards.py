@@ -31,4 +31,5 @@ def _gains(completions: Sequence[Completion], columns: Mapping[str, Any]) -> Ite
     for completion, options, gains in zip(completions, columns["options"], columns["gains"], strict=True):
         text = completion if isinstance(completion, str) else completion[-1].get("content") or ""
         option = Question("", tuple(options)).read(text)
-        yield None if option is None else gains[options.index(option)], min(gains)
+        gain = None if option is None else gains[options.index(option)]
+        yield gain, min(gains)

@@ -20,7 +20,7 @@ Fields = dict[str, Any]
 
 
 class Example(Record):
-    """A row leaves out the fields of the other formats."""
+    """A row of training data. It leaves out the fields of the other formats."""
 
     messages: tuple[JSON, ...] | None = None
     prompt: Text | None = None
@@ -42,8 +42,8 @@ class Example(Record):
     """Whether the player's move shortened the distance to the target."""
 
 
-class Decision(NamedTuple):
-    """A position, and what the player did there."""
+class PromptedDecision(NamedTuple):
+    """A position and what the player did there, with the prompter that puts it to a model."""
 
     prompter: Prompter
     game: Game
@@ -52,7 +52,7 @@ class Decision(NamedTuple):
 
     @property
     def actions(self) -> list[Action]:
-        """For each of the prompter's options."""
+        """The action for each of the prompter's options."""
         follows = map(Follow, range(1, len(self.seen.links) + 1))
         return [*follows, *named.answers(self.seen, self.prompter.naming).values()]
 
@@ -71,7 +71,7 @@ class Decision(NamedTuple):
 class Said(NamedTuple):
     """A reply, with all that came before it."""
 
-    decision: Decision
+    decision: PromptedDecision
     asked: Sequence[Message]
     reply: Reply
     is_answer: bool

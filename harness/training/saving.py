@@ -8,7 +8,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
-from harness.calls.asking import WORDING, judged
+from harness.calls.asking import WORDING
+from harness.calls.scripted import OutOfReplies, ScriptedModel
 from harness.engine.background import run_in_background
 from harness.errors import InputError
 from harness.game.session import GiveUp
@@ -17,16 +18,18 @@ from harness.players.llm import LLM, LLMOptions
 from harness.players.prompts import DEFAULT, Prompter
 from harness.players.ready import ReadyPlayer
 from harness.players.settings import label_of, settings_of
-from harness.providers.question import Question
 from harness.records import Constraint, Episode, PlayerInfo, Reply, Run, SplitPlan, protocol_hash
 from harness.store.placing import place
-from harness.store.reader import GAMES
 from harness.store.writer import Writer
 from harness.training.pool import Pool, Start
 from harness.work.playing import Playing
 
+WORDED_FOR: Constraint = "grammar"  # This picks the wording that asks for a bare answer.
+
 
 class Played(NamedTuple):
+    """A game of the environment, as its start and the replies that it got."""
+
     start: Start
     replies: tuple[str, ...]
 
@@ -34,40 +37,20 @@ class Played(NamedTuple):
         return self
 
 
-class _Left(Exception):
-    """The replies end before the game does."""
-
-
 class _Leaving(LLM):
+    """The usual player, which gives up where the replies end before the game does."""
+
     async def choose(self, turn: Turn) -> Choice:
         try:
             return await super().choose(turn)
-        except _Left:
+        except OutOfReplies:
             return GiveUp("gave_up")
-
-
-class _Replies:
-    """A model that says again what was said. Its tokens and its cost are unknown."""
-
-    name = ""
-    constraint: Constraint = "grammar"  # This picks the wording that asks for a bare answer.
-
-    def __init__(self, replies: Iterable[str]) -> None:
-        self._replies = iter(replies)
-
-    async def call(self, question: Question) -> Reply:
-        if (text := next(self._replies, None)) is None:
-            raise _Left
-        return judged(question, Reply(text=text, constraint="none" if question.options else None))
-
-    async def confirm(self) -> None:
-        pass
 
 
 def unnamed_player(prompt: str, answer: str) -> tuple[ReadyPlayer, Prompter]:
     """The player of the text environment, whose model is named only when its games are saved."""
     options = LLMOptions.model_validate({"prompt": prompt, "answer": answer})
-    player = _Leaving(options, _Replies.constraint)
+    player = _Leaving(options, WORDED_FOR)
     settings, changed = settings_of([options])
     if (text := player.prompter.template.text) != DEFAULT:
         changed["prompt"] = Path(prompt).name
@@ -85,14 +68,16 @@ def save_games(
         )
     # Nothing here can tell one set of weights from another, so no save is taken for an earlier one.
     name, revision = f"env/{model}", f"unknown {secrets.token_hex(8)}"
-    player = replace(player, label=name + player.label, info=player.info.but(name=name, revision=revision))
+    player = replace(
+        player, label=name + player.label, info=player.info.replace(name=name, revision=revision)
+    )
     by_seed: defaultdict[int, list[Played]] = defaultdict(list)
     for game in _distinct(played):
         by_seed[game.start.seed].append(game)
     runs = [_run_of(pool, player, [game.start for game in games]) for games in by_seed.values()]
-    folders = [folder for _, folder in place([(GAMES, run) for run in runs], out)]
+    folders = [folder for _, folder in place(runs, out)]
     for run, folder, games in zip(runs, folders, by_seed.values(), strict=True):
-        with closing(Writer(GAMES, folder, run)) as writer:
+        with closing(Writer[Run, Episode](folder, run)) as writer:
             list(writer.recover(lambda reply: reply))
             run_in_background(_write(writer, pool, player, games))
     return folders
@@ -101,7 +86,11 @@ def save_games(
 async def _write(writer: Writer[Run, Episode], pool: Pool, player: ReadyPlayer, games: list[Played]) -> None:
     for batch in pool.distances.batches(games, lambda game: game.start.task.target):
         for (start, replies), _ in batch:
-            writer.add(await Playing(player.player, _Replies(replies)).to_the_end(pool.session(start)))
+            said = (
+                Reply(text=text, constraint="none") for text in replies
+            )  # Their tokens and cost are unknown.
+            model = ScriptedModel(said, WORDED_FOR, confirms_losses=True)
+            writer.add(await Playing(player.player, model).to_the_end(pool.session(start)))
 
 
 def _distinct(played: Iterable[Played]) -> Iterable[Played]:
@@ -118,14 +107,13 @@ def _run_of(pool: Pool, player: ReadyPlayer, starts: Sequence[Start]) -> Run:
         split: _plan_of(pool, split, [start for start in starts if start.split == split])
         for split in dict.fromkeys(start.split for start in starts)
     }
-    fields = pool.games.header_fields(player) | {"seed": starts[0].seed, "constraint": "none"}
-    return Run(**fields, rules=pool.rules, splits=splits).rehashed()
+    return pool.games.header(player).replace(seed=starts[0].seed, constraint="none", splits=splits).rehashed()
 
 
 def _plan_of(pool: Pool, split: str, starts: Sequence[Start]) -> SplitPlan:
     """The split's own tasks where --limit could have asked for these games, else only those that were played."""
     played = {start.task for start in starts}
-    tasks = pool.games.splits[split].tasks if split in pool.games.splits else ()
+    tasks = pool.games.run.splits[split].tasks if split in pool.games.run.splits else ()
     if set(tasks[: len(played)]) != played:
         tasks = tuple(sorted(played, key=lambda task: task.id))
     protocol = protocol_hash(pool.graph.hash, pool.rules, tasks)

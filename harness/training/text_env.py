@@ -8,15 +8,15 @@ from typing import Any, Literal
 from gymnasium import spaces
 
 from harness.errors import InputError
-from harness.training.base_env import Environment, Info, game_over, info_of
-from harness.training.gains import Reward, gain, miss
+from harness.training.base_env import BaseEnv, Info, endings, game_over, info_of
+from harness.training.gains import Reward, gain, miss_penalty
 from harness.training.pool import Pool, Start
 from harness.training.saving import Played, save_games, unnamed_player
 from harness.training.text_game import TextGame
 
 
 class AnyText(spaces.Space[str]):
-    """Gymnasium's own Text needs a list of characters and a longest length, and a title has neither."""
+    """The space of all strings. Gymnasium's own Text needs a list of characters and a longest length."""
 
     def contains(self, x: object) -> bool:
         return isinstance(x, str)
@@ -36,7 +36,9 @@ class AnyText(spaces.Space[str]):
         return "AnyText()"
 
 
-class WikiRaceText(Environment[str, str]):
+class WikiRaceText(BaseEnv[str, str]):
+    """The game with a run's prompts as observations, and a model's replies as actions."""
+
     def __init__(
         self,
         suite: str | Path = "llm-wikirace",
@@ -50,7 +52,8 @@ class WikiRaceText(Environment[str, str]):
         cache_mb: int = 256,
         **rules: Any,
     ) -> None:
-        super().__init__(pool := Pool.of(suite, cache_mb, split=split, tasks=tasks, **rules), reward, answer)
+        pool = Pool.of(suite, cache_mb, split=split, tasks=tasks, **rules)
+        super().__init__(pool, reward, answer)
         self._player, self._prompter = unnamed_player(str(prompt), answer)
         self._prompter.template.check_text(pool.rules.text)
         pool.graph.titles.hold()
@@ -60,7 +63,10 @@ class WikiRaceText(Environment[str, str]):
         self._played: list[Played] | None = [] if record else None
 
     def reset(self, *, seed: int | None = None, options: Info | None = None) -> tuple[str, Info]:
-        """The nth play of a task has the shuffles of a run with the seed n. A `seed` starts that count afresh."""
+        """Start a game.
+
+        The nth play of a task has the shuffles of a run with the seed n. A `seed` starts that count afresh.
+        """
         options = options or {}
         trial = _whole_number(options, "trial", 0)
         if trial and self._played is not None:
@@ -87,11 +93,13 @@ class WikiRaceText(Environment[str, str]):
         outcome = game.session.outcome
         if self._reward == "win":
             reward = float(outcome == "reached")
+        elif made:
+            reward = float(gain(before, made))
         else:
-            reward = float(gain(before, made) if made else miss(before) if game.misses else 0)
+            reward = float(miss_penalty(before) if game.misses else 0)
         if outcome:
             self._end(game)
-        return game.prompt, reward, outcome not in (None, "step_limit"), outcome == "step_limit", _info(game)
+        return game.prompt, reward, *endings(game.session), _info(game)
 
     def save(self, out: str | Path, model: str) -> list[Path]:
         """Write the games that ended since the last save as new runs of `model`, one for each seed."""
@@ -118,5 +126,6 @@ def _whole_number(options: Info, name: str, default: int) -> int:
 
 def _info(game: TextGame) -> Info:
     info = info_of(game.session)
-    info["titles"], info["options"] = game.seen.links, () if game.wants_reasoning else game.options
+    info["titles"] = game.seen.links
+    info["options"] = () if game.wants_reasoning else game.options
     return info

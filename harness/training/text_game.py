@@ -10,7 +10,7 @@ from harness.training.pool import Pool, Start
 
 
 class TextGame:
-    """A copy or a pickle holds only the start and the replies, and plays them again."""
+    """A game that is played by replies. A copy or a pickle holds only its start and replies, and plays them again."""
 
     _reasoning: str | None
     misses: int

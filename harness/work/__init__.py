@@ -1,1 +1,1 @@
-"""What can be run. A kind of work says what its items are, how to do one, and how to score them."""
+"""What can be run. A kind of work says what its items are, how to do one, and how to check its record."""

@@ -1,100 +1,83 @@
-"""What the engine needs from a kind of work, and what it gives back."""
+"""What the engine and the verifier need from a kind of work."""
 
 from abc import ABC, abstractmethod
-from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import suppress
-from dataclasses import dataclass
-from datetime import UTC, datetime
-from functools import cache
-from importlib.metadata import PackageNotFoundError, version
-from pathlib import Path
-from typing import Any, ClassVar, Generic, Protocol, TypeVar
-
-from pydantic import Field
+from collections.abc import Iterable, Iterator
+from itertools import islice
+from typing import Any, ClassVar, Generic, Protocol
 
 from harness.calls.asking import Model
-from harness.graph import Distances, Graph, text
+from harness.graph import Distances, DistancesTo, Graph
+from harness.graph.distances import BATCH
+from harness.leaderboard.replays import Offer
 from harness.players.base import Player
 from harness.players.ready import ReadyPlayer
-from harness.records import Finished, Header, Key, Record, Spend
-from harness.store.reader import Layout, R
-from harness.suites import Suite, catalog
-
-FEW = 3  # runs; a note that more of them share is said once
-LIBRARIES = ("wikirace-harness", "openai", "anthropic", "genai-prices", "transformers", "torch")
+from harness.records import Finished, Key, Rules
+from harness.store.kinds import H, Kind, R, kind_of
+from harness.work.prompt_check import PromptCheck
 
 
 class Item(Protocol):
-    """One game, pair or puzzle, with all that it needs. It may be sent to another machine."""
+    """One game, puzzle or pair, with all that it needs. It may be sent to another machine."""
 
     @property
     def key(self) -> Key: ...
 
     async def do(self, graph: Graph, player: Player, model: Model | None) -> Finished: ...
 
+    def check(self, graph: Graph, record: Any, prompts: PromptCheck) -> list[Offer]:
+        """Replay a stored record of this item, and give the links on offer at each step of a game.
 
-class Score(Protocol):
-    def add(self, record: Any) -> None: ...
-
-
-S = TypeVar("S", bound=Score)
-
-
-class Answers(list[R]):
-    """The score of a kind of work whose records are few and small enough to keep."""
-
-    def add(self, record: R) -> None:
-        self.append(record)
+        Raises `VerificationError` at the first thing that can't have happened.
+        """
 
 
-class WorkSpec(Record):
-    """The arguments that say what is to be done, checked but not yet looked up."""
+class Work(ABC, Generic[H, R]):
+    """The items that a header asks for, on their graph. It is the same for every player."""
 
-    RULES: ClassVar[tuple[str, ...]] = ()
-    """The rules that an argument may change. They go into the field `rules`."""
-
-    suite: str | Path | None = None
-    seed: int = 0
-
-    @abstractmethod
-    def open(self, suite: Suite, distances: Distances) -> "Work[Any]": ...
-
-
-class Work(ABC, Generic[S]):
-    """The same for every player."""
-
-    layout: ClassVar[Layout[Any, Any]]
-    unit: ClassVar[str]
     success_word: ClassVar[str]
-    re_asks: int
-    size: int
-    """The items asked for."""
 
-    def __init__(self, suite: Suite, seed: int) -> None:
-        self.suite, self.seed = suite, seed
-
-    @abstractmethod
-    def header(self, player: ReadyPlayer) -> Header:
-        """The run of this player, as it is asked for. Raises `InputError` for a player that can't do this work."""
-
-    @abstractmethod
-    def keys(self) -> Iterator[Key]:
-        """In the order of play."""
+    def __init__(self, run: H, distances: Distances, graph: Graph | None = None) -> None:
+        """`graph` is the one with the pages' text, where that of `distances` may lack it."""
+        self.run, self.distances, self.graph = run, distances, graph or distances.graph
+        self.kind: Kind[H, R] = kind_of(run)
+        self.rules: Rules = getattr(run, "rules", Rules())
+        self.asked = run.asked()
+        self.tasks = dict(zip(self.asked.trials, self.find_tasks(), strict=True))
+        """By split and id, in the order of play."""
+        self._places = {name: place for place, name in enumerate(self.tasks)}
+        self._targets = [task.target for task in self.tasks.values()]
 
     @abstractmethod
-    def has(self, key: Key) -> bool: ...
+    def find_tasks(self) -> Iterable[Any]:
+        """Each task that the header asks for, in its order. A task has an `id`, a `source` and a `target`."""
 
     @abstractmethod
-    def items(self, keys: Iterable[Key]) -> Iterator[Sequence[Item]]:
-        """In batches. This may be slow, so it runs in a thread."""
+    def item(self, key: Key) -> Item:
+        """It may have to search the graph, so the engine calls it in a thread."""
 
     @abstractmethod
-    def score(self) -> S:
-        """An empty one, which then gets each record."""
+    def header(self, player: ReadyPlayer) -> H:
+        """The run of this player. Raises `InputError` for a player that can't do this work."""
+        constraint = player.provider.constraint if player.provider else None
+        return self.run.replace(label=player.label, player=player.info, constraint=constraint).rehashed()
 
-    @abstractmethod
-    def describe(self, key: Key) -> str: ...
+    def items(self, keys: Iterable[Key]) -> Iterator[list[Item]]:
+        """The items in batches."""
+        remaining = iter(keys)
+        while batch := [self.item(key) for key in islice(remaining, BATCH)]:
+            yield batch
+
+    def distances_for(self, key: Key) -> DistancesTo:
+        """The distances to an item's target. One search finds those of the tasks after it too."""
+        place = self._places[key[:2]]
+        target = self.graph.page(self._targets[place])
+        if self.distances.known(target) is None:
+            self.distances.to_each(map(self.graph.page, self._targets[place : place + BATCH]))
+        return self.distances.to(target)
+
+    def describe(self, key: Key) -> str:
+        task = self.tasks[key[:2]]
+        return f"{task.id}: {task.source} -> {task.target}"
 
     def steps(self, key: Key) -> tuple[int, int]:
         """The fewest decisions that an item may take, and the most."""
@@ -103,79 +86,3 @@ class Work(ABC, Generic[S]):
     def extra_titles(self) -> int:
         """How many more titles a later prompt may hold than a first one."""
         return 0
-
-    def header_fields(self, player: ReadyPlayer) -> dict[str, Any]:
-        """Those that every kind of run has."""
-        suite = self.suite
-        has_own_text = suite.name not in catalog.NAMES and (suite.graph.folder / text.FILE).exists()
-        is_found = catalog.find_by_graph(suite.graph.hash) and not has_own_text
-        return {
-            "hash": "",
-            "label": player.label,
-            "suite": suite.name,
-            "suite_folder": None if is_found else str(suite.folder),
-            "credit": "" if suite.name in catalog.NAMES else suite.info.credit,
-            "graph": suite.graph.hash,
-            "player": player.info,
-            "seed": self.seed,
-            "constraint": player.provider.constraint if player.provider else None,
-            "versions": _versions(),
-            "date": datetime.now(UTC).date().isoformat(),
-        }
-
-
-W = TypeVar("W", bound=Work[Any])
-
-
-@dataclass(frozen=True)
-class RunState(Generic[W, S]):
-    """A run as a command leaves it."""
-
-    work: W
-    label: str
-    run: Header
-    folder: Path
-    score: S
-    """Of the items that the command asked for."""
-    pending: int
-    pending_spend: dict[Key, Spend]
-    spend: Spend
-    """Of the whole folder, as are the next two."""
-    measured_usd: float
-    estimated_usd: float
-    notes: tuple[str, ...]
-
-
-class Totals(Record):
-    """What a command says beside its results, for any kind of work."""
-
-    spend: Spend = Field(description="All that these runs have cost: other splits and server checks too.")
-    measured_cost_usd: float = Field(0, description="Of the replies whose cost is known.")
-    estimated_cost_usd: float = Field(
-        0, description="Of lost calls and the other replies. --max-cost counts both."
-    )
-    notes: tuple[str, ...]
-
-
-def totals_of(states: Sequence[RunState[Any, Any]], notes: Sequence[str]) -> Totals:
-    shared = Counter(note for state in states for note in state.notes)
-    said = (
-        f"{f'{shared[n]} runs' if shared[n] > FEW else state.label}: {n}"
-        for state in states
-        for n in state.notes
-    )
-    return Totals(
-        spend=Spend.sum(state.spend for state in states),
-        measured_cost_usd=round(sum(state.measured_usd for state in states), 12),
-        estimated_cost_usd=round(sum(state.estimated_usd for state in states), 12),
-        notes=(*notes, *dict.fromkeys(said)),
-    )
-
-
-@cache
-def _versions() -> dict[str, str]:
-    found = {}
-    for name in LIBRARIES:
-        with suppress(PackageNotFoundError):
-            found[name] = version(name)
-    return found

@@ -1,69 +1,84 @@
 """Games: each task of some splits, played to its end."""
 
-from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Annotated, Any
 
-from pydantic import Field, ValidationError
+from pydantic import PositiveInt
 
 from harness.calls.asking import Model
-from harness.errors import InputError, bad_flag
+from harness.errors import InputError
 from harness.game.rules import Game
 from harness.game.session import Session
 from harness.graph import Distances, DistancesTo, Graph
 from harness.graph.resolver import Resolver
 from harness.ingest.hints import NO_HINTS, Hints
-from harness.leaderboard.tally import Tally
+from harness.leaderboard.replays import Offer
 from harness.players.base import Player
 from harness.players.llm import LLM
 from harness.players.ready import ReadyPlayer
-from harness.records import Episode, Key, Rules, Run, SplitPlan, Task, digest, protocol_hash
-from harness.store.reader import GAMES
+from harness.records import (
+    Episode,
+    Finished,
+    Flag,
+    Key,
+    Rules,
+    Run,
+    SplitPlan,
+    Task,
+    digest,
+    flags_of,
+    protocol_hash,
+)
 from harness.suites import Suite
-from harness.suites.text import with_text_hash
-from harness.work.base import Work, WorkSpec
+from harness.work.base import Work
+from harness.work.checks import check_game
 from harness.work.playing import Playing
+from harness.work.prompt_check import PromptCheck
+from harness.work.spec import FILES, GAMES, Spec
 
 BACK_TITLES = 7  # The lines about going back are as long as so many titles.
 
 
-def changed_rules(rules: Rules, changes: Mapping[str, Any]) -> Rules:
-    """None is a flag that was not given."""
-    given = {name: value for name, value in changes.items() if value is not None}
-    try:
-        return Rules(
-            **rules.model_dump() | given | ({"max_links": None} if given.get("max_links") == "all" else {})
-        )
-    except ValidationError as error:
-        raise bad_flag(error) from None
+class GamesSpec(Spec):
+    """The arguments of `harness run`."""
 
+    RULES = tuple(flags_of(Rules))
 
-def rules_on(suite: Suite, changes: Mapping[str, Any]) -> Rules:
-    return with_text_hash(changed_rules(suite.info.rules, changes), suite)
-
-
-def check_prompt(ready: ReadyPlayer, rules: Rules) -> None:
-    if isinstance(ready.player, LLM):
-        ready.player.prompter.template.check_text(rules.text)
-
-
-class GamesSpec(WorkSpec):
-    RULES = tuple(name for name in Rules.model_fields if name not in ("version", "re_asks", "text_hash"))
-
-    split: tuple[str, ...] = ("all",)
-    tasks: Path | None = None
-    columns: tuple[str, ...] | dict[str, str] = ()
-    skip_bad_rows: bool = False
+    split: Annotated[
+        tuple[str, ...], Flag("NAME", "easy, medium, hard, or all three (the default).", GAMES)
+    ] = ("all",)
+    tasks: Annotated[Path | None, Flag("FILE", "Play your own pairs instead of a split.", GAMES)] = None
+    limit: Annotated[PositiveInt | None, Flag("N", "Only the first N tasks of each split.", GAMES)] = None
+    trials: Annotated[PositiveInt, Flag("N", "Play each task N times (1).", GAMES)] = 1
+    columns: Annotated[
+        tuple[str, ...] | dict[str, str],
+        Flag(
+            "ROLE=NAME",
+            "Which column holds what, such as source=first_page. May be repeated.",
+            FILES,
+            ("--column",),
+        ),
+    ] = ()
+    skip_bad_rows: Annotated[bool, Flag("", "Leave out bad rows, and count them.", FILES)] = False
     pair: tuple[str, str] | None = None
-    limit: int | None = Field(None, ge=1)
-    trials: int = Field(1, ge=1)
-    rules: dict[str, Any] = Field(default_factory=dict, description="Those that differ from the suite's own.")
+    """A source and a target, in place of a split."""
 
     def open(self, suite: Suite, distances: Distances) -> "Games":
-        return Games(self, suite, distances)
+        rules = self.rules_on(suite)
+        splits = {
+            name: SplitPlan(
+                protocol=protocol_hash(suite.graph.hash, rules, tasks),
+                limit=min(self.limit or len(tasks), len(tasks)),
+                trials=self.trials,
+                tasks=tuple(tasks),
+            )
+            for name, tasks in self._read_splits(suite, distances).items()
+        }
+        return Games(Run(**self.header_fields(suite), rules=rules, splits=splits), distances, suite.graph)
 
-    def read_splits(self, suite: Suite, distances: Distances) -> dict[str, list[Task]]:
+    def _read_splits(self, suite: Suite, distances: Distances) -> dict[str, list[Task]]:
         hints = Hints.of(self.columns, self.skip_bad_rows)
         if self.tasks is None and hints != NO_HINTS:
             raise InputError("--column and --skip-bad-rows are for a file of pairs. Give it with --tasks.")
@@ -78,95 +93,72 @@ class GamesSpec(WorkSpec):
         if not splits:
             raise InputError(f"{suite.name} has no tasks in that split. See `harness suite show`.")
         for task in (task for tasks in splits.values() for task in tasks[: self.limit]):
-            suite.graph.page(task.source), suite.graph.page(task.target)
+            # A page that the graph lacks is refused before anything is spent.
+            suite.graph.page(task.source)
+            suite.graph.page(task.target)
         return splits
 
 
-class GameItem(NamedTuple):
+@dataclass(frozen=True)
+class GameItem:
+    """One trial of one task."""
+
     key: Key
     task: Task
     rules: Rules
     seed: int
     distances: DistancesTo
 
-    async def do(self, graph: Graph, player: Player, model: Model | None) -> Episode:
-        (split, _, trial), task = self.key, self.task
-        game = Game.start(graph, self.rules, task, self.distances, self.seed, trial)
+    def start(self, graph: Graph) -> Game:
+        return Game.start(graph, self.rules, self.task, self.distances, self.seed, self.key[2])
+
+    async def do(self, graph: Graph, player: Player, model: Model | None) -> Finished:
+        game, task = self.start(graph), self.task
         if game.distance != task.shortest:
             raise InputError(
                 f"Task {task.id} gives {task.shortest} as its shortest path, and the graph gives "
                 f"{game.distance}. Correct the task file."
             )
-        return await Playing(player, model).to_the_end(Session(game, split, task))
+        return await Playing(player, model).to_the_end(Session(game, self.key[0], task))
+
+    def check(self, graph: Graph, record: Any, prompts: PromptCheck) -> list[Offer]:
+        return check_game(Session(self.start(graph), self.key[0], self.task), record, prompts)
 
 
-class Tallies(defaultdict[str, Tally]):
-    """By split."""
+class Games(Work[Run, Episode]):
+    success_word = "won"
 
-    def add(self, episode: Episode) -> None:
-        self[episode.split].add(episode)
+    def find_tasks(self) -> Iterator[Task]:
+        tasks = {(split, task.id): task for split, plan in self.run.splits.items() for task in plan.tasks}
+        return (tasks[name] for name in self.asked.trials)
 
-
-class Games(Work[Tallies]):
-    layout, unit, success_word = GAMES, "games", "won"
-
-    def __init__(self, spec: GamesSpec, suite: Suite, distances: Distances) -> None:
-        super().__init__(suite, spec.seed)
-        self._distances = distances
-        self.rules = rules_on(suite, spec.rules)
-        self.splits = {
-            name: SplitPlan(
-                protocol=protocol_hash(suite.graph.hash, self.rules, tasks),
-                limit=min(spec.limit or len(tasks), len(tasks)),
-                trials=spec.trials,
-                tasks=tuple(tasks),
-            )
-            for name, tasks in spec.read_splits(suite, distances).items()
-        }
-        self.size, self.re_asks = sum(plan.size for plan in self.splits.values()), self.rules.re_asks
-        self._tasks = {
-            (name, t.id): t for name, plan in self.splits.items() for t in plan.tasks[: plan.limit]
-        }
+    def item(self, key: Key) -> GameItem:
+        return GameItem(key, self.tasks[key[:2]], self.rules, self.run.seed, self.distances_for(key))
 
     def header(self, player: ReadyPlayer) -> Run:
-        check_prompt(player, self.rules)
-        return Run(**self.header_fields(player), rules=self.rules, splits=self.splits).rehashed()
-
-    def keys(self) -> Iterator[Key]:
-        """The splits advance together, so that a pause leaves the first tasks of each."""
-        for place in range(max(plan.limit for plan in self.splits.values())):
-            for split, plan in self.splits.items():
-                for trial in range(plan.trials_at(place)):
-                    yield split, plan.tasks[place].id, trial
-
-    def has(self, key: Key) -> bool:
-        return key[:2] in self._tasks and key[2] < self.splits[key[0]].trials
-
-    def items(self, keys: Iterable[Key]) -> Iterator[Sequence[GameItem]]:
-        for batch in self._distances.batches(keys, lambda key: self._tasks[key[:2]].target):
-            yield [GameItem(key, self._tasks[key[:2]], self.rules, self.seed, far) for key, far in batch]
-
-    def score(self) -> Tallies:
-        return Tallies(Tally)
-
-    def describe(self, key: Key) -> str:
-        task = self._tasks[key[:2]]
-        return f"{task.id}: {task.source} -> {task.target}"
+        check_template(player, self.rules)
+        return super().header(player)
 
     def steps(self, key: Key) -> tuple[int, int]:
-        return min(
-            self._tasks[key[:2]].shortest, self.rules.max_steps
-        ), self.rules.max_steps + self.rules.peeks
+        fewest = min(self.tasks[key[:2]].shortest, self.rules.max_steps)
+        return fewest, self.rules.max_steps + self.rules.peeks
 
     def extra_titles(self) -> int:
-        rules, graph = self.rules, self.suite.graph
+        rules, graph = self.rules, self.graph
         # Peeks add most if all come in one step, where each prompt repeats those before it.
         peeked = (rules.max_links or graph.info.links // len(graph)) * rules.peeks * (rules.peeks + 1) // 2
-        each_call = peeked // (rules.max_steps + rules.peeks) + BACK_TITLES * rules.back
+        each_call = peeked // (rules.max_steps + rules.peeks) + (BACK_TITLES if rules.back else 0)
         return (rules.max_links or 0) + rules.max_steps + each_call
 
 
+def check_template(ready: ReadyPlayer, rules: Rules) -> None:
+    """Refuse a prompt that does not show what the rules do."""
+    if isinstance(ready.player, LLM):
+        ready.player.prompter.template.check_text(rules.text)
+
+
 def task_of(pair: tuple[str, str], distances: Distances) -> Task:
+    """The task between two pages, by their titles as a user types them."""
     graph = distances.graph
     source, target = map(Resolver(graph).page, pair)
     shortest = int(distances.to(target)[source])

@@ -1,25 +1,23 @@
 """The games that a run has not finished, as far as its journal tells. It calls no provider and changes no file."""
 
 import asyncio
-from collections import deque
 from collections.abc import Container, Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import cached_property
+from pathlib import Path
 from typing import Literal
 
 from pydantic import Field
 
-from harness.calls.caller import Pending
-from harness.calls.ledger import Ledger
-from harness.game.rules import Game
-from harness.game.session import GiveUp, Session
+from harness.calls.journal import Journal
+from harness.calls.scripted import OutOfReplies, ScriptedModel
+from harness.game.replay import session_of
+from harness.game.session import GiveUp
 from harness.graph import Distances
 from harness.players.llm import LLM, LLMOptions
 from harness.players.prompts import Prompter
-from harness.providers.question import Question
-from harness.records import Call, Constraint, Episode, Key, Reply, Run, Spend, Step, Task
-from harness.store.reader import JOURNAL, StoredRun
-from harness.store.sources import Listed
+from harness.records import Call, Episode, Key, Reply, Run, Spend, Step, Task
+from harness.store.kinds import JOURNAL
 from harness.suites import catalog
 from harness.work.playing import Playing
 
@@ -35,35 +33,32 @@ class PendingGame(Episode):
     note: str = Field("", description="Why its steps are not known.")
 
 
-def ledger_of(stored: StoredRun, finished: Container[Key]) -> Ledger:
-    """A leaderboard keeps no journal."""
-    ledger = Ledger(stored.folder / JOURNAL, lambda: 0.0)
-    if not isinstance(stored, Listed):
-        ledger.read(finished, lambda reply: reply)
-    return ledger
+def read_journal(folder: Path, finished: Container[Key]) -> Journal:
+    journal = Journal(folder / JOURNAL)
+    journal.read(finished)
+    return journal
 
 
 class PendingGames:
-    def __init__(self, run: Run, ledger: Ledger, distances: Distances | None = None) -> None:
-        self._run, self._ledger, self._given = run, ledger, distances
+    """The unfinished games of one run."""
+
+    def __init__(self, run: Run, journal: Journal, distances: Distances | None = None) -> None:
+        self._run, self._journal, self._given = run, journal, distances
         self.tasks = {(split, task.id): task for split, plan in run.splits.items() for task in plan.tasks}
 
     def keys(self, finished: Container[Key]) -> Iterator[Key]:
-        asked = (key for split, plan in self._run.splits.items() for key in plan.keys(split))
-        return (key for key in asked if key not in finished)
+        return (key for key in self._run.asked() if key not in finished)
 
     def game(self, key: Key) -> PendingGame:
-        task, answers = self.tasks[key[:2]], self._ledger.answers_of(key)
+        history = self._journal.of(key)
+        game = _unreplayed(key, self.tasks[key[:2]], [*history.answers.values()])
         if self._distances is None:
-            game = _unreplayed(key, task, [*answers.values()], NO_GRAPH.format(suite=self._run.suite))
-        elif self._run.player.kind not in ("llm", "person") and answers:
-            game = _unreplayed(key, task, [*answers.values()], OWN_CODE)
+            game = game.replace(note=NO_GRAPH.format(suite=self._run.suite) if history.answers else "")
+        elif self._run.player.kind not in ("llm", "person") and history.answers:
+            game = game.replace(note=OWN_CODE)
         else:
-            game = _replayed(self._run, key, task, answers, self._distances)
-        replies, lost_calls = self._ledger.calls_of(key)
-        used = set(map(id, game.replies))
-        unused = [reply for reply in replies if id(reply) not in used]
-        return game.billed(unused, lost_calls).but(error=self._ledger.error_of(key))
+            game = _replayed(self._run, game, history.answers, self._distances)
+        return game.billed(history.unused(game.replies), history.lost_calls).replace(error=history.error)
 
     @cached_property
     def _distances(self) -> Distances | None:
@@ -71,46 +66,23 @@ class PendingGames:
         return Distances(suite.graph) if suite else self._given
 
 
-class _Journal:
-    """Stands in for the model, and gives its replies again in their order."""
-
-    name = ""
-
-    def __init__(self, answers: Mapping[str, Reply], constraint: Constraint) -> None:
-        self.constraint: Constraint = constraint
-        self._left = deque(answers.items())
-        self.is_exact = True
-        """Whether each question was the one that the run asked."""
-
-    async def call(self, question: Question) -> Reply:
-        if not self._left:
-            raise Pending
-        asked, reply = self._left.popleft()
-        self.is_exact = self.is_exact and asked == question.digest
-        return reply
-
-    async def confirm(self) -> None:
-        """A loss that the run had confirmed would be in a record."""
-        raise Pending
-
-
-def _replayed(
-    run: Run, key: Key, task: Task, answers: Mapping[str, Reply], distances: Distances
-) -> PendingGame:
-    graph, (split, _, trial) = distances.graph, key
-    rules = run.rules.but(text=0)  # No move depends on the text, which may not be here.
-    start = Game.start(graph, rules, task, distances.to(graph.page(task.target)), run.seed, trial)
-    session, journal = Session(start, split, task), _Journal(answers, run.constraint or "none")
-    if answers:
-        with suppress(Pending):
-            asyncio.run(Playing(_player(run), journal).to_the_end(session))
+def _replayed(run: Run, game: PendingGame, answers: Mapping[str, Reply], distances: Distances) -> PendingGame:
+    """The game with the steps that its replies have led to. A loss among them is not yet confirmed."""
+    session, replies = session_of(run, game, distances), [*answers.values()]
+    model = ScriptedModel(replies, run.constraint or "none")
+    if replies:
+        with suppress(OutOfReplies):
+            asyncio.run(Playing(_player(run), model).to_the_end(session))
     if session.outcome is None:
-        since = [*answers.values()][sum(len(move.replies) for move in session.moves) :]
-        session.act(GiveUp("no_answer"), replies=since)
+        used = sum(len(move.replies) for move in session.moves)
+        session.act(GiveUp("no_answer"), replies=replies[used:])
     steps = list(map(session.step_of, session.moves))
-    if not journal.is_exact:
-        steps = [step.but(calls=tuple(Call(purpose=c.purpose) for c in step.calls)) for step in steps]
-    return PendingGame(**dict(session.episode(steps)) | {"outcome": "pending"})
+    if any(question.digest != asked for question, asked in zip(model.questions, answers, strict=False)):
+        # These prompts are not those that the run sent, as when they lack the pages' text.
+        steps = [
+            step.replace(calls=tuple(Call(purpose=call.purpose) for call in step.calls)) for step in steps
+        ]
+    return PendingGame.from_fields(session.episode(steps), outcome="pending")
 
 
 def _player(run: Run) -> LLM:
@@ -122,7 +94,8 @@ def _player(run: Run) -> LLM:
     return made
 
 
-def _unreplayed(key: Key, task: Task, replies: Sequence[Reply], note: str) -> PendingGame:
+def _unreplayed(key: Key, task: Task, replies: Sequence[Reply]) -> PendingGame:
+    """A game that is still on its first page, with all its replies in one step."""
     step = Step(
         choice=None,
         distance=task.shortest,
@@ -147,5 +120,4 @@ def _unreplayed(key: Key, task: Task, replies: Sequence[Reply], note: str) -> Pe
         usage=Spend().usage,
         cost_usd=0.0,
         steps=(step,),
-        note=note if replies else "",
     )

@@ -44,7 +44,7 @@ const counted = (number, noun) => `${count(number)} ${noun}${number === 1 ? "" :
 
 /** Two significant digits at least: a game may cost a hundredth of a cent. */
 function money(cost) {
-  if (!cost) return cost == null ? "unknown" : "free";
+  if (!cost) return cost == null ? "unknown" : "$0";
   return `$${rounded(cost, Math.min(20, Math.max(2, 1 - Math.floor(Math.log10(cost)))))}`;
 }
 

@@ -19,29 +19,22 @@ function figureTable(headings, figures, items) {
 
 function scoreTable(line) {
   const losses = [...new Set(line.rows.flatMap((row) => Object.keys(row.losses)))];
-  const billed = line.rows.some((row) => row.episodes > 0 && row.tokens_per_step !== 0);
+  const metrics = DATA.metrics.map(([heading, meaning], place) => [
+    make("span", { title: meaning }, heading),
+    (row) => row.shown_metrics[place],
+  ]);
+  const saysSomething = ([, show]) => line.rows.some((row) => !["–", "0", "$0"].includes(show(row)));
   const figures = [
-    ["Place", (row) => row.shown_place || "none"],
+    ["Rank", (row) => row.shown_rank],
     ["Success", (row) => make("b", row.shown[0])],
     [line.rows.some((row) => row.pending) ? "95% interval, or pending" : "95% interval", (row) => row.shown[1]],
     ["Games won", (row) => `${count(row.successes)} of ${count(row.episodes)}`],
     ...losses.map((way) => [`Lost: ${ENDINGS[way].toLowerCase()}`, (row) => count(row.losses[way] ?? 0)]),
-    ["Success weighted by path length", (row) => fixed(row.spl)],
-    ["Suboptimal steps per win", (row) => fixed(row.suboptimal_steps)],
-    ["Games with a loop", (row) => percent(row.loop_rate)],
-    ["Of those, still won", (row) => percent(row.recovery_rate)],
+    ...metrics.filter(saysSomething),
   ];
-  const bill = [
-    ["Tokens per step", (row) => count(row.tokens_per_step)],
-    ["Input", (row) => count(row.input_tokens_per_step)],
-    ["Output", (row) => count(row.output_tokens_per_step)],
-    ["Reasoning, within the output", (row) => count(row.reasoning_tokens_per_step)],
-    ["Cost per game", (row) => money(row.cost_per_game_usd)],
-    ["Cost per win", (row) => (row.successes ? money(row.cost_per_win_usd) : "–")],
-  ].map(([name, show]) => [name, (row) => (row.episodes ? show(row) : "–")]);
   return figureTable(
     line.rows.map((row) => row.heading),
-    [...figures, ...(billed ? bill : [])],
+    figures,
     line.rows,
   );
 }
@@ -82,7 +75,6 @@ function provenance({ player, rows }) {
       "\n",
     ),
     Constraint: all(runs.map((run) => run.constraint)),
-    "Unconstrained replies": bySplit("unconstrained_replies"),
     "Calls without a reply": bySplit("lost_calls"),
     "Knowledge (F1)":
       known &&

@@ -1,34 +1,30 @@
 // Two rows head to head, on the tasks that both have played.
 
 const ALPHA = 0.05;
-const LEVELS = 1000; // of a task's difference
 
-const gcd = (a, b) => (b ? gcd(b, a % b) : Math.abs(a));
-
-/** The two-sided p of `paired_test` in statistics.py. Each pair holds two lists of games on one task. */
-function pairedTest(pairs) {
-  const scale = pairs.flat().reduce((lcm, games) => (lcm * games.length) / gcd(lcm, games.length), 1);
-  const wins = (games) => (games.filter(isWon).length * scale) / games.length;
-  let leads = pairs.map(([a, b]) => wins(a) - wins(b)).filter(Boolean);
-  if (sum(leads) === 0) return 1;
-  const [unit, largest] = [leads.reduce(gcd, 0), leads.reduce((most, lead) => Math.max(most, Math.abs(lead)), 0)];
-  leads = leads.map((lead) =>
-    largest > LEVELS * unit ? Math.sign(lead) * Math.round((LEVELS * Math.abs(lead)) / largest) : lead / unit,
-  );
-
-  // The chance of each total of the differences that come out positive, up to the smaller side's.
-  const smaller = Math.min(sum(leads.filter((lead) => lead > 0)), sum(leads.filter((lead) => lead < 0).map(Math.abs)));
-  const chances = new Float64Array(smaller + 1);
+/** `_chance_of_less` of statistics.py: the chance that the first of two runners ends its legs first. */
+function chanceOfLess(first, second) {
+  // By the legs that the first runner has ended: the chance of that, as the second sets out on its next leg.
+  const chances = new Float64Array(first.length + 1);
   chances[0] = 1;
-  for (const size of leads.map(Math.abs)) {
-    for (let total = smaller; total >= 0; total--) {
-      chances[total] = (chances[total] + (total >= size ? chances[total - size] : 0)) / 2;
-    }
+  for (const theirs of second) {
+    first.forEach((own, ended) => {
+      const advancing = (chances[ended] * theirs) / (own + theirs);
+      chances[ended] -= advancing;
+      chances[ended + 1] += advancing;
+    });
   }
-  return Math.min(1, 2 * sum(chances));
+  return chances[first.length];
 }
 
-const spellP = (p) => (p < 0.001 ? "p < 0.001" : `p = ${rounded(p, p < 0.1 ? 3 : 2)}`);
+/** `paired_test` of statistics.py: the two-sided p of Gaffke's test, from the difference on each task. */
+function pairedTest(differences) {
+  const ahead = differences.filter((each) => each > 0);
+  const behind = differences.filter((each) => each < 0).map(Math.abs);
+  return Math.min(1, 2 * Math.min(chanceOfLess(ahead, [...behind, 1]), chanceOfLess(behind, [...ahead, 1])));
+}
+
+const spellP = (p) => (p < 0.001 ? "p < 0.001" : `p = ${rounded(p, 3)}`);
 const rateOf = (games) => games.filter(isWon).length / games.length;
 
 /** The pairs of rows that were given the same tasks, which they may have played under other rules. */
@@ -62,7 +58,7 @@ async function contest(a, b, [rowA, rowB]) {
     a_better: items.filter((item) => item.lead > 0).length,
     b_better: items.filter((item) => item.lead < 0).length,
     pending,
-    p: pending ? null : pairedTest(items.map((item) => item.pair)),
+    p: pending ? null : pairedTest(items.map((item) => item.lead)),
   };
   return { row: rowA, figures, items: items.sort(shortestFirst) };
 }
@@ -221,7 +217,7 @@ async function versusView(place) {
       contestTable(contests),
       make(
         "p.note",
-        "The test is paired by task, and is for these two alone. The places on the leaderboard allow for every pair, so they ask for more. ",
+        "The test is paired by task, and is for these two alone. The ranks on the leaderboard allow for every pair, so they ask for more. ",
         download("head-to-head", "Save these figures as CSV", () => figures),
       ),
       make("h2", "Task by task"),

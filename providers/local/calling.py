@@ -5,16 +5,20 @@ from dataclasses import replace
 from typing import Any, NamedTuple
 
 from harness.providers.failures import SetupError
-from harness.providers.local.weights import render
+from harness.providers.local.models import (
+    encode,
+    render,
+    shared_length,
+)
 from harness.providers.question import MOVE, Message, Question
 from harness.providers.turns import tool_call
 from harness.records import ToolCall
 
-BLANK = "WikiRaceAnswer"
+PLACEHOLDER = "WikiRaceAnswer"
 
 
 class CallForm(NamedTuple):
-    """What stands before and after the answer."""
+    """The text before and after the answer in a call of the move's tool."""
 
     before: str = ""
     after: str = ""
@@ -27,17 +31,16 @@ def move(answer: str, call_id: str = "") -> ToolCall:
 
 
 def call_form(tokenizer: Any, end_of_thought: str) -> CallForm:
+    """Find the form by having the chat template write a call."""
     question = Question("Move.", tools=(MOVE,))
-    call = Message("assistant", "", tool_calls=(move(BLANK, "c00000000"),))
+    call = Message("assistant", "", tool_calls=(move(PLACEHOLDER, "c00000000"),))
     asked = render(tokenizer, question)
     answered = render(
         tokenizer, replace(question, conversation=(*question.messages, call)), add_generation_prompt=False
     )
-    start, whole = (tokenizer.encode(text, add_special_tokens=False) for text in (asked, answered))
-    shared = next(
-        (n for n, pair in enumerate(zip(start, whole, strict=False)) if pair[0] != pair[1]), len(start)
-    )
-    before, found, after = tokenizer.decode(whole[shared:]).partition(BLANK)
+    whole = encode(tokenizer, answered)
+    shared = shared_length(encode(tokenizer, asked), whole)
+    before, found, after = tokenizer.decode(whole[shared:]).partition(PLACEHOLDER)
     if not found:
         raise SetupError("The model's chat template can't write a call of a tool. Use --answer number.")
     if end_of_thought in before:

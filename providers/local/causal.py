@@ -1,40 +1,47 @@
 """Left-to-right models: think freely up to a budget, then answer under the constraint."""
 
 from dataclasses import dataclass
-from functools import cached_property
-from typing import TYPE_CHECKING, Any, Literal
+from functools import cached_property, partial
+from typing import Any, Literal
 
 import numpy as np
 
 from harness.providers.local.batch import Batcher, BatchRow, returns_cache
 from harness.providers.local.calling import CallForm, call_form, move
-from harness.providers.local.choice import Choice, TokenChoice, Vocabulary
-from harness.providers.local.prefixes import Prefixes
+from harness.providers.local.constraints import GrammarConstraint, TokenConstraint, Vocabulary
+from harness.providers.local.models import (
+    Logits,
+    check_fits,
+    context_length,
+    encode,
+    render,
+    sample,
+)
+from harness.providers.local.prefixes import PrefixCache
+from harness.providers.local.provider import LocalOptions
 from harness.providers.local.single import EncoderDecoder, Uncached
 from harness.providers.local.thoughts import OWN_MARKS, marks_of
-from harness.providers.local.weights import Logits, check_fits, context_length, render, sample
 from harness.providers.question import MOVE, Question
 from harness.records import Reply, Usage
-
-if TYPE_CHECKING:
-    from harness.providers.local.provider import LocalOptions
 
 CLOSING_TOKENS = 16  # room kept for closing a thought
 
 
 @dataclass(eq=False)
-class Generation:
+class CausalRequest:
+    """The state of one reply that is being written."""
+
     question: Question
     row: BatchRow
-    stage: Literal["undecided", "thinking", "writing", "choosing"]
+    stage: Literal["undecided", "thinking", "answering"]
     budget: int
-    random: np.random.Generator
+    rng: np.random.Generator
     prompt_tokens: int
     cached_tokens: int
     options: tuple[str, ...]
     """What the answer is held to."""
     form: CallForm
-    choice: Choice | TokenChoice | None = None
+    constraint: GrammarConstraint | TokenConstraint | None = None
     thought: str = ""
     thought_tokens: int = 0
     reply: Reply | None = None
@@ -44,17 +51,20 @@ class Generation:
         return self.row.tokens[self.prompt_tokens :]
 
 
-class Causal:
-    def __init__(self, model: Any, tokenizer: Any, options: "LocalOptions") -> None:
+class CausalDecoder:
+    """The decoder for models that write from left to right."""
+
+    def __init__(self, model: Any, tokenizer: Any, options: LocalOptions) -> None:
         self.model, self.tokenizer, self.options = model, tokenizer, options
+        self._encode = partial(encode, tokenizer)
         self.vocabulary = Vocabulary(model, tokenizer)
         self.batcher = _batcher_for(model, options.batch_size)
-        self.prefixes = Prefixes(options.cache_mb << 20)
+        self.prefixes = PrefixCache(options.cache_mb << 20)
         self.context = context_length(model)
         self.marks = marks_of(tokenizer, options)
         self.think_token: int | None = tokenizer.get_added_vocab().get(self.marks.opener or self.marks.start)
 
-    def begin(self, question: Question) -> Generation:
+    def begin(self, question: Question) -> CausalRequest:
         text, thinking = self._render(question)
         # A chat template writes its own opening token, and a second one would confuse the model.
         tokens = self.tokenizer.encode(text, add_special_tokens=not self.tokenizer.chat_template)
@@ -67,8 +77,17 @@ class Causal:
 
         row = self.prefixes.row_for(question.episode, tokens)
         budget = min(self.options.thinking_tokens, self.context - needed)
-        random = np.random.default_rng(question.seed)
-        request = Generation(question, row, "writing", budget, random, len(tokens), row.known, options, form)
+        request = CausalRequest(
+            question=question,
+            row=row,
+            stage="answering",
+            budget=budget,
+            rng=np.random.default_rng(question.seed),
+            prompt_tokens=len(tokens),
+            cached_tokens=row.known,
+            options=options,
+            form=form,
+        )
         # Free text may hold a thought in tags, but a model's own marks would turn into stray words there.
         if question.options or self.marks in OWN_MARKS:
             if thinking:
@@ -84,7 +103,7 @@ class Causal:
         return call_form(self.tokenizer, self.marks.end)
 
     def advance(self, requests: list[Any]) -> None:
-        by_row: dict[BatchRow, Generation] = {request.row: request for request in requests}
+        by_row: dict[BatchRow, CausalRequest] = {request.row: request for request in requests}
         for row, logits in self.batcher.step(list(by_row)):
             request = by_row[row]
             self._take(request, logits)
@@ -94,7 +113,8 @@ class Causal:
     def _render(self, question: Question) -> tuple[str, bool]:
         """The prompt, and whether it ends inside a thought."""
         marks, thinking = self.marks, self.options.thinking
-        text = render(self.tokenizer, question, **{} if thinking is None else {"enable_thinking": thinking})
+        switch = {} if thinking is None else {"enable_thinking": thinking}
+        text = render(self.tokenizer, question, **switch)
         if marks.no_thought:
             return (text + marks.no_thought, False) if thinking is False else (text + marks.opening, True)
         opened = text.rstrip().endswith(marks.start)
@@ -104,31 +124,26 @@ class Causal:
             return text + marks.closing, False
         return text, opened
 
-    def _take(self, request: Generation, logits: Logits) -> None:
+    def _take(self, request: CausalRequest, logits: Logits) -> None:
+        """Sample the request's next token, and go on to its next stage where one ends."""
         if request.stage == "undecided":
             if logits.argmax() == self.think_token:
                 request.stage = "thinking"
                 request.row.tokens.append(int(logits.argmax()))
                 return
             self._start_answer(request)
-            if request.form.before:  # These logits are for the place before it.
+            # Where a call's opening was added, these logits are for the place before it.
+            if request.form.before or request.reply:
                 return
-        if request.reply is not None:
+
+        if request.constraint:
+            self._choose(request, request.constraint, logits)
             return
-
-        choice = request.choice
-        if choice and request.form.end is not None:
-            logits[self.vocabulary.end] = logits[request.form.end]
-        token = sample(choice.mask(logits) if choice else logits, self.options.temperature, request.random)
+        token = sample(logits, self.options.temperature, request.rng)
         stopped = token in self.vocabulary.stops
-        if choice:
-            choice.take(token)
-        if choice or not stopped:
+        if not stopped:
             request.row.tokens.append(token)
-
-        if choice:
-            self._finish_if_chosen(request, choice)
-        elif request.stage == "thinking":
+        if request.stage == "thinking":
             closed = self.marks.end in self.tokenizer.decode(request.written[-CLOSING_TOKENS:])
             if closed or stopped or len(request.written) >= request.budget:
                 self._close_thought(request, closed)
@@ -137,7 +152,20 @@ class Causal:
             text = self.tokenizer.decode(answer, skip_special_tokens=True).strip()
             self._finish(request, text, len(request.written) + stopped, "ok" if stopped else "cut_off")
 
-    def _close_thought(self, request: Generation, closed: bool) -> None:
+    def _choose(
+        self, request: CausalRequest, constraint: GrammarConstraint | TokenConstraint, logits: Logits
+    ) -> None:
+        end = self.vocabulary.end
+        if request.form.end is not None:
+            logits[end] = logits[request.form.end]
+        # The constraint knows one end token, and chat models often end their turn with another.
+        logits[end] = logits[list(self.vocabulary.stops)].max()
+        token = sample(constraint.mask(logits), self.options.temperature, request.rng)
+        constraint.take(token)
+        request.row.tokens.append(token)
+        self._finish_if_chosen(request, constraint)
+
+    def _close_thought(self, request: CausalRequest, closed: bool) -> None:
         marks = self.marks
         text = self.tokenizer.decode(request.written).partition(marks.end)[0]
         request.thought = text.removeprefix(marks.start).strip()
@@ -148,21 +176,25 @@ class Causal:
         request.budget = min(request.thought_tokens + self.options.thinking_tokens, room)
         self._start_answer(request)
 
-    def _start_answer(self, request: Generation) -> None:
-        request.stage = "writing"
+    def _start_answer(self, request: CausalRequest) -> None:
+        request.stage = "answering"
         if request.options:
             request.row.tokens += self._encode(request.form.before)
             endings = [option + request.form.after for option in request.options]
-            request.stage, request.choice = "choosing", self.vocabulary.choice(endings)
-            self._finish_if_chosen(request, request.choice)
+            request.constraint = self.vocabulary.constraint(endings)
+            self._finish_if_chosen(request, request.constraint)
 
-    def _finish_if_chosen(self, request: Generation, choice: Choice | TokenChoice) -> None:
-        if choice.chosen is not None:
+    def _finish_if_chosen(
+        self, request: CausalRequest, constraint: GrammarConstraint | TokenConstraint
+    ) -> None:
+        if constraint.chosen is not None:
             # The forced end of an answer is not computed, but it counts, as it would on any server.
-            output = request.thought_tokens + len(self._encode(request.form.before + choice.chosen)) + 1
-            self._finish(request, choice.chosen.removesuffix(request.form.after), output, "ok")
+            output = request.thought_tokens + len(self._encode(request.form.before + constraint.chosen)) + 1
+            self._finish(request, constraint.chosen.removesuffix(request.form.after), output, "ok")
 
-    def _finish(self, request: Generation, text: str, output: int, status: Literal["ok", "cut_off"]) -> None:
+    def _finish(
+        self, request: CausalRequest, text: str, output: int, status: Literal["ok", "cut_off"]
+    ) -> None:
         usage = Usage(
             input=request.prompt_tokens,
             cached_input=request.cached_tokens,
@@ -172,12 +204,9 @@ class Causal:
         )
         request.reply = Reply(text=text, usage=usage, status=status, reasoning=request.thought)
         if request.options and request.question.tools:
-            request.reply = request.reply.but(text="", tool_calls=(move(text),))
+            request.reply = request.reply.replace(text="", tool_calls=(move(text),))
         elif request.question.tools:
-            request.reply = request.reply.but(constraint="none")
-
-    def _encode(self, text: str) -> list[int]:
-        return list(self.tokenizer.encode(text, add_special_tokens=False))
+            request.reply = request.reply.replace(constraint="none")
 
 
 def _batcher_for(model: Any, batch_size: int) -> Batcher | EncoderDecoder | Uncached:

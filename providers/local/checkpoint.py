@@ -14,7 +14,7 @@ WEIGHTS = ("model*.safetensors", "pytorch_model*.bin")
 
 
 class Checkpoint:
-    """`pin` is a branch or commit on the Hub."""
+    """A folder or a repository that holds a model or an adapter. `pin` is a branch or commit on the Hub."""
 
     def __init__(self, name: str, pin: str | None = None) -> None:
         self.name, self.pin = name, pin
@@ -55,11 +55,12 @@ class Checkpoint:
         )
 
     def file(self, name: str) -> Path | None:
-        """None if the checkpoint has no such file."""
+        """The local path of one of its files, or None if it has no such file."""
         from huggingface_hub import errors, hf_hub_download
 
         if self.is_folder:
-            return path if (path := Path(self.name, name)).is_file() else None
+            path = Path(self.name, name)
+            return path if path.is_file() else None
         try:
             return Path(hf_hub_download(self.name, name, revision=self.commit))
         except errors.EntryNotFoundError:

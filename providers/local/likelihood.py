@@ -1,17 +1,23 @@
 """The log-probability of options after their prompts, in as few tokens as the architecture allows."""
 
-import inspect
 import logging
 from collections.abc import Iterable, Mapping, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, NamedTuple
 
 import numpy as np
 import torch
-from transformers import DynamicCache
 
 from harness.providers.failures import FatalError
-from harness.providers.local.weights import context_length, input_device, is_out_of_memory
+from harness.providers.local.models import (
+    KEY_VALUE_LAYERS,
+    as_input,
+    cache_layers,
+    context_length,
+    forward_arguments,
+    input_device,
+    is_out_of_memory,
+)
 
 log = logging.getLogger(__name__)
 
@@ -22,13 +28,15 @@ MOST_LOGITS = 2048  # places in one pass, each as wide as the vocabulary
 WINDOWS = ("sliding_window", "window_size", "attention_chunk_size")
 
 
-class Prompted(NamedTuple):
+class PromptOptions(NamedTuple):
+    """A prompt, and the options to score after it."""
+
     prompt: Tokens
     options: Sequence[Tokens]
 
 
-class Tree:
-    """Texts laid out as one sequence, in which what they start with alike stands once."""
+class PrefixTree:
+    """A prefix tree of texts, laid out as one sequence in which a shared start stands once."""
 
     def __init__(self) -> None:
         self.tokens: list[int] = []
@@ -37,8 +45,8 @@ class Tree:
         self.paths: dict[tuple[Tokens, Tokens], list[int]] = {}
         """For a prompt and an option: the place that predicts each token of the option."""
 
-    def add(self, wanted: Prompted, most: int) -> None:
-        """Its first option, and as many more as fit in `most` tokens."""
+    def add(self, wanted: PromptOptions, most: int) -> None:
+        """Add a prompt with its first option, and as many more as fit in `most` tokens."""
         end = self._grow(-1, wanted.prompt)[-1]
         for number, option in enumerate(wanted.options):
             if number and len(self.tokens) + len(option) > most:
@@ -53,11 +61,12 @@ class Tree:
                 self._places[place, token] = len(self.tokens)
                 self.tokens.append(token)
                 self.parents.append(place)
-            path.append(place := self._places[place, token])
+            place = self._places[place, token]
+            path.append(place)
         return path
 
     def visible(self) -> torch.Tensor:
-        """A token sees itself and what comes before it in its own text."""
+        """The attention mask: a token sees itself and what comes before it in its own text."""
         sees = np.eye(len(self.tokens), dtype=bool)
         for place, parent in enumerate(self.parents):
             if parent >= 0:
@@ -66,25 +75,28 @@ class Tree:
 
 
 class Likelihood:
+    """Scores options with one model: in a tree where the model allows it, and else in a row for each."""
+
     def __init__(self, model: Any) -> None:
         self.model = model
+        self._tensor = partial(as_input, model)
         # Attention costs the square of a tree's size, which a CPU feels soon.
         self._usual_tokens = 320 if input_device(model).type == "cpu" else 2048
         self._most_logits = MOST_LOGITS
         # A window may count places in the sequence, so a tree must fit in it whole.
         windows = [getattr(model.config.get_text_config(), name, None) for name in WINDOWS]
         self._longest = min([context_length(model), *(n for n in windows if isinstance(n, int) and n > 0)])
-        self._accepts = set(inspect.signature(model.forward).parameters)
+        self._accepts = forward_arguments(model)
 
     @torch.inference_mode()
-    def some_of(self, wanted: Iterable[Prompted]) -> Scores:
-        """One pass, which starts on the first prompt and takes in others while there is room."""
+    def score_some(self, wanted: Iterable[PromptOptions]) -> Scores:
+        """Score what fits in one pass. It starts on the first prompt, and takes in others while there is room."""
         first, *others = wanted
+        width = len(first.prompt) + max(map(len, first.options))
         while True:
             try:
-                if self.takes_trees and len(first.prompt) + max(map(len, first.options)) <= self._longest:
+                if self.takes_trees and width <= self._longest:
                     return self._by_tree(self._tree_of(first, others))
-                width = len(first.prompt) + max(map(len, first.options))
                 return self._by_rows(first.prompt, first.options[: max(1, self._most_logits // width)])
             except (RuntimeError, MemoryError) as error:
                 if not is_out_of_memory(error):
@@ -94,20 +106,18 @@ class Likelihood:
                 raise FatalError("One prompt does not fit in memory. Use a shorter one, or a smaller model.")
             self._most_logits //= 2
             log.warning("Out of memory: a pass shrinks to %d tokens of options.", self._most_logits)
-            if self.model.device.type == "cuda":
-                torch.cuda.empty_cache()
+            torch.cuda.empty_cache()
 
     @cached_property
     def takes_trees(self) -> bool:
         """Whether a mask keeps the options apart. A recurrent state or a bias by distance would mix them."""
-        config = self.model.config
-        if config.is_encoder_decoder or "position_ids" not in self._accepts:
+        if self.model.config.is_encoder_decoder or "position_ids" not in self._accepts:
             return False
-        kinds = {type(layer).__name__ for layer in DynamicCache(config=config).layers}
-        if not kinds <= {"DynamicLayer", "DynamicSlidingWindowLayer"}:
+        if not cache_layers(self.model) <= KEY_VALUE_LAYERS:
             return False
         # No setting says whether a model heeds a mask and positions of ours, so it is tried.
-        sample, tree = Prompted((11, 12, 13), [(14, 15, 16, 17, 18), (14, 19, 20), (21, 22, 23)]), Tree()
+        sample = PromptOptions((11, 12, 13), [(14, 15, 16, 17, 18), (14, 19, 20), (21, 22, 23)])
+        tree = PrefixTree()
         tree.add(sample, self._longest)
         try:
             found = self._by_tree(tree)
@@ -117,8 +127,8 @@ class Likelihood:
         error = max(1e-4, 2 * torch.finfo(self.model.dtype).eps)
         return all(abs(score - right[key]) <= error * abs(right[key]) for key, score in found.items())
 
-    def _tree_of(self, first: Prompted, others: Sequence[Prompted]) -> Tree:
-        tree = Tree()
+    def _tree_of(self, first: PromptOptions, others: Sequence[PromptOptions]) -> PrefixTree:
+        tree = PrefixTree()
         tree.add(first, min(self._longest, len(first.prompt) + self._most_logits))
         room = min(self._longest, self._usual_tokens, self._most_logits)
         for wanted in others:
@@ -126,7 +136,7 @@ class Likelihood:
                 tree.add(wanted, room)
         return tree
 
-    def _by_tree(self, tree: Tree) -> Scores:
+    def _by_tree(self, tree: PrefixTree) -> Scores:
         visible, dtype = tree.visible().to(input_device(self.model)), self.model.dtype
         mask = torch.zeros_like(visible, dtype=dtype).masked_fill_(~visible, torch.finfo(dtype).min)
         places = sorted({place for path in tree.paths.values() for place in path})
@@ -140,7 +150,7 @@ class Likelihood:
         return _summed(logits[0], {key: [rows[place] for place in path] for key, path in tree.paths.items()})
 
     def _by_rows(self, prompt: Tokens, options: Sequence[Tokens]) -> Scores:
-        """A row for each option, padded on the right, where no token that counts can see it."""
+        """Score with a row for each option, padded on the right, where no token that counts can see it."""
         width = max(map(len, options))
         padded = [option + (0,) * (width - len(option)) for option in options]
         if self.model.config.is_encoder_decoder:
@@ -161,12 +171,9 @@ class Likelihood:
             return self.model(**inputs, use_cache=False, logits_to_keep=places).logits
         return self.model(**inputs, use_cache=False).logits[:, places]
 
-    def _tensor(self, values: Sequence[Any]) -> torch.Tensor:
-        return torch.tensor(values, device=input_device(self.model))
-
 
 def _summed(logits: torch.Tensor, paths: Mapping[tuple[Tokens, Tokens], Sequence[int]]) -> Scores:
-    """`paths` has the row of `logits` that predicts each token of an option."""
+    """Each option's summed log-probability. `paths` has the row of `logits` that predicts each of its tokens."""
     rows = [row for path in paths.values() for row in path]
     tokens = [token for _, option in paths for token in option]
     # A few rows at a time stay in the processor's cache, and need no second copy of the whole.

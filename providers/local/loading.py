@@ -3,7 +3,7 @@
 import json
 import logging
 import warnings
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import torch
 import transformers
@@ -13,24 +13,20 @@ from harness.errors import InputError, require
 from harness.providers.local import older_code
 from harness.providers.local.checkpoint import Checkpoint
 from harness.providers.local.masked import is_masked
-from harness.providers.local.weights import is_out_of_memory, pick_device, pick_dtype
-
-if TYPE_CHECKING:
-    from harness.providers.local.provider import LocalOptions
+from harness.providers.local.models import is_out_of_memory, pick_device, pick_dtype
+from harness.providers.local.provider import LocalOptions
 
 SERVE_IT = "serve it, and use vllm/MODEL"
 
 
-def load(checkpoint: Checkpoint, options: "LocalOptions") -> tuple[Any, Any]:
+def load(checkpoint: Checkpoint, options: LocalOptions) -> tuple[Any, Any]:
     """The model and its tokenizer."""
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()
-    logging.getLogger("bitsandbytes").setLevel(
-        logging.ERROR
-    )  # It warns of a cast in every layer of every pass.
-    warnings.filterwarnings(
-        "ignore", category=FutureWarning, module="transformers"
-    )  # meant for a model's authors
+    # It warns of a cast in every layer of every pass.
+    logging.getLogger("bitsandbytes").setLevel(logging.ERROR)
+    # These are meant for a model's authors.
+    warnings.filterwarnings("ignore", category=FutureWarning, module="transformers")
     try:
         model = _model(checkpoint.base or checkpoint, options)
         tokenizer = _tokenizer(checkpoint, options)
@@ -63,11 +59,11 @@ def without_wrapper(model: Any) -> Any:
     return model.get_base_model()
 
 
-def _model(checkpoint: Checkpoint, options: "LocalOptions") -> Any:
+def _model(checkpoint: Checkpoint, options: LocalOptions) -> Any:
     name, config = checkpoint.name, checkpoint.config
     # Not CONFIG_MAPPING, to which a model's own code may have added itself at an earlier load.
-    remote = "auto_map" in config and config.get("model_type") not in CONFIG_MAPPING_NAMES
-    if remote and not options.trust_remote_code:
+    has_own_code = "auto_map" in config and config.get("model_type") not in CONFIG_MAPPING_NAMES
+    if has_own_code and not options.trust_remote_code:
         raise InputError(
             f"{name} runs code of its own. If you trust it, add -o trust_remote_code=true -o revision=COMMIT."
         )
@@ -79,15 +75,17 @@ def _model(checkpoint: Checkpoint, options: "LocalOptions") -> Any:
     device = pick_device(options.device)
     dtype = pick_dtype(device) if options.dtype == "auto" else getattr(torch, options.dtype)
     # Quantised weights can't be moved once they are loaded.
-    device_map = options.device_map or ({"": str(device)} if config.get("quantization_config") else None)
+    device_map = options.device_map or None
+    if not device_map and config.get("quantization_config"):
+        device_map = {"": str(device)}
     if device_map:
         require("local", "accelerate")
     settings = {"dtype": dtype, "device_map": device_map, "output_loading_info": True, **source}
 
-    if remote and is_masked(config):
+    if has_own_code and is_masked(config):
         model, report = older_code.load(name, config["auto_map"]["AutoModel"], settings)
     else:
-        loader = transformers.AutoModelForCausalLM if remote else _loader(checkpoint, source)
+        loader = transformers.AutoModelForCausalLM if has_own_code else _loader(checkpoint, source)
         model, report = loader.from_pretrained(name, **settings)
     if missing := sorted(report["missing_keys"]):
         raise InputError(
@@ -98,6 +96,7 @@ def _model(checkpoint: Checkpoint, options: "LocalOptions") -> Any:
 
 
 def _loader(checkpoint: Checkpoint, source: dict[str, Any]) -> Any:
+    """The Auto class of transformers that loads this checkpoint."""
     if is_masked(checkpoint.config):
         return transformers.AutoModelForMaskedLM
     config = transformers.AutoConfig.from_pretrained(checkpoint.name, **source)
@@ -114,20 +113,21 @@ def _loader(checkpoint: Checkpoint, source: dict[str, Any]) -> Any:
     )
 
 
-def _tokenizer(checkpoint: Checkpoint, options: "LocalOptions") -> Any:
+def _tokenizer(checkpoint: Checkpoint, options: LocalOptions) -> Any:
     if checkpoint.base and not checkpoint.file("tokenizer_config.json"):
         checkpoint = checkpoint.base
     tokenizer = transformers.AutoTokenizer.from_pretrained(checkpoint.name, **_source(checkpoint, options))
     if len(tokenizer) <= len(tokenizer.get_added_vocab()) + 1:  # Without its files, an empty one is made up.
         raise InputError(f"{checkpoint.name} holds no tokenizer. Add it with tokenizer.save_pretrained.")
     # A model that also reads images may keep its template with its processor.
-    sees = "vision_config" in checkpoint.config
-    if sees and not tokenizer.chat_template and (path := checkpoint.file("chat_template.json")):
+    reads_images = "vision_config" in checkpoint.config
+    if reads_images and not tokenizer.chat_template and (path := checkpoint.file("chat_template.json")):
         tokenizer.chat_template = json.loads(path.read_bytes())["chat_template"]
     return tokenizer
 
 
 def _adapted(model: Any, adapter: Checkpoint, vocabulary: int) -> Any:
+    """The model with the adapter's layers in it."""
     require("local", "peft")
     from peft import PeftModel
 
@@ -139,5 +139,5 @@ def _adapted(model: Any, adapter: Checkpoint, vocabulary: int) -> Any:
         return without_wrapper(PeftModel.from_pretrained(model, adapter.name, revision=adapter.commit))
 
 
-def _source(checkpoint: Checkpoint, options: "LocalOptions") -> dict[str, Any]:
+def _source(checkpoint: Checkpoint, options: LocalOptions) -> dict[str, Any]:
     return {"revision": checkpoint.commit, "trust_remote_code": options.trust_remote_code}

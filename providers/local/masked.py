@@ -1,26 +1,26 @@
 """Diffusion and other masked models: fill in the answer's positions one by one, kept to the options."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import torch
 
 from harness.errors import InputError
 from harness.providers.failures import SetupError
-from harness.providers.local.weights import (
-    by_tokens,
+from harness.providers.local.constraints import TokenConstraint
+from harness.providers.local.models import (
+    as_input,
+    as_logits,
     check_fits,
     context_length,
-    input_device,
+    encode,
     render,
     sample,
 )
+from harness.providers.local.provider import LocalOptions
 from harness.providers.question import Question
 from harness.records import Reply, Usage
-
-if TYPE_CHECKING:
-    from harness.providers.local.provider import LocalOptions
 
 MASK_IDS = {"llada": 126336, "dream": 151666}
 SHIFTED = {"dream"}  # predicts position i at i - 1
@@ -33,16 +33,34 @@ def is_masked(config: dict[str, Any]) -> bool:
 
 
 @dataclass(eq=False)
-class Filling:
+class MaskedRequest:
+    """The state of one answer that is being filled in."""
+
     prompt: list[int]
-    left: dict[tuple[int, ...], str]  # the options that still fit, by their tokens
-    random: np.random.Generator
-    filled: int = 0
+    constraint: TokenConstraint
+    rng: np.random.Generator
+    filled: list[int]
     reply: Reply | None = None
 
+    def fill(self, token: int) -> None:
+        self.filled.append(token)
+        self.constraint.take(token)
 
-class Masked:
-    def __init__(self, model: Any, tokenizer: Any, options: "LocalOptions") -> None:
+    def settle(self) -> None:
+        """Fill the positions that offer no choice, and set `reply` once one option is left."""
+        constraint = self.constraint
+        while constraint.chosen is None and len(constraint.allowed) == 1:
+            self.fill(constraint.allowed[0])
+        if constraint.chosen is not None:
+            output = len(self.filled) + constraint.tokens_left
+            usage = Usage(input=len(self.prompt), cached_input=0, cache_write=0, output=output, reasoning=0)
+            self.reply = Reply(text=constraint.chosen, usage=usage)
+
+
+class MaskedDecoder:
+    """The decoder for masked models."""
+
+    def __init__(self, model: Any, tokenizer: Any, options: LocalOptions) -> None:
         self.model, self.tokenizer, self.options = model, tokenizer, options
         kind = model.config.model_type.lower()
         ids = (
@@ -59,49 +77,30 @@ class Masked:
         chat = bool(tokenizer.chat_template)
         self.opening = [] if chat or tokenizer.cls_token_id is None else [tokenizer.cls_token_id]
         self.closing = [] if chat or tokenizer.sep_token_id is None else [tokenizer.sep_token_id]
-        self.stops = {*self._encode("."), *tokenizer.all_special_ids} - {self.mask}
+        self.stops = {*encode(tokenizer, "."), *tokenizer.all_special_ids} - {self.mask}
 
-    def begin(self, question: Question) -> Filling:
+    def begin(self, question: Question) -> MaskedRequest:
         if not question.options:
             raise SetupError("A masked model can't reason in free text. Use the default --prompt.")
         if question.tools:
             raise SetupError("A masked model can't call a tool. Use --answer number or --answer title.")
-        left = by_tokens(self.tokenizer, question.options, END)
-        prompt = self.opening + self._encode(render(self.tokenizer, question))
-        check_fits(len(prompt) + max(map(len, left)) + len(self.closing), self.context)
-        request = Filling(prompt, left, np.random.default_rng(question.seed))
-        self._settle(request)
+        constraint = TokenConstraint(self.tokenizer, question.options, END)
+        prompt = self.opening + encode(self.tokenizer, render(self.tokenizer, question))
+        check_fits(len(prompt) + constraint.tokens_left + len(self.closing), self.context)
+        request = MaskedRequest(prompt, constraint, np.random.default_rng(question.seed), [])
+        request.settle()
         return request
 
     @torch.no_grad()  # LLaDA keeps tensors from a pass, and those of inference mode would break later training.
     def advance(self, requests: list[Any]) -> None:
-        """One row at a time: these models' own code does not agree on how to mask padding."""
-        request: Filling = requests[0]
-        start = request.prompt + list(next(iter(request.left))[: request.filled])
-        tokens = start + [self.mask] * (max(map(len, request.left)) - request.filled) + self.closing
-        output = self.model(torch.tensor([tokens], device=input_device(self.model)))
-        logits = output.logits[0, len(start) - self.shift].float().cpu().numpy()
+        """Fill one position of the first request. These models' own code does not agree on how to mask a batch."""
+        request: MaskedRequest = requests[0]
+        start = request.prompt + request.filled
+        tokens = start + [self.mask] * request.constraint.tokens_left + self.closing
+        logits = as_logits(self.model(as_input(self.model, [tokens])).logits[0, len(start) - self.shift])
 
-        allowed = sorted({option[request.filled] for option in request.left})
+        allowed = request.constraint.allowed
         stop = max(logits[token] for token in self.stops.difference(allowed) if token < len(logits))
         scores = np.array([stop if token == END else logits[token] for token in allowed], np.float32)
-        token = allowed[sample(scores, self.options.temperature, request.random)]
-        request.left = {
-            option: text for option, text in request.left.items() if option[request.filled] == token
-        }
-        self._settle(request)
-
-    def _settle(self, request: Filling) -> None:
-        """Skip the positions that offer no choice."""
-        if len(request.left) > 1:
-            while len({option[request.filled] for option in request.left}) == 1:
-                request.filled += 1
-            return
-        [(tokens, text)] = request.left.items()
-        usage = Usage(
-            input=len(request.prompt), cached_input=0, cache_write=0, output=len(tokens), reasoning=0
-        )
-        request.reply = Reply(text=text, usage=usage)
-
-    def _encode(self, text: str) -> list[int]:
-        return list(self.tokenizer.encode(text, add_special_tokens=False))
+        request.fill(allowed[sample(scores, self.options.temperature, request.rng)])
+        request.settle()

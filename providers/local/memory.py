@@ -33,6 +33,8 @@ def from_transformers(model: Any, tokenizer: Any, name: str | None = None, **opt
 
 
 class InMemory(Local):
+    """The provider behind `from_transformers`."""
+
     def __init__(self, model: Any, tokenizer: Any, name: str | None, options: LocalOptions) -> None:
         super().__init__("", options)
         self._model, self._tokenizer = _language_model(model), tokenizer
@@ -42,7 +44,7 @@ class InMemory(Local):
         self._in_training: list[Any] = []
 
     def revision(self) -> str | None:
-        """Read anew each time, since the weights may have moved. None if they don't say how the model plays."""
+        """A hash of the model as it is now, or None if its weights don't say how it plays."""
         import torch
 
         model, tokenizer = self._model, self._tokenizer
@@ -96,9 +98,9 @@ def _language_model(model: Any) -> Any:
     from harness.providers.local.loading import without_wrapper
 
     model = getattr(model, "_orig_mod", model)  # from torch.compile
-    model = without_wrapper(
-        model.module if isinstance(model, DataParallel | DistributedDataParallel) else model
-    )
+    if isinstance(model, DataParallel | DistributedDataParallel):
+        model = model.module
+    model = without_wrapper(model)
     if not isinstance(model, PreTrainedModel) or model.get_output_embeddings() is None:
         raise InputError(
             f"A {type(model).__name__} is no language model of transformers. "
@@ -108,7 +110,7 @@ def _language_model(model: Any) -> Any:
 
 
 def _is_library_code(module: Any) -> bool:
-    """The caller's own layer or hook can change the moves and leave the weights alone."""
+    """Whether a layer runs only libraries' code. The caller's own can change the moves with the same weights."""
     hooks = [*module._forward_hooks.values(), *module._forward_pre_hooks.values()]
     code = [type(module), module.forward, *hooks]
     return all(str(getattr(part, "__module__", "")).partition(".")[0] in LIBRARIES for part in code)
@@ -122,7 +124,7 @@ def _tensor_hash(tensor: Any) -> str:
 
 
 def _splitting(tokenizer: Any) -> Any:
-    """How it splits text, less the padding and truncation that its last call left behind."""
+    """How the tokenizer splits text, less the padding and truncation that its last call left behind."""
     if not hasattr(tokenizer, "backend_tokenizer"):
         return sorted(tokenizer.get_vocab().items())
     backend = copy.copy(tokenizer.backend_tokenizer)

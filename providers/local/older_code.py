@@ -27,6 +27,7 @@ def load(name: str, reference: str, settings: dict[str, Any]) -> tuple[Any, Any]
 
 
 def _updated(kind: Any) -> Any:
+    """A subclass of the model's class that version 5 can build."""
     from accelerate import init_empty_weights
 
     def build(self: Any, config: Any) -> None:
@@ -37,7 +38,10 @@ def _updated(kind: Any) -> Any:
         self.computed_buffers = dict(self.named_non_persistent_buffers())
 
     def tie_weights(self: Any, **settings: Any) -> None:
-        kind.tie_weights(self, **settings if kind.tie_weights is PreTrainedModel.tie_weights else {})
+        if kind.tie_weights is PreTrainedModel.tie_weights:
+            kind.tie_weights(self, **settings)
+        else:  # One that was written for version 4 takes no arguments.
+            kind.tie_weights(self)
 
     members = {"__init__": build, "tie_weights": tie_weights, "__module__": kind.__module__}
     return type(kind.__name__, (kind,), members)

@@ -3,28 +3,33 @@
 Every step of a game shares its opening, and a return to a page shares that page's links too.
 """
 
-from collections import OrderedDict
-
 import torch
 
 from harness.providers.local.batch import BatchRow
+from harness.providers.local.models import (
+    shared_length,
+)
 
 TAIL = 32  # tokens: an old prompt that differs from a new one only in these is of no more use
 
 
-class Prefixes:
+class PrefixCache:
+    """A prefix cache of bounded size, which drops the oldest row first."""
+
     def __init__(self, most_bytes: int) -> None:
         self._most_bytes = most_bytes
-        self._episodes: OrderedDict[BatchRow, str] = OrderedDict()  # least recently kept first
+        self._episodes: dict[BatchRow, str] = {}  # least recently kept first
         self._bytes = 0
 
     def row_for(self, episode: str, tokens: list[int]) -> BatchRow:
+        """A row for these tokens, with the longest cached prefix that its episode has."""
         # A new game still shares its first words with any other.
         candidates = self._of(episode) or list(self._episodes)[-1:]
         if not candidates:
             return BatchRow(tokens)
-        known, best = max(((_shared(row, tokens), row) for row in candidates), key=lambda pair: pair[0])
-        return BatchRow(tokens, best.past, min(known, len(tokens) - 1))  # the last token gives the logits
+        best = max(candidates, key=lambda row: _shared(row, tokens))
+        # The last token is always computed, since it gives the logits.
+        return BatchRow(tokens, best.past, min(_shared(best, tokens), len(tokens) - 1))
 
     @torch.inference_mode()
     def keep(self, episode: str, row: BatchRow) -> None:
@@ -49,8 +54,7 @@ class Prefixes:
 
 
 def _shared(row: BatchRow, tokens: list[int]) -> int:
-    most = min(row.known, len(tokens))
-    return next((place for place in range(most) if row.tokens[place] != tokens[place]), most)
+    return min(row.known, shared_length(row.tokens, tokens))
 
 
 def _size(row: BatchRow) -> int:

@@ -34,6 +34,8 @@ class LocalOptions(ProviderOptions):
 
 
 class Local(Provider):
+    """The provider for a transformers model, which a worker thread runs."""
+
     Options = LocalOptions
     constraint = "grammar"
     in_process = True
@@ -55,9 +57,9 @@ class Local(Provider):
     async def open(self) -> None:
         if self._worker is None:
             decoder = await asyncio.to_thread(self.load)
-            from harness.providers.local.scoring import Scoring  # By now torch is imported.
+            from harness.providers.local.scoring import ScoringDecoder  # By now torch is imported.
 
-            self._worker = Worker(Scoring(decoder))
+            self._worker = Worker(ScoringDecoder(decoder))
 
     async def close(self) -> None:
         if self._worker is not None:
@@ -67,7 +69,7 @@ class Local(Provider):
     async def ask(self, question: Question) -> Reply:
         assert self._worker is not None, "open() comes first"
         reply = await asyncio.wrap_future(self._worker.submit(question))
-        return reply.but(served=self._served())
+        return reply.replace(served=self._served())
 
     def load(self) -> Decoder:
         from harness.providers.local import loading
@@ -75,12 +77,12 @@ class Local(Provider):
         return self._decoder(*loading.load(self._checkpoint, self.options))
 
     def _decoder(self, model: Any, tokenizer: Any) -> Decoder:
-        from harness.providers.local.causal import Causal
-        from harness.providers.local.masked import Masked, is_masked
+        from harness.providers.local.causal import CausalDecoder
+        from harness.providers.local.masked import MaskedDecoder, is_masked
 
         if is_masked({"model_type": model.config.model_type, "architectures": [type(model).__name__]}):
-            return Masked(model, tokenizer, self.options)
-        return Causal(model, tokenizer, self.options)
+            return MaskedDecoder(model, tokenizer, self.options)
+        return CausalDecoder(model, tokenizer, self.options)
 
     def _served(self) -> str:
         return Path(self.model).resolve().name if self._checkpoint.is_folder else self.model

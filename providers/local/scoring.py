@@ -6,9 +6,9 @@ from functools import lru_cache
 from typing import Any, NamedTuple
 
 from harness.providers.failures import FatalError, SetupError
-from harness.providers.local.likelihood import Likelihood, Prompted, Tokens
-from harness.providers.local.masked import Masked
-from harness.providers.local.weights import check_fits, context_length
+from harness.providers.local.likelihood import Likelihood, PromptOptions, Tokens
+from harness.providers.local.masked import MaskedDecoder
+from harness.providers.local.models import check_fits, context_length
 from harness.providers.local.worker import Decoder, Request
 from harness.providers.question import Question, best
 from harness.records import Reply, Usage
@@ -19,7 +19,7 @@ DECIMALS = 4  # The digits after these vary with what else is in the pass.
 LEAD = "See:"  # Some tokenizers split the start of a text in another way than its middle.
 
 
-class Scored(NamedTuple):
+class ScoredPrompt(NamedTuple):
     """A prompt, and the options that have been scored after it so far."""
 
     tokens: Tokens
@@ -27,9 +27,11 @@ class Scored(NamedTuple):
 
 
 @dataclass(eq=False)
-class Ranking:
+class ScoringRequest:
+    """The state of one question whose options are being scored."""
+
     question: Question
-    prompt: Scored
+    prompt: ScoredPrompt
     options: list[Tokens]
     cached_tokens: int
     reply: Reply | None = None
@@ -38,8 +40,8 @@ class Ranking:
         return [option for option in self.options if option not in self.prompt.scores]
 
 
-class Scoring:
-    """Answers the questions that ask for scores, and leaves the others to the decoder that writes."""
+class ScoringDecoder:
+    """A decoder for the questions that ask for scores. It leaves the others to the decoder that writes."""
 
     def __init__(self, writer: Any) -> None:
         """`writer` is a `Decoder` that has its `model` and `tokenizer`."""
@@ -48,34 +50,38 @@ class Scoring:
         self._context = context_length(writer.model)
         self._has_encoder = writer.model.config.is_encoder_decoder
         # The default prompt is the same at every step of a game, so most of its options come up again.
-        self._prompt = lru_cache(KEPT_PROMPTS)(lambda text: Scored(self._prompt_tokens(text), {}))
+        self._prompt = lru_cache(KEPT_PROMPTS)(lambda text: ScoredPrompt(self._prompt_tokens(text), {}))
         self._option = lru_cache(KEPT_OPTIONS)(self._option_tokens)
 
     def begin(self, question: Question) -> Request:
         if not question.scored:
             return self._writer.begin(question)
-        if isinstance(self._writer, Masked):
+        if isinstance(self._writer, MaskedDecoder):
             raise SetupError("A masked model gives no likelihood of a title. Use --answer title.")
-        prompt, options = self._prompt(question.prompt), [self._option(each) for each in question.options]
+        prompt = self._prompt(question.prompt)
+        options = [self._option(each) for each in question.options]
         check_fits(len(prompt.tokens) + max(map(len, options)), self._context)
         known = [option for option in options if option in prompt.scores]
-        cached = sum(map(len, known)) + len(prompt.tokens) * (len(known) == len(options))
-        request = Ranking(question, prompt, options, cached)
+        cached = sum(map(len, known))
+        if len(known) == len(options):
+            cached += len(prompt.tokens)
+        request = ScoringRequest(question, prompt, options, cached)
         _finish_if_scored(request)
         return request
 
     def advance(self, requests: list[Any]) -> None:
-        rankings = [request for request in requests if isinstance(request, Ranking)]
-        if not rankings:
+        scoring = [request for request in requests if isinstance(request, ScoringRequest)]
+        if not scoring:
             self._writer.advance(requests)
             return
-        wanted = (Prompted(request.prompt.tokens, request.missing()) for request in rankings)
-        found = self._likelihood.some_of(wanted)
+        wanted = (PromptOptions(request.prompt.tokens, request.missing()) for request in scoring)
+        found = self._likelihood.score_some(wanted)
         if not all(map(math.isfinite, found.values())):
             raise FatalError("The model gave no usable logits. Try -o dtype=float32.")
-        for request in rankings:
+        for request in scoring:
             for option in request.missing():
-                if (score := found.get((request.prompt.tokens, option))) is not None:
+                score = found.get((request.prompt.tokens, option))
+                if score is not None:
                     request.prompt.scores[option] = round(score, DECIMALS)
             _finish_if_scored(request)
 
@@ -88,7 +94,7 @@ class Scoring:
         return tokens[:-1] if is_closed and not self._has_encoder else tokens
 
     def _option_tokens(self, option: str) -> Tokens:
-        """With its ending, or else a title would always beat a longer one that starts with it."""
+        """An option's tokens with its ending, without which a title would always beat a longer one that starts so."""
         if self._has_encoder:
             return tuple(self._tokenizer(text_target=option, split_special_tokens=True)["input_ids"])
         lead, whole = self._encode(LEAD), self._encode(f"{LEAD} {option}\n")
@@ -101,7 +107,7 @@ class Scoring:
         return tuple(self._tokenizer.encode(text, add_special_tokens=False, split_special_tokens=True))
 
 
-def _finish_if_scored(request: Ranking) -> None:
+def _finish_if_scored(request: ScoringRequest) -> None:
     if request.missing():
         return
     scores = tuple(request.prompt.scores[option] for option in request.options)

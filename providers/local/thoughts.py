@@ -1,12 +1,13 @@
 """How a model marks its thinking off from its answer."""
 
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
-if TYPE_CHECKING:
-    from harness.providers.local.provider import LocalOptions
+from harness.providers.local.provider import LocalOptions
 
 
-class Marks(NamedTuple):
+class ThoughtMarks(NamedTuple):
+    """The text that opens and closes a thought."""
+
     start: str
     end: str
     after_start: str = "\n"
@@ -26,7 +27,7 @@ class Marks(NamedTuple):
         return self.before_end + self.end + self.after_end
 
 
-GPT_OSS = Marks(
+GPT_OSS = ThoughtMarks(
     start="<|channel|>analysis<|message|>",
     end="<|end|>",
     after_start="",
@@ -35,15 +36,14 @@ GPT_OSS = Marks(
     opener="<|channel|>",
     no_thought="<|channel|>final<|message|>",
 )
-GEMMA_4 = Marks(start="<|channel>thought", end="<channel|>", after_end="", opener="<|channel>")
+GEMMA_4 = ThoughtMarks(start="<|channel>thought", end="<channel|>", after_end="", opener="<|channel>")
 OWN_MARKS = (GPT_OSS, GEMMA_4)
 
 
-def marks_of(tokenizer: Any, options: "LocalOptions") -> Marks:
-    """A model's own marks are known by their tokens. Those that the user names come first."""
-    fields = type(options).model_fields
-    named = Marks(options.think_start, options.think_end)
-    if named != Marks(fields["think_start"].default, fields["think_end"].default):
+def marks_of(tokenizer: Any, options: LocalOptions) -> ThoughtMarks:
+    """The markers that the user names, or else the model's own, which are known by their tokens."""
+    named = ThoughtMarks(options.think_start, options.think_end)
+    if options.model_dump(include={"think_start", "think_end"}, exclude_defaults=True):
         return named
     added, template = tokenizer.get_added_vocab(), str(tokenizer.chat_template)
     return next((own for own in OWN_MARKS if own.end in added and own.opener in template), named)

@@ -13,12 +13,16 @@ LINGER = 0.005  # seconds; games that were answered together come back together
 
 
 class Request(Protocol):
+    """A decoder's state for one question."""
+
     reply: Reply | None
 
 
 class Decoder(Protocol):
+    """Answers questions, a forward pass at a time."""
+
     def begin(self, question: Question) -> Request:
-        """Raises if the question can't be answered."""
+        """Take on a question. Raises if it can't be answered."""
 
     def advance(self, requests: list[Request]) -> None:
         """One forward pass over some of the requests. Sets `reply` on those that it finishes."""
@@ -38,7 +42,7 @@ class Worker:
         return future
 
     def stop(self) -> None:
-        """Waits for the pass in progress: torch aborts a process that exits under it."""
+        """Stop after the pass in progress: torch aborts a process that exits under one."""
         self._inbox.put(None)
         self._thread.join()
 

@@ -8,11 +8,10 @@ import pytest
 from pytest import approx
 from scipy import stats
 
-from harness.analysis.statistics import differences
+from harness.analysis.games import differences
 from harness.game.recorded import Replayer
 from harness.ingest.game_file import read_games
-from harness.records import Episode
-from tests.support.making import episodes, make_suite
+from tests.support.making import episodes, game, make_suite
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -293,7 +292,7 @@ def test_one_game_against_many_finds_no_more_differences_than_chance_allows():
         for pair, trial in itertools.product(range(20), range(trials)):
             outcome = "reached" if chance.random() < 0.1 else "step_limit"
             names = {"split": "easy", "task_id": str(pair), "source": str(pair), "target": "Goal"}
-            made.append(Episode.model_construct(**names, shortest=1, path=(trial, 0), outcome=outcome))
+            made.append(game(outcome).replace(**names, trial=trial))
         return made
 
     found = [differences(side(1), side(30)).success_p < 0.05 for _ in range(150)]

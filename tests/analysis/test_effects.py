@@ -9,9 +9,9 @@ from pytest import approx
 from scipy.special import expit
 
 import harness
-from harness.analysis.effects import effect_interval
 from harness.analysis.report import outcomes, page
-from harness.store.reader import find_runs
+from harness.leaderboard.statistics import difference_interval
+from harness.store.folders import find_folders
 from tests.support.boards import LINKS, PAIRS, edit_json, edit_lines
 from tests.support.making import make_suite
 
@@ -111,7 +111,7 @@ def test_the_report_has_the_effects_and_the_tables(play, vendor, cli, monkeypatc
     for name in ("results", "effects"):
         assert Path(f"report/tables/{name}.tex").read_text("utf-8") == harness.load("runs").latex(name)
 
-    shutil.rmtree(find_runs([Path("runs")])[0].folder)
+    shutil.rmtree(find_folders(Path("runs"))[0].path)
     cli("report runs --out report")
     assert not Path("report/tables/effects.tex").exists()
 
@@ -125,5 +125,5 @@ def test_the_interval_covers_the_true_effect(tasks, comparisons, skill, gain):
     without = skill + random.normal(0, 1.5, size) + np.linspace(-1, 1, comparisons)
     chances = expit([without + random.normal(gain, 1, size), without])
     truth, won = (chances[0] - chances[1]).mean(), (random.random(chances.shape) < chances).astype(int)
-    intervals = [effect_interval(leads.tolist(), comparisons) for leads in (won[0] - won[1]).mean(axis=2)]
+    intervals = [difference_interval(leads.tolist()) for leads in (won[0] - won[1]).mean(axis=2)]
     assert fmean(low <= truth <= high for low, high in intervals) >= 0.92

@@ -102,7 +102,7 @@ def test_a_partial_run_and_the_oracle_are_compared_with_nobody(side):
 
 
 def table(wins, games):
-    return np.stack([wins / games, wins / games, np.full(wins.shape, games)], axis=-1)
+    return dict(enumerate(wins / games))
 
 
 @pytest.mark.parametrize(
@@ -114,14 +114,14 @@ def test_equal_players_are_seldom_told_apart(pairs, chance, others, their_games)
     random, false = np.random.default_rng(0), 0
     for _ in range(200):
         own = table(random.binomial(1, chance, pairs), 1)
-        theirs = table(random.binomial(their_games, chance, (others, pairs)), their_games)
+        theirs = [table(each, their_games) for each in random.binomial(their_games, chance, (others, pairs))]
         false += difference(own, theirs).p < 0.05
     assert false / 200 <= 0.06
 
 
 def test_with_one_game_a_pair_the_test_is_mcnemars():
     own, other = np.array([1] * 9 + [0] * 11), np.array([0] * 9 + [1] * 6 + [0] * 5)
-    assert difference(table(own, 1), table(other[None], 1)).p == approx(0.60724, abs=1e-5)
+    assert difference(table(own, 1), [table(other, 1)]).p == approx(0.60724, abs=1e-5)
 
 
 def test_rounding_never_makes_some_into_none_or_all():

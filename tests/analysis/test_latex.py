@@ -33,7 +33,7 @@ def test_every_table_compiles_with_its_figures(copies, packages):
     edit_lines(run_of("gpt") / "episodes.jsonl", lambda rows: rows.pop())
     tables = harness.load("runs")
     text = compiled("".join(map(tables.latex, ["results", "effects", "puzzles"])), packages)
-    for expected in (r"[1]\input{gone}%", "100.0 [75.8, 100.0]", "1 pending", "30 vs 5", "First try"):
+    for expected in (r"[1]\input{gone}%", "100 [75.8, 100]", "1 pending", "30 vs 5", "First try"):
         assert expected in text
     assert "Type 3" not in subprocess.check_output(["pdffonts", "paper.pdf"], text=True)
     assert ("Overfull" in Path("paper.log").read_text("latin-1")) == (not packages)

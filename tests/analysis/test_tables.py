@@ -120,7 +120,7 @@ def test_compare_is_its_command(copies, cli):
 
 
 def test_mistakes_name_the_fix(copies):
-    with pytest.raises(InputError, match="no run in nowhere, and no leaderboard"):
+    with pytest.raises(InputError, match="no such folder: nowhere"):
         harness.load("nowhere")
     for table, message in [("effect", "Use results"), ("effects", "No two runs"), ("puzzles", "no puzzles")]:
         with pytest.raises(InputError, match=message):

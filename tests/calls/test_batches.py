@@ -11,8 +11,8 @@ import pytest
 from aiohttp import web
 
 import harness
+from harness import progress
 from harness.calls import batches
-from harness.cli import progress
 from harness.providers.batches import BatchAPI
 from harness.providers.failures import FatalError
 from tests.calls.test_outages import CENT, by_position, moves

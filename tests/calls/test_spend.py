@@ -74,14 +74,14 @@ def test_a_dry_run_shows_the_real_first_call_and_brackets_the_cost(vendor, cli, 
     command = "run --model gpt-5-mini --suite foldoc --split hard --limit 3 --concurrency 1"
     with monkeypatch.context() as without_key:
         without_key.delenv("OPENAI_API_KEY")
-        [preview] = json.loads(cli(command, "--dry-run", "--json").out)["dry_run"]
+        [preview] = json.loads(cli(command, "--dry-run", "--json").out)["runs"]
         assert preview["prompt"] in cli(command, "--dry-run").out
     assert not vendor.headers and not Path("runs").exists()
 
     [result] = json.loads(cli(command, "--json").out)["results"]
     assert preview["prompt"] == vendor.requests[0]["input"][0]["content"]
     assert preview["json_schema"] == vendor.requests[0]["text"]["format"]["schema"]
-    assert preview["cost_usd"][0] < result["cost_usd"] < preview["cost_usd"][1]
+    assert preview["cost_interval"][0] < result["cost_usd"] < preview["cost_interval"][1]
     assert (preview["games"], preview["run"]) == ({"hard": 3}, result["run"])
     assert json.loads(cli(command, "--dry-run", "--json").out)["cost_usd"] == pytest.approx(
         result["cost_usd"]

@@ -12,8 +12,8 @@ import pytest
 from rich.console import Console
 
 import harness
-from harness.cli import COMMANDS, terminal
-from harness.cli.run import HEADERS
+from harness import terminal
+from harness.cli import COMMANDS
 from tests.conftest import HARNESS, NOWHERE, needs_posix
 from tests.support.making import episodes, games, make_suite
 
@@ -87,10 +87,10 @@ def test_the_oracle_wins_every_game_by_a_shortest_path(name, request):
 
 def test_several_models_end_in_one_ranked_table(cli):
     printed = cli("run --model random --model oracle --suite foldoc --split easy --limit 12")
-    rows = [line.split() for line in printed.out.splitlines() if line[:1].isdigit()]
+    rows = [line.split() for line in printed.out.splitlines() if "/12" in line]
     assert [row[:5] for row in rows] == [
-        ["1", "oracle*", "12/12", "100.0%", "75.8-100.0%"],
-        ["2", "random", "0/12", "0.0%", "0.0-24.2%"],
+        ["–", "oracle*", "12/12", "100%", "75.8–100%"],
+        ["1", "random", "0/12", "0.0%", "0.0–24.2%"],
     ]
 
 
@@ -200,5 +200,18 @@ def test_a_narrow_terminal_splits_no_number(monkeypatch):
         "1,234",
         "$0.0137",
     ]
-    narrow.print(terminal.table(HEADERS, [row], left=(1,)))
+    headers = [
+        "#",
+        "model",
+        "won",
+        "success",
+        "95% interval",
+        "SPL",
+        "extra steps",
+        "loops",
+        "no answer",
+        "tokens /step",
+        "cost /game",
+    ]
+    narrow.print(terminal.table(headers, [row], left=(1,)))
     assert all(cell in narrow.file.getvalue() for cell in [*row[2:], "interval"])

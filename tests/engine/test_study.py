@@ -9,7 +9,8 @@ from scipy import stats
 
 import harness
 from harness.engine.forecast import Forecast, detectable, forecast, tasks_needed
-from harness.store.reader import GAMES
+from harness.store.folders import find_folders
+from harness.store.kinds import GAMES
 from tests.conftest import ROOT
 from tests.support.batches import list_price
 from tests.support.making import moves
@@ -40,7 +41,7 @@ def planned(cli, *flags, command="run"):
 
 def test_lists_multiply_the_runs_of_the_players_that_take_them(vendor, cli):
     printed = cli("run", write())
-    labels = {stored.run.label for stored in GAMES.find(Path("runs"))}
+    labels = {stored.run.label for stored in find_folders(Path("runs"), [GAMES])}
     assert len(labels) == 9
     assert {"random", "gpt-5-mini?effort=high&prompt=step-by-step"} < labels
     assert "gpt-5-mini high step-by-step" in printed.out
@@ -68,7 +69,7 @@ def test_flags_override_the_file_and_its_lists(cli):
 def test_an_argument_at_its_default_overrides_the_file_too(vendor, cli):
     write('batch = true\nseed = 3\nmodel = "gpt-5-mini"\n' + STUDY.partition("model")[0])
     harness.run("study.toml", batch=False, seed=0, progress=False)
-    assert [stored.run.seed for stored in GAMES.find(Path("runs"))] == [0]
+    assert [stored.run.seed for stored in find_folders(Path("runs"), [GAMES])] == [0]
     assert cli("run study.toml --no-batch").status == 0
     assert not vendor.batches.made
 
@@ -128,7 +129,7 @@ def test_paths_are_relative_to_the_file(cli):
         "paper/s.toml",
     )
     printed = cli("run paper/s.toml")
-    assert len(GAMES.find(Path("paper/runs"))) == 2
+    assert len(find_folders(Path("paper/runs"), [GAMES])) == 2
     assert "p.py:P max_links=all" in printed.out
 
 
@@ -265,8 +266,8 @@ def test_the_documented_study_goes_from_its_plan_to_a_table(vendor, cli, monkeyp
     assert study.latex().count("step-by-step") == 12
 
     run("--out", "live")
-    for stored in GAMES.find(Path("runs")):
-        assert moves(stored.folder) == moves(Path("live", stored.folder.name))
+    for stored in find_folders(Path("runs"), [GAMES]):
+        assert moves(stored.path) == moves(Path("live", stored.path.name))
 
 
 def noting_price(api, vendor, prices):

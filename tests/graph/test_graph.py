@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from scipy.sparse import csgraph
 
 from harness.errors import InputError
-from harness.graph import UNREACHABLE, Distances, Graph, build, distances
+from harness.graph import UNREACHABLE, Distances, Graph, distances
 from harness.graph.build import Draft, matrix_of
 from harness.graph.trim import ball, without_dead_ends
 from tests.support.making import make_graph
@@ -60,8 +60,7 @@ def test_pruning_equals_removing_dead_ends_until_none_is_left(draft):
 @given(drafts(), st.integers(0, 1000))
 def test_a_part_of_a_graph_keeps_the_links_between_its_pages(draft, seed):
     keep = np.random.default_rng(seed).random(len(draft.titles)) < 0.7
-    with patch.object(build, "ROWS", 8):
-        part = draft.only(keep)
+    part = draft.only(keep)
     assert list(part.titles) == np.array(draft.titles)[keep].tolist()
     assert np.array_equal(part.matrix.toarray(), draft.matrix.toarray()[keep][:, keep])
 

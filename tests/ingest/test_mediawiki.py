@@ -56,7 +56,7 @@ def test_a_dump_that_is_cut_anywhere_is_an_error(packed, data):
     whole = gzip.compress(text, mtime=0) if packed else text
     last = len(whole) - 1 if packed else text.rindex(b"/*!40000")
     with pytest.raises(InputError):
-        rows_of(write("table.sql", whole[: data.draw(st.integers(0, last))]))
+        rows_of(write("table.sql.gz" if packed else "table.sql", whole[: data.draw(st.integers(0, last))]))
 
 
 @pytest.mark.parametrize(

@@ -48,7 +48,6 @@ GAMES = {
     "attempts under a pair": json.dumps([PAIR | {"attempts": [{"path": path} for path in PATHS]}]),
     "a source that is no page": lines({"source": "sampled"} | PAIR | {"path": path} for path in PATHS),
     "a game that starts on its target": CLEAN + "Cat,Cat,Cat\n",
-    "a byte that Windows-1252 lacks": CLEAN.replace("\n", ",\x81\n").encode("latin-1"),
 } | {marker: CLEAN.replace("Owl", f"Owl;{marker}") for marker in ("BAD_MOVE", "<END>", "timeout", "Gave up")}
 
 

@@ -20,7 +20,8 @@ import pytest
 from benchmarks.made_up_wiki import WRITERS, Wiki
 from harness.errors import InputError
 from harness.graph import gather
-from harness.ingest import bundle, npz, stream, titled
+from harness.ingest import bundle, edges, npz, stream, titled
+from tests.conftest import needs_posix
 from tests.support.sources import (
     IDS,
     LINKS,
@@ -73,19 +74,21 @@ FORMATS = {
     "wikihop": wikihop(),
     "wikilinkgraphs": delimited(WITH_IDS, delimiter="\t"),
 }
-PACKINGS = {
-    "plain": bytes,
-    "gzip": gzip.compress,
-    "gzip twice": lambda data: gzip.compress(gzip.compress(data)),
-    "bzip2": bz2.compress,
-    "xz": lambda data: lzma.compress(data, preset=0),
-    "zstd": lambda data: pa.compress(data, "zstd", asbytes=True),
-    "zip": lambda data: zipped({"links": data}),
+PACKINGS = {  # by the file's name
+    "graph.dat": bytes,
+    "graph.gz": gzip.compress,
+    "twice.GZ": lambda data: gzip.compress(gzip.compress(data)),
+    "graph.bz2": bz2.compress,
+    "graph.xz": lambda data: lzma.compress(data, preset=0),
+    "graph.zst": lambda data: pa.compress(data, "zstd", asbytes=True),
+    "graph.zip": lambda data: zipped({"folder/": b"", "__MACOSX/links": b"x", "folder/links": data}),
+    "graph.gz.bz2": lambda data: bz2.compress(gzip.compress(data)),
+    "gzip.zip": lambda data: zipped({"links.gz": gzip.compress(data)}),
 }
 SAVED = {
     "bom": b"\xef\xbb\xbf" + CSV,
     "utf-16": CSV.decode().encode("utf-16"),
-    "utf-16 unmarked": CSV.decode().encode("utf-16-be"),
+    "utf-16, big-endian": f"\ufeff{CSV.decode()}".encode("utf-16-be"),
     "windows-1252": CSV.decode().encode("cp1252"),
     "crlf and blank rows": CSV.replace(b"\n", b"\r\n\r\n"),
     "no last line end": CSV.rstrip(),
@@ -130,7 +133,17 @@ SAVED = {
 @pytest.mark.parametrize("packing", PACKINGS)
 @pytest.mark.parametrize("format", FORMATS)
 def test_a_format_is_told_by_its_contents_in_any_packing(format, packing):
-    assert read(write("graph.dat", PACKINGS[packing](FORMATS[format])))[1] == LINKS
+    assert read(write(packing, PACKINGS[packing](FORMATS[format])))[1] == LINKS
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [("graph.csv", gzip.compress(CSV)), ("graph.gz", CSV), ("graph", tarred(wikispeedia_files()))],
+    ids=["no ending", "an ending too many", "an archive"],
+)
+def test_a_wrong_ending_is_named_as_the_cause(name, content):
+    with pytest.raises(InputError, match="ending"):
+        read(write(name, content))
 
 
 @pytest.mark.parametrize("form", SAVED)
@@ -141,11 +154,29 @@ def test_an_edge_list_as_people_save_it(form):
 @pytest.mark.parametrize("format", ["csv", "tsv", "json lines", "wikilinkgraphs"])
 def test_block_boundaries_change_nothing(format, monkeypatch):
     monkeypatch.setattr(stream, "BLOCK", 17)
+    monkeypatch.setattr(edges, "BATCH_ROWS", 3)
     monkeypatch.setattr(titled, "BULK", 2)
-    monkeypatch.setattr(gather, "CHUNK", 3)
     _, links, dropped = read(write("graph.dat", FORMATS[format] + FORMATS[format].partition(b"\n")[2]))
     assert links == LINKS
     assert dropped.links["repeats"] == len(LINKS) - (format == "json lines")
+
+
+ASCII_START = "source,target\n" + "Oak,Elm\n" * 20_000
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1252", "utf-16"])
+@pytest.mark.parametrize("title", ["Café", "Åland €2", "Ç" * 900])
+def test_the_encoding_is_told_however_late_it_shows(title, encoding, monkeypatch):
+    monkeypatch.setattr(stream, "BLOCK", 1000)
+    text = ASCII_START + f"Elm,{title}\n" * 100
+    assert read(write("links.csv", text.encode(encoding)))[1] == {("Oak", "Elm"), ("Elm", title)}
+
+
+@pytest.mark.parametrize(("first", "later"), [("utf-8", "cp1252"), ("cp1252", "utf-8")])
+def test_a_later_line_in_another_encoding_is_named(first, later):
+    content = f"Café,Oak\n{ASCII_START}".encode(first) + "Elm,Café\n".encode(later)
+    with pytest.raises(InputError, match=r"line 20,003, is not in the encoding.*as UTF-8"):
+        read(write("links.csv", content))
 
 
 def test_pages_are_in_the_order_of_their_ids_or_else_of_their_titles():
@@ -162,8 +193,18 @@ def test_two_ids_with_one_title_stay_two_pages():
 def test_a_layout_of_two_files_as_a_folder_an_archive_or_either_file(files):
     paths = [write(f"folder/deep/{name}", content) for name, content in files.items()]
     paths += ["folder", write("a.zip", zipped(files, "deep/")), write("a.tgz", tarred(files, "deep/"))]
+    paths += [write("b.tar.gz", tarred(files, "./")), write("c.tar", gzip.decompress(tarred(files)))]
     for path in paths:
         assert read(path)[1] == LINKS
+
+
+@needs_posix
+def test_a_folder_may_hold_links_to_its_files_as_the_hubs_cache_does():
+    Path("snapshot").mkdir()
+    Path("snapshot/loop").symlink_to(".")
+    for number, (name, content) in enumerate(wikispeedia_files().items()):
+        Path("snapshot", name).symlink_to(write(f"blobs/{number}", content).resolve())
+    assert read("snapshot")[1] == LINKS
 
 
 def test_a_hugging_face_dataset_in_a_folder_gives_its_train_split():
@@ -195,20 +236,21 @@ def flipped(data):
     return bytes(byte ^ 0x55 * (place == len(data) // 2) for place, byte in enumerate(data))
 
 
-ARCHIVES = {"npz": zipped(benchmark_files()), "wikispeedia": tarred(wikispeedia_files())}
-CHECKED = {name: PACKINGS[name](CSV) for name in ("gzip", "gzip twice", "bzip2", "xz", "zip")} | ARCHIVES
-DAMAGED = {f"{name}, flipped": flipped(data) for name, data in CHECKED.items()}
-DAMAGED |= {f"{name}, cut": data[:-9] for name, data in CHECKED.items()}
-DAMAGED |= {f"{name}, cut": FORMATS[name][:-4] for name in ("parquet", "json lines", "wikilinkgraphs")}
+ARCHIVES = {"npz.zip": zipped(benchmark_files()), "wikispeedia.tgz": tarred(wikispeedia_files())}
+CHECKED = {name: PACKINGS[name](CSV) for name in ("graph.gz", "twice.GZ", "graph.bz2", "graph.xz")} | ARCHIVES
+CHECKED["graph.zip"] = zipped({"links": CSV})
+DAMAGED = {f"flipped {name}": flipped(data) for name, data in CHECKED.items()}
+DAMAGED |= {f"cut {name}": data[:-9] for name, data in CHECKED.items()}
+DAMAGED |= {f"cut {name}": FORMATS[name][:-4] for name in ("parquet", "json lines", "wikilinkgraphs")}
 DAMAGED |= {
-    "zstd, cut": PACKINGS["zstd"](CSV)[:-9],
-    "wikihop, cut": FORMATS["wikihop"][:5000],
+    "cut graph.zst": PACKINGS["graph.zst"](CSV)[:-9],
+    "cut wikihop": FORMATS["wikihop"][:5000],
     "an open quote": CSV + b'"Paris, Tex',
     "a short row": CSV + b"007\n",
     "a zero byte": CSV.replace(b"007", b"0\x007", 1),
     "two encodings": CSV + b"Caf\xe9,007\n",
-    "an unlisted page": zipped(wikispeedia_files({("007", "Unlisted")})),
-    "arrays that do not fit": zipped(benchmark_files(col_indices=np.array([7]))),
+    "an unlisted page.zip": zipped(wikispeedia_files({("007", "Unlisted")})),
+    "arrays that do not fit.zip": zipped(benchmark_files(col_indices=np.array([7]))),
     "a negative id": FORMATS["wikilinkgraphs"] + b"-1\tA\t7\tB\n",
     "nothing": b"",
     "a web page": b"<html>\n<body>Not found</body>\n</html>\n",
@@ -217,9 +259,9 @@ DAMAGED |= {
 
 @pytest.mark.parametrize("damage", DAMAGED)
 def test_a_damaged_file_is_one_error_that_names_it(damage, cli):
-    status, out, err = cli("suite create suite --graph", write("graph.dat", DAMAGED[damage]))
+    status, out, err = cli("suite create suite --graph", write(damage, DAMAGED[damage]))
     assert (status, out, err.count("\n")) == (2, "", 1)
-    assert "graph.dat" in err
+    assert damage in err
     assert not Path("suite").exists()
 
 
@@ -235,10 +277,10 @@ def test_nothing_is_unpickled():
     assert not Path("unpickled").exists()
 
 
-@pytest.mark.parametrize("pack", [zipped, tarred])
-def test_an_archive_writes_nothing_outside_the_suite(pack, cli, tmp_path):
+@pytest.mark.parametrize(("pack", "ending"), [(zipped, "zip"), (tarred, "tgz")])
+def test_an_archive_writes_nothing_outside_the_suite(pack, ending, cli, tmp_path):
     strays = {"../stray": b"x", "../../stray": b"x", str(tmp_path / "stray"): b"x"}
-    archive = write("in/deep/graph", pack(wikispeedia_files() | strays))
+    archive = write(f"in/deep/graph.{ending}", pack(wikispeedia_files() | strays))
     assert cli("suite create out/deep/suite --graph", archive).status == 0
     assert not list(tmp_path.rglob("stray"))
 
@@ -251,23 +293,24 @@ def test_a_link_in_an_archive_is_not_followed():
 
 
 @pytest.mark.parametrize(
-    ("module", "limit", "content"),
+    ("module", "limit", "name", "content"),
     [
-        (stream, "MAX_LINE", CSV),
-        (stream, "MAX_STREAMED_BYTES", gzip.compress(CSV)),
-        (stream, "MAX_UNPACKED_BYTES", gzip.compress(FORMATS["parquet"])),
-        (stream, "MAX_LAYERS", gzip.compress(gzip.compress(CSV))),
-        (bundle, "MAX_UNPACKED_BYTES", ARCHIVES["npz"]),
-        (bundle, "MAX_UNPACKED_BYTES", ARCHIVES["wikispeedia"]),
-        (npz, "MAX_TITLES_BYTES", ARCHIVES["npz"]),
-        (gather, "MAX_LINKS", CSV),
+        (stream, "MAX_LINE", "graph.csv", CSV),
+        (stream, "MAX_STREAMED_BYTES", "graph.gz", gzip.compress(CSV)),
+        (stream, "MAX_UNPACKED_BYTES", "graph.gz", gzip.compress(FORMATS["parquet"])),
+        (stream, "MAX_UNPACKED_BYTES", "graph.tgz", ARCHIVES["wikispeedia.tgz"]),
+        (bundle, "MAX_UNPACKED_BYTES", "graph.zip", ARCHIVES["npz.zip"]),
+        (npz, "MAX_UNPACKED_BYTES", "graph.zip", ARCHIVES["npz.zip"]),
+        (npz, "MAX_TITLES_BYTES", "graph.zip", ARCHIVES["npz.zip"]),
+        (gather, "MAX_LINKS", "graph.csv", CSV),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )
-def test_a_file_beyond_a_limit_is_refused(module, limit, content, monkeypatch):
+def test_a_file_beyond_a_limit_is_refused(module, limit, name, content, monkeypatch):
+    monkeypatch.setattr(stream, "BLOCK", 4)
     monkeypatch.setattr(module, limit, 1)
     with pytest.raises(InputError, match="the limit"):
-        read(write("graph.dat", content))
+        read(write(name, content))
 
 
 def test_the_limit_of_a_title():
@@ -293,6 +336,30 @@ def test_rows_above_a_header_are_not_dropped_silently(caplog, monkeypatch):
     monkeypatch.setattr(logging.getLogger("harness"), "propagate", True)
     read(write("links.csv", "A,B\nB,Start\nStart,Finish\nFinish,A\n"))
     assert "2 rows above it are left out" in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("rows", "links"),
+    [
+        ('"Oak"\t"Elm"\n"Elm"\t"1984"\n', {("Oak", "Elm"), ("Elm", "1984")}),
+        ('"Oak"\t"""Heroes"""\n', {("Oak", '"Heroes"')}),
+        ('Oak\t"Paris, Texas"\n', {("Oak", "Paris, Texas")}),
+        ('"Heroes"\t1984\n', {('"Heroes"', "1984")}),
+        ('"Heroes"\t"Low"\n"Low"\tOak\n', {('"Heroes"', '"Low"'), ('"Low"', "Oak")}),
+        ('"Weird Al" Yankovic\t"Heroes"\n', {('"Weird Al" Yankovic', '"Heroes"')}),
+        ("Oak\tElm\n" * 500 + 'Elm\t"""Heroes"" (song)"\n', {("Oak", "Elm"), ("Elm", '"Heroes" (song)')}),
+    ],
+    ids=["all quoted", "doubled", "a comma", "its own", "two of their own", "inside a title", "late"],
+)
+def test_a_tab_separated_file_loses_a_writers_quotes_and_keeps_a_titles_own(rows, links):
+    assert read(write("links.tsv", "source\ttarget\n" + rows))[1] == links
+
+
+@pytest.mark.parametrize("links", ["Oak", [["Oak"]], [True]])
+def test_json_with_other_things_among_its_lists_of_titles_is_refused(links):
+    rows = [{"article": "Oak", "links": ["Elm"]}, {"article": "Elm", "links": links}]
+    with pytest.raises(InputError, match="other than text"):
+        read(write("links.jsonl", json_lines(rows)))
 
 
 def test_lists_beside_titles_in_a_csv_are_refused():

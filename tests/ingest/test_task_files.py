@@ -9,7 +9,7 @@ import pytest
 
 from harness.errors import InputError
 from harness.graph import Distances
-from harness.ingest import table
+from harness.ingest import small_table
 from harness.ingest.small_table import SmallTable
 from harness.ingest.task_file import COLUMNS, read_tasks
 from harness.suites import open_suite
@@ -50,7 +50,8 @@ FORMS = {
     "clean": CLEAN,
     "bom": CLEAN.encode("utf-8-sig"),
     "utf-16": sheet(PAIRS, "\t").replace("\n", "\r\n").encode("utf-16"),
-    "utf-16 unmarked": CLEAN.encode("utf-16-le"),
+    "utf-16, big-endian": f"\ufeff{CLEAN}".encode("utf-16-be"),
+    "padding": CLEAN + "\x1a\0\0",
     "windows-1252": CLEAN.replace("'", "’").encode("cp1252"),
     "crlf": CLEAN.replace("\n", "\r\n"),
     "cr": CLEAN.replace("\n", "\r"),
@@ -107,6 +108,11 @@ def tasks_of(content, suite, splits=("all",)):
 @pytest.mark.parametrize("form", FORMS)
 def test_every_saved_form_gives_the_same_tasks(form, suite):
     assert tasks_of(FORMS[form], suite) == [(f"custom-{n:03}", *task) for n, task in enumerate(TASKS)]
+
+
+def test_a_bare_header_may_stand_above_cells_that_are_all_quoted(suite):
+    text = 'source\ttarget\n"São Paulo"\t"1984"\n"NaN"\t"AIDS"\n'
+    assert [task[1:3] for task in tasks_of(text, suite)] == [("São Paulo", "1984"), ("NaN", "AIDS")]
 
 
 def test_a_run_and_a_created_suite_play_the_same_games(suite, cli):
@@ -175,10 +181,13 @@ REFUSED = {
     "has no rows": "source,target\n",
     "no columns named source and target": "a,b,c\n1,2,3\n",
     "is not text": b"PK\x03\x04\x14\x00\x06\x00",
+    "UTF-16 with a byte-order mark": CLEAN.encode("utf-16-le"),
+    "Save it as UTF-8": CLEAN.encode("cp1252") + b"\x81",
     "line 2, is not valid JSON": LINES.replace("Texas", '"'),
     "nested too deeply": "[" * 100_000,
     "row 7, can't be read": CLEAN + '"Paris, Tex',
-    "row 2, can't be read": "source,target\n007," + "x" * 200_000,
+    "row 2, can't be read": 'source,target\n007,"NaN\n1984,"NaN"\n',
+    "row 2: There is no page": "source,target\n007," + "x" * 200_000,
     "Row 2 has the id '1' too": "id,source,target\n1,007,NaN\n1,1984,NaN\n",
     "Its target is not text": '[{"source": "007", "target": ["NaN"]}]',
     r"no page 'x{80}\.\.\.'": json.dumps({"source": "007", "target": "x" * 10**6}),
@@ -194,10 +203,10 @@ def test_a_file_that_is_no_list_of_pairs_is_refused(message, suite):
 
 def test_the_limits_of_a_file(monkeypatch):
     path = write("pairs.csv", CLEAN)
-    assert len(SmallTable(path, COLUMNS, max_rows=5).rows({})) == 5
+    assert len(SmallTable(path, COLUMNS, max_rows=5).rows_by_meaning({})) == 5
     with pytest.raises(InputError, match="over 4 rows, the limit"):
         SmallTable(path, COLUMNS, max_rows=4)
-    monkeypatch.setattr(table, "MAX_BYTES", 10)
+    monkeypatch.setattr(small_table, "MAX_BYTES", 10)
     with pytest.raises(InputError, match="MiB, the limit"):
         SmallTable(path, COLUMNS)
 

@@ -1,6 +1,6 @@
-import hashlib
 import subprocess
 import sys
+from collections import Counter
 
 import numpy as np
 import pytest
@@ -68,12 +68,33 @@ def test_epsilon_is_the_chance_of_a_random_link(known_scores):
     assert 0.15 < np.mean([game.path[1] == "Hub" for game in episodes("runs")]) < 0.25  # one link of two
 
 
-@pytest.mark.parametrize(
-    ("samples", "seed", "golden"), [(512, 0, "05d1dcc39fa20f73"), (64, 7, "b0e4b2e95c012d4f")]
-)
-def test_betweenness_is_bit_for_bit_what_networkit_gave_stored_runs(foldoc, samples, seed, golden):
-    scores = centrality.betweenness(foldoc.graph, samples, seed)
-    assert hashlib.sha256(scores.tobytes()).hexdigest()[:16] == golden
+# Two ways lead from Start to Puppy.
+FORKED = LINKS | {"Hub": [*LINKS["Hub"], "Puppy"]}
+
+
+def shortest_paths(source):
+    """Every shortest path from a page, by trying them all."""
+    paths, seen = [[source]], {source}
+    while paths:
+        paths = [[*path, link] for path in paths for link in FORKED[path[-1]] if link not in seen]
+        seen |= {path[-1] for path in paths}
+        yield from paths
+
+
+def test_with_every_page_as_a_source_betweenness_equals_a_count_of_all_paths():
+    paths = [path for source in LINKS for path in shortest_paths(source)]
+    equally_short = Counter((path[0], path[-1]) for path in paths)
+    expected = dict.fromkeys(LINKS, 0.0)
+    for path in paths:
+        for step, page in enumerate(path[1:-1], 1):
+            expected[page] += 2 * step / (len(path) - 1) / equally_short[path[0], path[-1]]
+    graph = make_suite("s", FORKED, []).graph
+    scores = centrality.betweenness(graph, 512, 0)
+    assert dict(zip(graph.titles.all(), scores, strict=True)) == pytest.approx(expected)
+
+
+def test_the_seed_chooses_the_sources(foldoc):
+    assert (centrality.betweenness(foldoc.graph, 4, 0) != centrality.betweenness(foldoc.graph, 4, 1)).any()
 
 
 def test_betweenness_is_kept(foldoc, monkeypatch):

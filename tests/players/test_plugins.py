@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 import harness
+from harness.players.lookup import look_up
 from tests.conftest import ROOT
 from tests.support.making import episodes, games
 from tests.support.playing import APIS, billed, play
@@ -73,7 +74,8 @@ def test_entry_points_add_providers_and_players(vendor, cli, monkeypatch, tmp_pa
     (info := Path("mine-1.2.dist-info")).mkdir()
     (info / "METADATA").write_text("Name: mine\nVersion: 1.2\n")
     (info / "entry_points.txt").write_text(
-        "[harness.providers]\nmine = my_provider:MyProvider\n[harness.players]\nplanner = planner:Planner\n"
+        "[harness.providers]\nmine = my_provider:MyProvider\nazure = my_provider:MyProvider\n"
+        "[harness.players]\nplanner = planner:Planner\n"
     )
     monkeypatch.syspath_prepend(tmp_path)
     assert play("planner/mine/m", vendor).results[0].model == "planner/mine/m"
@@ -81,6 +83,7 @@ def test_entry_points_add_providers_and_players(vendor, cli, monkeypatch, tmp_pa
         json.loads(next(Path("runs").glob("*/run.json")).read_text())["player"]["revision"]
         == "mine 1.2, mine 1.2"
     )
+    assert look_up("azure/m").provider.__name__ == "Azure"
     listing = cli("provider list").out
     assert "MY_API_KEY (set)" in listing and "planner" in listing and "my-secret-key" not in listing
 

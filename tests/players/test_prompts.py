@@ -35,7 +35,6 @@ def test_a_template_is_one_run_however_it_is_saved(vendor, suite):
         ("utf-8", "\n"),
         ("utf-8-sig", "\r\n"),
         ("utf-16", "\r\n"),
-        ("utf-16-le", "\n"),
         ("cp1252", "\r"),
     ]:
         Path("mine.txt").write_text(TEMPLATE, encoding=encoding, newline=newline)

@@ -1,3 +1,4 @@
+import asyncio
 import json
 import time
 from email.utils import formatdate
@@ -15,6 +16,8 @@ from harness.providers.failures import (
     TransientError,
     UnknownModelError,
 )
+from harness.providers.question import Question
+from harness.providers.registry import adapter_class
 
 
 def body(message="", **fields):
@@ -134,3 +137,35 @@ def test_plain_exceptions():
         failure = failures.from_exception(lost)
         assert isinstance(failure, TransientError) and failure.maybe_billed
     assert type(failures.from_exception(KeyError("choices"))) is FatalError
+
+
+@pytest.mark.parametrize("vendor", ["openai", "anthropic"])
+@pytest.mark.parametrize(
+    "answer", [b"", b"no HTTP\r\n\r\n", b"HTTP/1.1 200 OK\r\nContent-Length: 99\r\n\r\n{", None]
+)
+def test_a_call_may_be_billed_unless_no_connection_was_made(vendor, answer, monkeypatch):
+    """With None for an answer, nothing listens."""
+    adapter = adapter_class(vendor)
+    monkeypatch.setenv(adapter.key_variable, "dummy-key")
+
+    async def respond(reader, writer):
+        await reader.read(1 << 16)
+        writer.write(answer)
+        writer.close()
+
+    async def ask():
+        async with await asyncio.start_server(respond, "127.0.0.1", 0) as server:
+            provider = adapter(
+                "m", adapter.Options(), f"http://127.0.0.1:{server.sockets[0].getsockname()[1]}"
+            )
+            provider.client = provider.connect()
+            if answer is None:
+                server.close()
+            try:
+                await provider.ask(Question("Hello"))
+            finally:
+                await provider.close()
+
+    with pytest.raises(TransientError) as failure:
+        asyncio.run(ask())
+    assert failure.value.maybe_billed == (answer is not None)

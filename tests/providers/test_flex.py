@@ -1,6 +1,6 @@
 import pytest
 
-from harness.calls.limits import Throttle
+from harness.calls.throttle import Throttle
 from harness.providers.openai import OpenAIOptions
 from tests.support.making import episodes
 from tests.support.playing import play

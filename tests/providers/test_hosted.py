@@ -227,6 +227,7 @@ def test_a_request_gives_its_host_and_its_length(model, vendor):
 def test_a_proxy_a_login_and_a_packed_reply_work(vendor, monkeypatch):
     monkeypatch.setenv("http_proxy", vendor.root)
     monkeypatch.setenv("no_proxy", "")
+    monkeypatch.setenv("all_proxy", "socks://127.0.0.1:9")  # as some desktops set it
     reply = gzip.compress(json.dumps(chat_body('{"link": "1"}', Counter(input=50, output=5), None)).encode())
     vendor.fault = lambda *_: web.Response(body=reply, headers={"content-encoding": "gzip"})
     behind_it = NOWHERE.replace("://", "://ada:secret@") + "/v1"
@@ -248,3 +249,31 @@ def test_a_servers_certificate_is_checked(monkeypatch):
             play("vllm/qwen", vendor)
         monkeypatch.setenv("SSL_CERT_FILE", "cert.pem")
         assert play("vllm/qwen", vendor).complete
+
+
+def test_openai_never_gets_the_admin_key(vendor, monkeypatch):
+    monkeypatch.setenv("OPENAI_ADMIN_KEY", "sk-admin-0123456789")
+    assert play("gpt-5-mini", vendor).complete
+    assert {headers["Authorization"] for headers in vendor.headers} == {f"Bearer {KEY}"}
+    assert "sk-admin" not in str(vendor.headers)
+
+
+@pytest.mark.parametrize("model", [*APIS, "claude-haiku-4-5?max_tokens=32000"])
+def test_a_cut_connection_may_have_been_billed(model, vendor):
+    vendor.fault = lambda number, _: "cut" if number == 2 else None
+    summary = play(model, vendor)
+    assert (summary.complete, summary.spend.lost_calls) == (True, 1)
+
+
+@pytest.mark.parametrize("model", APIS)
+def test_a_redirect_is_not_followed(model, vendor):
+    vendor.fault = lambda *_: web.Response(status=307, headers={"location": vendor.routes[-1][0]})
+    with pytest.raises(harness.InputError, match="redirects"):
+        play(model, vendor, limit=1)
+    assert len(vendor.requests) == 1
+
+
+@pytest.mark.parametrize("model", APIS)
+def test_half_a_character_can_go_back_in_a_conversation(model, vendor):
+    vendor.answer = lambda *_: '{"link": "1", "note": "\ud83d"}'
+    assert play(model, vendor, conversation=True).complete

@@ -11,7 +11,7 @@ from tests.conftest import SMOLLM
 torch = pytest.importorskip("torch")
 transformers = pytest.importorskip("transformers")
 
-from harness.providers.local.scoring import Scoring  # noqa: E402
+from harness.providers.local.scoring import ScoringDecoder  # noqa: E402
 
 TITLES = ("York", "York City", "York City F.C.", "Łódź", "東京", "C++", "1", "10", "<|im_end|>")
 TINY = {"hidden_size": 16, "num_hidden_layers": 2, "num_attention_heads": 2, "initializer_range": 0.5}
@@ -31,7 +31,7 @@ def tiny(tokenizer, kind="llama", settings=LLAMA):
 
 
 def scoring(model, tokenizer):
-    return Scoring(SimpleNamespace(model=model, tokenizer=tokenizer))
+    return ScoringDecoder(SimpleNamespace(model=model, tokenizer=tokenizer))
 
 
 def asked(target, titles=TITLES):
@@ -139,7 +139,7 @@ def test_a_score_is_reused_and_only_the_cached_count_shows_it(tokenizer):
     assert again.scores == pytest.approx(cold.scores, abs=2e-4)
     cached = [reply.usage.cached_input for reply in (cold, warm, again)]
     assert cached == [0, len(tokenizer.encode(" York\n York City\n")), cold.usage.input]
-    assert {reply.usage.but(cached_input=0) for reply in (warm, again)} == {cold.usage}
+    assert {reply.usage.replace(cached_input=0) for reply in (warm, again)} == {cold.usage}
 
 
 def test_more_options_than_fit_in_the_context_take_several_passes(tokenizer):

@@ -18,11 +18,11 @@ from tests.support.making import episodes, games
 torch = pytest.importorskip("torch")
 transformers = pytest.importorskip("transformers")
 
-from harness.providers.local import weights  # noqa: E402
+from harness.providers.local import models  # noqa: E402
 from harness.providers.local.batch import Batcher, BatchRow  # noqa: E402
-from harness.providers.local.choice import Choice  # noqa: E402
-from harness.providers.local.masked import Masked  # noqa: E402
-from harness.providers.local.prefixes import Prefixes  # noqa: E402
+from harness.providers.local.constraints import GrammarConstraint  # noqa: E402
+from harness.providers.local.masked import MaskedDecoder  # noqa: E402
+from harness.providers.local.prefixes import PrefixCache  # noqa: E402
 from harness.providers.local.provider import Local, LocalOptions  # noqa: E402
 from harness.providers.local.thoughts import marks_of  # noqa: E402
 
@@ -59,7 +59,7 @@ def variant(engine, **options):
     other = copy.copy(engine)
     other.options = LocalOptions(**options)
     other.marks = marks_of(other.tokenizer, other.options)
-    other.prefixes = Prefixes(other.options.cache_mb << 20)
+    other.prefixes = PrefixCache(other.options.cache_mb << 20)
     return other
 
 
@@ -83,16 +83,17 @@ def test_exactly_the_options_are_reachable(smol, options):
     """Walks every path through the real masks."""
     reached, paths = set(), [[]]
     while paths:
-        path, choice = paths.pop(), Choice(smol.vocabulary, options)
+        path, constraint = paths.pop(), GrammarConstraint(smol.vocabulary, options)
         for token in path:
-            choice.mask(np.zeros(49152, np.float32))
-            choice.take(token)
-        if choice.chosen is None:
+            constraint.mask(np.zeros(49152, np.float32))
+            constraint.take(token)
+        if constraint.chosen is None:
             paths += [
-                [*path, int(token)] for token in np.flatnonzero(choice.mask(np.zeros(49152, np.float32)) == 0)
+                [*path, int(token)]
+                for token in np.flatnonzero(constraint.mask(np.zeros(49152, np.float32)) == 0)
             ]
         else:
-            reached.add(choice.chosen)
+            reached.add(constraint.chosen)
     assert reached == set(options)
 
 
@@ -218,11 +219,11 @@ def test_the_batch_shrinks_when_memory_runs_out(smol, monkeypatch):
 
 
 def test_the_best_device_and_dtype_are_chosen(monkeypatch):
-    assert weights.pick_dtype(torch.device("cpu")) == torch.float32
+    assert models.pick_dtype(torch.device("cpu")) == torch.float32
     monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
     monkeypatch.setattr(torch.cuda, "is_bf16_supported", lambda **_: False)
-    device = weights.pick_device("auto")
-    assert (device.type, weights.pick_dtype(device)) == ("cuda", torch.float16)
+    device = models.pick_device("auto")
+    assert (device.type, models.pick_dtype(device)) == ("cuda", torch.float16)
 
 
 def test_smollm_plays_legal_games(cli, foldoc):
@@ -305,6 +306,6 @@ def test_a_masked_model_can_reach_every_option_and_dream_reads_one_position_back
                 logits[0, start + place - shift, token] = 9
             return SimpleNamespace(logits=logits)
 
-    engine = Masked(Certain(), tokenizer, LocalOptions())
+    engine = MaskedDecoder(Certain(), tokenizer, LocalOptions())
     for wanted in AWKWARD:
         assert answer(engine, Question("Pick.", AWKWARD))[0].text == wanted

@@ -1,6 +1,7 @@
+import genai_prices
 import pytest
 
-from harness.providers.prices import Prices, list_price
+from harness.providers.prices import Prices
 from harness.providers.registry import adapter_class
 from harness.records import Reply, Usage
 
@@ -49,5 +50,8 @@ def test_small_and_large_calls_cost_what_the_list_says(name, fresh):
     vendor, model = name.split("/")
     adapter = adapter_class(vendor)
     usage = Usage(input=fresh + 500, cached_input=400, cache_write=100, output=60_000)
-    listed = list_price(vendor, model, "", fresh, 400, 100, 60_000)
+    tokens = genai_prices.Usage(
+        input_tokens=fresh + 500, cache_read_tokens=400, cache_write_tokens=100, output_tokens=60_000
+    )
+    listed = float(genai_prices.calc_price(tokens, model, provider_id=vendor).total_price)
     assert Prices(adapter(model, adapter.Options())).of(usage) == pytest.approx(listed, abs=1e-11)

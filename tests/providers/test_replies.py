@@ -8,7 +8,7 @@ import pytest
 from aiohttp import web
 
 import harness
-from harness.providers import connections
+from harness.providers import hosted
 from harness.providers.chat import joined_stream, read_chat, read_cost
 from harness.providers.failures import BlockedError, TransientError
 from harness.providers.question import Question
@@ -211,16 +211,21 @@ def test_a_stream_may_outlast_the_timeout_while_it_brings_something(vendor):
     ).complete
 
 
-def test_connections_are_kept_alive(vendor, monkeypatch):
-    make, seen = connections._probing_socket, []
+@pytest.mark.parametrize("model", APIS)
+@pytest.mark.parametrize("by_proxy", [False, True])
+def test_connections_are_kept_alive(model, by_proxy, vendor, monkeypatch):
+    if by_proxy:
+        monkeypatch.setenv("http_proxy", vendor.root)
+        monkeypatch.setenv("no_proxy", "")
+    make, seen = hosted._keep_alive_socket, []
 
     def watched(address):
         made = make(address)
         seen.append(bool(made.getsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE)))
         return made
 
-    monkeypatch.setattr(connections, "_probing_socket", watched)
-    play("gpt-6-luna", vendor)
+    monkeypatch.setattr(hosted, "_keep_alive_socket", watched)
+    play(model, vendor)
     assert set(seen) == {True}
 
 

@@ -7,7 +7,8 @@ import pytest
 
 from harness.files import save
 from harness.providers.secrets import safe_message, without_keys
-from harness.store.reader import GAMES
+from harness.store.folders import find_folders
+from harness.store.kinds import GAMES
 from tests.support.vendor import error
 
 SECRET = "Zq7Lw0pXv3Nn8Rt5Yb2K"
@@ -83,9 +84,9 @@ def test_a_run_whose_key_format_1_stored_is_not_paid_for_again(vendor, cli):
     body = {"fallbacks": [{"api_key": SECRET}]}
     arguments = ("--base-url", vendor.url, "-o", f"extra_body={json.dumps(body)}")
     cli(RUN, *arguments)
-    [stored], calls = GAMES.find(Path("runs")), len(vendor.requests)
-    player = stored.run.player.but(settings=stored.run.player.settings | {"extra_body": body})
-    save(stored.run.but(player=player).rehashed(), stored.folder / "run.json")
+    [stored], calls = find_folders(Path("runs"), [GAMES]), len(vendor.requests)
+    player = stored.run.player.replace(settings=stored.run.player.settings | {"extra_body": body})
+    save(stored.run.replace(player=player).rehashed(), stored.path / "run.json")
     assert cli(RUN, *arguments).status == 0
     assert len(vendor.requests) == calls
 

@@ -9,7 +9,7 @@ from tests.support import tiny
 
 pytest.importorskip("outlines")
 
-from harness.providers.local.causal import Causal
+from harness.providers.local.causal import CausalDecoder
 
 GPT_OSS = tiny.tokenizer(
     "{% for m in messages %}{% if m.role == 'assistant' %}<|channel|>final{% endif %}"
@@ -28,7 +28,7 @@ THEN_FINAL = f"<|end|><|start|>assistant{FINAL}"
 
 def play(tokenizer, script, choices=("yes", "no"), **options):
     """The reply, and all that the model read."""
-    decoder = Causal(tiny.model(), tokenizer, LocalOptions(**options))
+    decoder = CausalDecoder(tiny.model(), tokenizer, LocalOptions(**options))
     request = decoder.begin(Question("Hm?", choices))
     for token in tokenizer.encode(script):
         if request.reply is None:

@@ -1,6 +1,7 @@
 """A leaderboard of an earlier format, as later releases add to what a leaderboard holds."""
 
 import shutil
+from pathlib import Path
 
 import pytest
 
@@ -20,12 +21,8 @@ def stored(tmp_path):
 def later_field(monkeypatch):
     """`more_trials` is a field that format 1 lacks. Here a later release computes a value for it."""
 
-    def row(*given):
-        made = before(*given)
-        return made.but(runs=tuple(entry.but(more_trials=((1, 2),)) for entry in made.runs))
-
-    before = boards._row
-    monkeypatch.setattr(boards, "_row", row)
+    entry = boards._entry
+    monkeypatch.setattr(boards, "_entry", lambda *given: entry(*given).replace(more_trials=((1, 2),)))
 
 
 def test_a_field_that_it_does_not_state_is_not_asked_of_it(cli, later_field):
@@ -37,6 +34,21 @@ def test_a_later_field_that_it_does_state_is_checked(cli, later_field):
         f"{BOARD}/leaderboard.json", lambda b: b["boards"][0]["rows"][0]["runs"][0].update(more_trials=[])
     )
     assert "runs[0].more_trials[0] is None" in cli("verify --suite suite", BOARD).out
+
+
+@pytest.mark.parametrize("name", ["successes", "loop_rate", "tokens_per_step"])
+def test_its_figures_are_checked(cli, name):
+    edit_json(f"{BOARD}/leaderboard.json", lambda b: b["boards"][0]["rows"][0].update({name: 77}))
+    status, out, _ = cli("verify --suite suite", BOARD)
+    assert status == 1 and f"{name} is 77" in out
+
+
+def test_a_figure_that_follows_an_older_method_is_noted(cli):
+    edit_json(f"{BOARD}/leaderboard.json", lambda b: b["boards"][0]["rows"][0].update(rank=3))
+    for view in ("leaderboard.csv", "leaderboard.jsonl"):
+        Path(BOARD, view).unlink()
+    status, _, err = cli("verify --suite suite", BOARD)
+    assert status == 0 and "By today's methods, these figures differ: rank." in " ".join(err.split())
 
 
 def test_published_again_it_is_what_its_runs_give_today(cli):

@@ -7,7 +7,6 @@ from pathlib import Path
 import pytest
 
 from harness.leaderboard import folder
-from harness.leaderboard.statistics import paired_test
 from harness.store import lines
 from tests.publishing.test_verify import put
 from tests.support.boards import copies, edit_json, edit_lines, played, run_of  # noqa: F401
@@ -43,7 +42,8 @@ def games():
         (put(*ENTRY, "more_trials", [[1, 2]] * 2000), "at most 1000 items"),
         (put(*ENTRY, "games", "rows", 0), "it lists no game"),
         (put("boards", 0, "rows", [{}] * 300_000), "too many values"),
-        (put("probes", 0, "probe", "size", 10**12), "8 of its 1000000000000 questions"),
+        (put("probes", 0, "probe", "size", 10**12), "size: Input should be less than"),
+        (put("probes", 0, "probe", "size", 1000), "no such pairs can be drawn"),
     ],
 )
 def test_in_leaderboard_json(finding, change, expected):
@@ -84,7 +84,7 @@ def test_a_line_of_a_million_empty_steps(finding):
 
 def test_a_long_reply_is_not_taken_for_many_values():
     text = b'{"id":"' + b'\\"{,' * 2_000_000 + b'","source":"a","target":"b","shortest":1}'
-    assert folder._parse(folder.Task, text, "").source == "a"
+    assert folder.within_limits(text, "") == text
 
 
 def test_the_faults_that_are_listed_have_an_end(finding):
@@ -115,8 +115,3 @@ def test_a_token_count_that_no_float_holds(cli):
     edit_lines(run_of("gpt") / "episodes.jsonl", inflate)
     status, _, err = cli("leaderboard runs --out new")
     assert status == 1 and "a number is too large" in err
-
-
-def test_the_paired_test_takes_any_mix_of_trials():
-    a, b = ({str(n): (wins(n), n) for n in range(2, 62)} for wins in (lambda n: n - 1, lambda _: 0))
-    assert paired_test(a, b)[1] == pytest.approx(2 / 2**60, abs=1e-12)

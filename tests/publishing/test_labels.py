@@ -7,15 +7,15 @@ import pytest
 
 from harness.calls.asking import Exchange
 from harness.calls.transcript import Transcript
-from harness.leaderboard.folder import Mismatch
+from harness.errors import VerificationError
 from harness.players.lookup import look_up
 from harness.players.ready import ready_players
 from harness.providers.local.provider import Local
 from harness.providers.question import Question
-from harness.publishing.identity import check_label
+from harness.publishing.identity import check_identity
 from harness.publishing.privacy import _public_player, public_run
-from harness.publishing.sent import Sent
 from harness.records import Reply, Rules, Run
+from harness.work.prompt_check import PromptCheck
 from tests.store.test_identity import GOLDEN
 from tests.support.boards import RULES, copies, edit_json, edit_lines, played, run_of  # noqa: F401
 
@@ -26,7 +26,7 @@ BODY = json.dumps({"lora": "/home/ann/é/v2", "peer": "http://gpu7:81/x", "cooki
 def run_by(model):
     [player] = ready_players([look_up(model)], {}, {})
     fields = dict.fromkeys(("hash", "suite", "date", "graph"), "")
-    return Run(**fields, label=player.label, rules=Rules(), player=player.info, seed=0)
+    return Run(**fields, label=player.label, rules=Rules(), player=player.info, seed=0).rehashed()
 
 
 @pytest.mark.parametrize(
@@ -49,8 +49,8 @@ def test_an_honest_label_passes_as_stored_and_as_any_release_published_it(model,
     Path("a&b.txt").write_text("{target} {links}")
     run = run_by(model)
     player, label = _public_player(run.player, run.label)
-    for each in (run, public_run(run), run.but(player=player, label=label)):
-        check_label(each)
+    for each in (run, public_run(run), run.replace(player=player, label=label).rehashed()):
+        check_identity(each)
 
 
 @pytest.mark.parametrize(
@@ -70,8 +70,8 @@ def test_an_honest_label_passes_as_stored_and_as_any_release_published_it(model,
     ],
 )
 def test_a_false_label_is_a_fault(model, label):
-    with pytest.raises(Mismatch, match="the label is"):
-        check_label(run_by(model).but(label=label))
+    with pytest.raises(VerificationError, match="the label is"):
+        check_identity(run_by(model).replace(label=label))
 
 
 @pytest.mark.parametrize("header", ["runs/gpt*/run.json", "probes/*/probe.json"])
@@ -112,6 +112,6 @@ def test_edited_calls_fail(cli, copies, change, finding):  # noqa: F811
     ("prompt", "finding"), [(None, "has no prompt"), ("{weather}", "unknown placeholder")]
 )
 def test_a_model_whose_stored_prompt_is_unusable_fails(prompt, finding):
-    player = run_by(OWN).player.but(prompt=prompt)
-    with pytest.raises(Mismatch, match=finding):
-        _ = Sent(player, keeps=True).prompters
+    player = run_by(OWN).player.replace(prompt=prompt)
+    with pytest.raises(VerificationError, match=finding):
+        _ = PromptCheck(player, keeps_calls=True).prompters

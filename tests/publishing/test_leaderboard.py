@@ -2,6 +2,7 @@ import csv
 import gzip
 import json
 import shutil
+from collections import Counter
 from pathlib import Path
 
 import jsonschema
@@ -41,8 +42,8 @@ def variant(label, folder, **changes):
     """A copy of a run, by a player that differs."""
     shutil.copytree(run_of(label), folder)
     run = load(Run, Path(folder, "run.json"))
-    player = run.player.but(**changes)
-    run = run.but(player=player, label=changes.get("name", run.label)).rehashed()
+    player = run.player.replace(**changes)
+    run = run.replace(player=player, label=changes.get("name", run.label)).rehashed()
     Path(folder, "run.json").write_text(run.model_dump_json())
 
 
@@ -56,8 +57,6 @@ def test_the_figures_are_those_of_the_games():
     games, row = episodes(run_of("gpt")), rows_of()["gpt-5-mini"]
     won, steps = [game for game in games if game.won], sum(len(game.steps) for game in games)
     replies = [reply for game in games for reply in game.replies]
-    distances = [[game.shortest, *(step.distance for step in game.steps)] for game in games]
-    closer = sum(b < a for each in distances for a, b in zip(each, each[1:], strict=False))  # noqa: RUF007
     cost = sum(reply.cost_usd for reply in replies)
     expected = {
         "episodes": 12,
@@ -65,7 +64,6 @@ def test_the_figures_are_those_of_the_games():
         "suboptimal_steps": sum(len(game.path) - 4 for game in won) / len(won),
         "loop_rate": sum(len(set(game.path)) < len(game.path) for game in games) / 12,
         "spl": sum(game.shortest / game.moves for game in games if game.won) / len(games),
-        "closer_rate": closer / (steps - 1),
         "tokens_per_step": sum(reply.usage.input + 30 for reply in replies) / steps,
         "reasoning_tokens_per_step": 20 * len(replies) / steps,
         "cost_per_game_usd": cost / 12,
@@ -79,9 +77,10 @@ def test_the_figures_are_those_of_the_games():
 
 
 def test_ranks_are_tied_unless_a_test_separates_them(cli):
-    variant("oracle", "twin", name="twin")
-    cli("leaderboard twin --out new", run_of("oracle"), run_of("random"))
-    assert [row["rank"] for row in rows_of("new").values()] == [1, 1, 3]
+    for name in ("a", "b"):
+        variant("oracle", f"twins/{name}", name=name, sees_graph=False)
+    cli("leaderboard twins --out new", run_of("oracle"), run_of("random"))
+    assert [row["rank"] for row in rows_of("new").values()] == [1, 1, None, 3]
 
 
 def test_the_same_runs_give_the_same_bytes_in_any_order_and_count_once(cli):
@@ -128,8 +127,8 @@ def test_unlike_protocols_are_never_ranked_together(cli):
     cli("run --model random --suite elsewhere/ring --out more", *RULES)
     out = cli("leaderboard more --out new", run_of("oracle")).out
     boards = load(Leaderboard, Path("new/leaderboard.json")).boards
-    assert [[row.rank for row in board.rows] for board in boards] == [[1], [1], [1]]
-    assert "ring (max_steps=3)" in out and out.count("easy (") == 2
+    assert [[row.rank for row in board.rows] for board in boards] == [[None], [1], [1]]
+    assert "ring (max-steps 3)" in out and out.count("easy (") == 2
 
 
 def test_incomplete_runs_are_left_out_or_shown_unranked(cli):
@@ -143,7 +142,7 @@ def test_incomplete_runs_are_left_out_or_shown_unranked(cli):
     cli("leaderboard runs more --out new --partial")
     cli("leaderboard new --out again --suite ring")
     *full, limited, stopped = load(Leaderboard, Path("again/leaderboard.json")).boards[0].rows
-    assert all(row.rank for row in full) and limited.rank is stopped.rank is None
+    assert all(row.rank for row in full[1:]) and limited.rank is stopped.rank is None
     assert (limited.model, limited.episodes, limited.success_rate) == ("oracle", 4, 1)
     assert (stopped.pending, stopped.success_rate, stopped.success_interval) == (1, None, None)
     assert cli("verify again --suite ring").status == 0
@@ -153,7 +152,7 @@ def test_a_finished_run_takes_the_place_of_its_partial_row(cli):
     for limit in (3, 12):
         cli(f"run --model oracle --suite ring --out more --limit {limit}")
         cli("leaderboard more --out new --partial")
-    assert [(row["episodes"], row["rank"]) for row in rows_of("new").values()] == [(12, 1)]
+    assert [(row["episodes"], row["partial"]) for row in rows_of("new").values()] == [(12, False)]
     cli("leaderboard more --out fresh")
     assert contents("new") == contents("fresh")
 
@@ -250,7 +249,8 @@ def test_names_stay_text_in_csv_markdown_and_the_terminal(cli):
     # Only the split's name is bold.
     assert [part.type for part in parts if part.type != "text"] == ["strong_open", "strong_close"]
     assert any(part.content.startswith(visible(MODEL)) for part in parts)
-    assert sum(token.type == "td_open" for token in tokens) == 5 * 6
+    cells = Counter(token.type for token in tokens)
+    assert cells["td_open"] == 5 * cells["th_open"]
 
 
 def test_the_benchmarks_results_stand_apart_on_its_own_board_only(cli):

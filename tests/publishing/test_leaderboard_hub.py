@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from harness.publishing.privacy import public_steps
+from harness.publishing.privacy import public_record
 from tests.support.boards import contents, copies, played, run_of  # noqa: F401
 from tests.support.making import episodes
 
@@ -129,5 +129,5 @@ def test_datasets_opens_the_folder(hub, monkeypatch, tmp_path):
     ours = [game for game in games if game["model"] == "gpt-5-mini"]
     assert len(games) == 48
     for row, episode in zip(ours, episodes(run_of("gpt")), strict=True):
-        assert public_steps(episode).model_dump(mode="json").items() <= row.items()
+        assert public_record(episode).model_dump(mode="json").items() <= row.items()
     assert [len(opened(name)) for name in ("results", "tasks", "probes")] == [4, 12, 8]

@@ -163,7 +163,7 @@ def test_a_run_of_the_first_format_opens():
 
 
 def test_mistakes_name_the_fix(cli, copies):  # noqa: F811
-    assert "There is no run in nowhere" in cli("view nowhere").err
+    assert "no such folder: nowhere" in cli("view nowhere").err
     assert "Open its index.html" in cli("view site").err
     with viewing() as server:
         assert "Give another --port" in cli("view runs --port", server.server_address[1]).err

@@ -8,7 +8,8 @@ from pathlib import Path
 import pytest
 
 from harness.cli.shell import invoke
-from harness.store.reader import PUZZLES
+from harness.store.folders import find_folders
+from harness.store.kinds import PUZZLES
 from tests.support.boards import contents, edit_json, edit_lines, rows_of
 from tests.support.vendor import KEY, Vendor
 
@@ -41,7 +42,7 @@ def copies(asked, tmp_path):
 
 
 def stored(label=MODEL):
-    return next(each for each in PUZZLES.find(Path("puzzles")) if each.run.label == label)
+    return next(each for each in find_folders(Path("puzzles"), [PUZZLES]) if each.run.label == label)
 
 
 def puzzle_rows(site="site"):
@@ -52,7 +53,7 @@ def puzzle_rows(site="site"):
 def test_runs_and_a_board_without_games_verify(cli):
     assert "3 runs, 36 puzzles" in cli("verify puzzles").out
     assert "3 runs, 36 puzzles" in cli("verify site").out
-    assert "1 run, 12 puzzles" in cli("verify", stored().folder / "puzzles.json").out
+    assert "1 run, 12 puzzles" in cli("verify", stored().path / "puzzles.json").out
 
 
 def swap_ids(rows):
@@ -67,8 +68,8 @@ def lost(rows):
     ("change", "problem"),
     [
         (swap_ids, "not the puzzle that the seed draws"),
-        (list.pop, "11 answers to 11 of its 12 puzzles. If the run was stopped"),
-        (lambda rows: rows.append(rows[0]), "13 answers to 12"),
+        (list.pop, "1 puzzle is missing: puzzle-0011. If the run was stopped"),
+        (lambda rows: rows.append(rows[0]), "this puzzle is there twice"),
         (lambda rows: lost(rows).update(solved=True), "solved is True"),
         (lambda rows: lost(rows).update(probability=0.9), "probability is 0.9"),
         (lambda rows: lost(rows).update(right_links=[]), "right_links[0] is None"),
@@ -82,7 +83,7 @@ def lost(rows):
 )
 def test_an_edited_puzzle_is_named(cli, change, problem):
     edit_lines(stored().records_path, change)
-    found = cli("verify", stored().folder)
+    found = cli("verify", stored().path)
     assert found.status == 1
     assert problem in found.out
 
@@ -91,7 +92,7 @@ def test_an_edited_puzzle_is_named(cli, change, problem):
     ("change", "problem"), [({"seed": 1}, "hash is not that of"), ({"label": "gpt-6"}, "the label")]
 )
 def test_an_edited_header_is_not_published(cli, change, problem):
-    edit_json(stored().folder / "puzzles.json", lambda run: run.update(change))
+    edit_json(stored().path / "puzzles.json", lambda run: run.update(change))
     assert problem in cli("leaderboard puzzles --out new").err
     assert not Path("new").exists()
 
@@ -100,7 +101,7 @@ def test_an_edited_header_is_not_published(cli, change, problem):
     ("change", "problem"),
     [
         (lambda rows: rows[-1]["score"].update(solved=1), "solved is 1"),
-        (lambda rows: rows[-1].update(rank=1), "rank is 1"),
+        (lambda rows: rows[-1].update(rank=2), "rank is 2"),
         (lambda rows: rows[-1].update(answers=rows[0]["answers"]), "of another run"),
         (lambda rows: rows.append(rows[0]), "twice"),
     ],
@@ -121,7 +122,7 @@ def test_a_row_has_the_score_of_its_run_and_the_probe(cli):
     [result] = json.loads(cli(f"{ASK} -m random --out puzzles --json").out)["results"]
     rows = puzzle_rows()
     assert rows["random"]["score"].items() <= result.items()
-    assert [rows[name]["rank"] for name in ("oracle", "random")] == [1, 2]
+    assert [rows[name]["rank"] for name in ("oracle", "random")] == [None, 1]
     assert rows[MODEL]["knowledge"]["questions"] == 8
     flat = list(csv.DictReader(Path("site/leaderboard-puzzles.csv").read_text().splitlines()))
     assert [float(row["solved"]) for row in flat] == [row["score"]["solved"] for row in rows.values()]
@@ -169,7 +170,7 @@ def test_datasets_opens_the_puzzles(monkeypatch, tmp_path):
 
 def test_show_prints_a_puzzle(cli):
     answer = next(answer for answer in stored().records() if len(answer.tries) == 3)
-    shown = cli("show --prompts", stored().folder, answer.id).out
+    shown = cli("show --prompts", stored().path, answer.id).out
     for text in (*answer.tries, *answer.right_links, f"Target page: {answer.target}"):
         assert text in shown
     assert json.loads(cli("show puzzles --json").out)["id"] == "puzzle-0000"

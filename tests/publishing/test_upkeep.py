@@ -9,10 +9,10 @@ import pytest
 import harness
 from harness.analysis.report.subject import prepare
 from harness.leaderboard.boards import rows_of as every_row
-from harness.leaderboard.folder import read_board
 from harness.leaderboard.formats import visible
 from harness.publishing.about import read_about
 from harness.records import Extent
+from harness.store.parts import read_board
 from tests.conftest import ROOT
 from tests.support.boards import (  # noqa: F401
     MODEL,
@@ -90,11 +90,15 @@ def last_link(out, cli):
 
 
 def rerun(label, folder):
-    """Another copy of a model's run, of the same day, told apart by what the server called itself."""
+    """Another copy of a model's run, of the same day, in which one reply cost more."""
+
+    def change(games):
+        games[0]["steps"][0]["replies"][0]["served"] = "again"
+        for paid in (games[0], games[0]["steps"][0]["replies"][0]):
+            paid["cost_usd"] += 1
+
     shutil.copytree(run_of(label), folder)
-    edit_lines(
-        f"{folder}/episodes.jsonl", lambda rows: rows[0]["steps"][0]["replies"][0].update(served="again")
-    )
+    edit_lines(f"{folder}/episodes.jsonl", change)
 
 
 def test_a_removed_player_leaves_no_trace(publish):
@@ -133,14 +137,14 @@ def test_namesakes_are_removed_by_the_labels_that_the_board_shows(cli, publish, 
     assert rows_of()[bare]["player"] == stays
 
 
-def test_a_second_copy_counts_only_with_replace(publish):
+def test_a_second_copy_counts_only_with_replace(publish, refused):
     rerun("gpt", "again")
-    assert "add --replace" in publish("again")
-    assert "again" not in rows_of()["gpt-5-mini"]["served"]
+    assert "in site (12 games) and in again (12 games)" in refused("again") and "--replace" in refused(
+        "again"
+    )
     assert "replaced the run of" in publish("again --replace")
     assert "again" in rows_of()["gpt-5-mini"]["served"]
-    publish("runs")
-    assert "again" in rows_of()["gpt-5-mini"]["served"]
+    assert "two copies that differ" in refused("runs")
 
 
 def test_another_seed_pools_and_says_so_or_replaces(cli, publish):
@@ -186,37 +190,32 @@ def test_a_run_of_fewer_tasks_replaces_no_larger_one(cli, refused, seed):
     assert "has 5 tasks, and the published run has 12" in refused("more --replace --limit 5")
 
 
-def test_more_games_on_fewer_tasks_displace_no_published_game(cli, publish):
-    before = record("site")
+def test_more_games_on_fewer_tasks_displace_no_published_game(cli, publish, refused):
     cli("run --model random --suite ring --out more --limit 5 --trials 3", *RULES)
-    assert "Left out the one in more (15 games) for the published one (12 games)" in publish("more --limit 5")
-    publish("--limit all")
-    assert record("site") == before
+    assert "(15 games) and in site (12 games)" in refused("more --limit 5")
     cli("run --model random --suite ring --out more", *RULES)
     publish("more")
     assert rows_of()["random"]["episodes"] == 22
 
 
-def test_an_incomplete_copy_counts_only_if_it_has_every_published_game(publish):
+def test_of_two_copies_the_one_that_holds_the_other_counts(cli, publish):
     for folder, lost in (("first", [0, 1]), ("other", [5]), ("resumed", [0])):
         shutil.copytree(run_of("random"), folder)
         edit_lines(f"{folder}/episodes.jsonl", lambda rows, lost=lost: [rows.pop(n) for n in lost[::-1]])
-    publish("first other --partial", out="peers")
-    assert rows_of("peers")["random"]["episodes"] == 11
-    for folder, games in (("first", 10), ("other", 10), ("resumed", 11)):
+    for folder, games in (("first", 10), ("resumed", 11), ("first", 11)):
         publish(f"{folder} --partial", out="new")
         assert rows_of("new")["random"]["episodes"] == games
+    assert harness.load("first", "resumed").results["episodes"].to_pylist() == [11]
+    assert cli("leaderboard other --partial --out new").status == 2
 
 
-def test_copies_of_one_day_are_not_called_earlier(publish):
+@pytest.mark.parametrize("command", ["leaderboard --out new", "report --out new", "export --out new.jsonl"])
+def test_two_different_runs_of_one_player_seed_and_day_are_an_error(cli, command):
     rerun("gpt", "again")
-    said = publish("runs again", out="new")
-    counts, other = (
-        ("again", "runs") if "again" in rows_of("new")["gpt-5-mini"]["served"] else ("runs", "again")
-    )
-    assert (
-        f"Left out the one in {other} (12 games) for the one in {counts} (12 games), by an arbitrary" in said
-    )
+    status, _, err = cli(command, "runs", "again")
+    assert status == 2 and "two copies that differ" in err and "--replace" in err
+    with pytest.raises(harness.InputError, match="--replace"):
+        harness.load("again", "runs")
 
 
 def test_a_limit_gives_the_figures_of_the_first_tasks_and_loses_no_game(cli, publish):
@@ -237,7 +236,7 @@ def test_a_limited_run_is_told_of_the_limit_and_ranked_under_it(cli, publish):
     assert "It was run with --limit 5. To rank every row on those tasks, add --limit 5" in publish("more")
     publish("--limit 5")
     assert "Kept the leaderboard's --limit 5" in publish("more")
-    assert rows_of()["betweenness"]["rank"]
+    assert not rows_of()["betweenness"]["partial"]
     publish("--limit 6")
     assert rows_of()["betweenness"]["partial"]
 
@@ -355,7 +354,9 @@ def test_compare_and_report_count_what_a_limited_board_ranks(cli, publish):
     assert found.notes == ("The leaderboard has --limit 5, so only its first 5 tasks count here too.",)
     subject = prepare(["new"], "ring", None, None, None)
     assert (
-        [len(side.episodes) for side in subject.sides] == [part.finished for part in subject.parts] == [5] * 4
+        [len(side.episodes) for side in subject.sides]
+        == [len(part.finished) for part in subject.parts]
+        == [5] * 4
     )
     assert subject.notes.count(found.notes[0]) == 1
     assert harness.load("new:oracle").results["episodes"].to_pylist() == [12]

@@ -5,10 +5,9 @@ import pytest
 
 from harness.files import load
 from harness.graph import distances
-from harness.publishing.audit import Audit
-from harness.publishing.graphs import Graphs
 from harness.records import Run, Task, protocol_hash
-from harness.store.reader import GAMES, Stored
+from harness.store import lines
+from harness.work import games
 from tests.support.boards import (  # noqa: F401
     LINKS,
     PAIRS,
@@ -141,7 +140,7 @@ def test_each_figure_of_a_leaderboard_is_recomputed(cli):
     row = rows_of()["gpt-5-mini"]
     place = list(rows_of()).index("gpt-5-mini")
     figures = [name for name, value in row.items() if type(value) in (int, float)]
-    assert {"rank", "success_rate", "tokens_per_step", "cost_per_game_usd", "closer_rate"} < set(figures)
+    assert {"rank", "success_rate", "tokens_per_step", "cost_per_game_usd", "spl"} < set(figures)
     nested = [("success_interval", 0), ("losses", "no_answer"), ("usage", "input"), ("knowledge", "f1")]
     for keys in [*((name,) for name in figures), *nested]:
         edit_json("site/leaderboard.json", put("boards", 0, "rows", place, *keys, lambda value: value + 1))
@@ -207,11 +206,14 @@ def test_lost_and_torn_files_are_all_named(cli):
 @pytest.mark.parametrize(
     ("change", "finding"),
     [
-        (put(0, "kind", lambda kind: "link" if kind != "link" else "reversed"), "is not of the kind"),
+        (
+            put(0, "kind", lambda kind: "link" if kind != "link" else "reversed"),
+            "not the pair that the seed draws",
+        ),
         (put(0, "answer", lambda answer: not answer), "but the reply is"),
         (put(0, "replies", []), "but no reply"),
         (lambda rows: rows[0].update(rows[1] | {"id": rows[0]["id"]}), "not the pair that the seed draws"),
-        (lambda rows: rows.pop(), "7 of its 8 questions"),
+        (lambda rows: rows.pop(), "1 pair is missing"),
     ],
 )
 def test_an_edited_probe_fails(cli, change, finding):
@@ -223,7 +225,8 @@ def test_an_edited_probe_fails(cli, change, finding):
 def test_what_cannot_be_checked_is_bad_input(cli):
     make_suite("other", LINKS | {"Extra": ["Page 3"]}, PAIRS)
     for command, message in [
-        ("verify nowhere", "There is no run in nowhere"),
+        ("verify nowhere", "There is no such folder: nowhere"),
+        ("verify ring", "There is no run in ring"),
         ("verify site", "Give its folder with --suite DIR"),
         ("verify runs --suite other", "None of these games was played on the graph of other"),
         ("verify runs --suite wikispeedia", "Run `harness suite fetch wikispeedia`"),
@@ -232,8 +235,8 @@ def test_what_cannot_be_checked_is_bad_input(cli):
         assert status == 2 and message in err
     assert not Path("home/suites").exists()
 
-    edit_json("site/leaderboard.json", put("version", 3))
-    edit_lines(run_of("oracle") / "episodes.jsonl", put(0, "version", 3))
+    edit_json("site/leaderboard.json", put("version", 4))
+    edit_lines(run_of("oracle") / "episodes.jsonl", put(0, "version", 4))
     for command in ("verify site", "verify runs", "leaderboard site --out again"):
         status, _, err = cli(command)
         assert status == 2 and "newer format" in err
@@ -256,7 +259,7 @@ def test_tasks_and_rules_that_are_not_the_suites_own_are_pointed_out(cli):
 def test_a_rule_that_is_not_the_suites_own_is_named(cli):
     cli("run --model oracle --suite foldoc --split easy --limit 1 --max-steps 3 --max-links all --out short")
     said = " ".join(cli("verify short").err.split())
-    assert "foldoc's own rules: max_steps 3 instead of 30, max_links all instead of 50." in said
+    assert "foldoc's own rules: max-steps 3 instead of 30, max-links all instead of 50." in said
 
 
 def test_another_graph_under_a_known_name_is_pointed_out(cli):
@@ -264,12 +267,17 @@ def test_another_graph_under_a_known_name_is_pointed_out(cli):
     assert "listed under llm-wikirace were played on the graph of ring" in cli("verify runs").err
 
 
-def test_games_stream_and_share_their_searches(cli, monkeypatch):
+def test_games_share_their_searches(cli, monkeypatch):
     cli("run --model oracle --suite foldoc --split easy --out more")
-    stored, batches, read = Stored(GAMES, run_of("oracle", "more")), [], []
-    search = distances.search
+    search, batches = distances.search, []
     monkeypatch.setattr(distances, "search", lambda *given: batches.append(given) or search(*given))
-    games = Audit(Graphs()).games(stored.run, (read.append(e) or e for e in stored.records()), "")
-    next(games)
-    assert len(read) < 100
-    assert len(list(games)) == 199 and len(batches) <= 4
+    assert "200 games" in cli("verify more").out
+    assert len(batches) <= 4
+
+
+def test_games_stream(cli, monkeypatch):
+    parse, check, events = lines.parse, games.check_game, []
+    monkeypatch.setattr(lines, "parse", lambda *given: events.append("read") or parse(*given))
+    monkeypatch.setattr(games, "check_game", lambda *given: events.append("checked") or check(*given))
+    cli("verify", run_of("oracle"))
+    assert events == ["read", "checked"] * 12

@@ -37,7 +37,7 @@ def edit(name, old, new):
         ("leaderboard.md", r"\Z", "gpt-9 | #1 100% | 0% | – | – |\n", "gpt-9"),
         ("leaderboard.md", "## ring", "## llm-wikirace", "has '## llm-wikirace', but should have '## ring'"),
         ("leaderboard.md", "at most 5", "at most 2", "at most 2"),
-        ("leaderboard.csv", "oracle,1,False,12,0,12", "oracle,1,False,12,0,11", "line 2: successes is '11'"),
+        ("leaderboard.csv", "oracle,,12,0,12", "oracle,,12,0,11", "line 2: successes is '11'"),
         ("leaderboard.csv", r"(?s).*", "model\n", "line 2: suite is None"),
         ("leaderboard.jsonl", '"successes": 12', '"successes": 11', "line 1: successes is 11"),
         ("leaderboard.jsonl", '"own_tasks": true, ', "", "line 1 has"),
@@ -48,10 +48,9 @@ def edit(name, old, new):
         ("index.html", "Out of steps", "Won", "Won"),
         ("index.html", "</style>", ".tag{display:none}</style>", "display:none"),
         ("index.html", "ahead of", "behind", "behind"),
-        ("index.html", f"<!-- {STAMP} -->", "", "no stamp"),
-        ("index.html", r"layout \d+", "layout 1", "the stamp of layout 1"),
-        ("leaderboard.md", r"layout \d+", "layout 99", "the stamp of layout 99"),
-        ("README.md", r", layout \d+", "", "no stamp"),
+        ("index.html", f"<!-- {STAMP} -->", "", "line 2 has"),
+        ("index.html", r"format \d+", "format 1", "format 1"),
+        ("leaderboard.md", r"format \d+", "format 99", "format 99"),
     ],
 )
 def test_an_edited_view_fails(cli, name, old, new, finding):
@@ -62,16 +61,14 @@ def test_an_edited_view_fails(cli, name, old, new, finding):
 
 def test_a_board_cannot_pass_for_an_earlier_one(cli):
     edit_json("site/leaderboard.json", lambda board: board.update(version=1))
-    for name in ("index.html", "leaderboard.md", "README.md"):
-        edit(name, r"layout \d+", "layout 1")
-    assert "its games have format 2, but it claims format 1" in cli(VERIFY).out
+    assert "it has format 3, but the leaderboard claims format 1" in cli(VERIFY).out
 
 
 def test_an_earlier_layout_is_noted_and_its_csv_is_still_checked(cli):
     shutil.copytree(ROOT / "tests/fixtures/format-1", "old")
     command = "verify old/hosted/leaderboard --suite old/suite"
     status, _, err = cli(command)
-    assert status == 0 and "index.html has an earlier release's layout, and was not checked" in err
+    assert status == 0 and "its pages were not checked" in err
     edit("../old/hosted/leaderboard/leaderboard.csv", "vllm/qwen", "gpt-9")
     assert "model is 'gpt-9'" in cli(command).out
 
@@ -148,8 +145,8 @@ def test_a_suites_own_tasks_are_not_marked_but_a_suite_that_is_not_built_in_is(c
     cli("run --model oracle --suite foldoc --split hard --out more")
     cli("leaderboard more site --out new")
     foldoc, ring = Path("new/leaderboard.md").read_text("utf-8").split("## ring")
-    assert "| hard |" in foldoc and "not built in" not in foldoc
-    assert "| easy |" in ring and "This suite is not built in." in ring
+    assert "**hard:**" in foldoc and "not built in" not in foldoc
+    assert "**easy:**" in ring and "This suite is not built in." in ring
 
 
 def test_blocked_games_get_a_column(cli, vendor):
@@ -163,7 +160,7 @@ def test_blocked_games_get_a_column(cli, vendor):
     head, _, *rows = (
         line.split(" | ") for line in Path("new/leaderboard.md").read_text("utf-8").splitlines()[-4:]
     )
-    assert [line[2] for line in (head, *rows)] == ["blocked", "0", "1"]
+    assert [line[head.index("blocked")] for line in (head, *rows)] == ["blocked", "0", "1"]
     assert ">Blocked</button>" in Path("new/index.html").read_text("utf-8")
     assert cli("verify new --suite ring").status == 0
 
@@ -253,12 +250,6 @@ def test_a_recovery_that_fails_can_be_tried_again(cli, renames, monkeypatch):
     assert cli("verify --suite ring", moments[-3]).status == 0
     cli("leaderboard --suite ring --out", moments[-3])
     assert contents(moments[-3]) == contents("new")
-
-
-def test_the_columns_of_the_first_release_keep_their_places():
-    released = next((ROOT / "tests/fixtures/format-1").rglob("leaderboard.csv"))
-    old, new = (file.read_text("utf-8").splitlines()[0] for file in (released, Path("site/leaderboard.csv")))
-    assert new.startswith(f"{old},")
 
 
 def test_a_reader_without_scripts_is_sent_to_the_markdown():

@@ -14,7 +14,9 @@ RUN = "run --suite suite --max-steps 4 --max-links 2 --model scripted.py:Scripte
 
 def games(folder):
     """Format 1 kept no calls."""
-    return [(game.key, game.path, [step.but(calls=()) for step in game.steps]) for game in episodes(folder)]
+    return [
+        (game.key, game.path, [step.replace(calls=()) for step in game.steps]) for game in episodes(folder)
+    ]
 
 
 @pytest.fixture(autouse=True)
@@ -49,7 +51,10 @@ def test_the_suite_gives_the_same_games(cli):
 def test_the_leaderboard_takes_a_new_run_and_keeps_its_rows(cli):
     def rows():
         [board] = json.loads(Path("leaderboard/leaderboard.json").read_bytes())["boards"]
-        return {row["model"]: (row["successes"], row["cost_usd"], row["knowledge"]) for row in board["rows"]}
+        return {
+            row["model"]: (row["successes"], row["cost_usd"], (row["knowledge"] or {}).get("accuracy"))
+            for row in board["rows"]
+        }
 
     before = rows()
     cli("run --suite suite --max-steps 4 --max-links 2 --model random --out new")

@@ -36,6 +36,9 @@ def test_a_built_in_player_has_the_hash_that_format_1_gave_it(model, monkeypatch
     monkeypatch.delenv("OPENAI_BASE_URL")
     monkeypatch.delenv("ANTHROPIC_BASE_URL")
     monkeypatch.setattr(Local, "revision", lambda _: "c0ffee")
+    if model.startswith(("betweenness", "semantic-fallback")):  # Their centrality has a new revision.
+        assert hash_of(model) != GOLDEN[model]
+        monkeypatch.setattr("harness.players.navigators.ByBetweenness.revision", None)
     assert hash_of(model) == GOLDEN[model]
 
 
@@ -69,7 +72,7 @@ def later_release(tmp_path):
         )
         if name != "harness":
             Path("source", name).rename(Path("source/harness", name))
-    for file, line in (("records.py", "    max_steps: int"), ("providers/base.py", "    retries: int")):
+    for file, line in (("records.py", "    max_steps: Annotated"), ("providers/base.py", "    retries: int")):
         path, field = Path("source/harness", file), "new_rule" if file == "records.py" else "new_option"
         before, after = path.read_text("utf-8").split(line, 1)
         path.write_text(f"{before}    {field}: int = 7\n{line}{after}", "utf-8")

@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from harness.calls.ledger import Ledger
+from harness.calls.journal import Journal
 from harness.errors import InputError
 from harness.records import JournalEntry, Reply, Task
 from harness.store.lines import LineLog, read_lines
@@ -39,15 +39,15 @@ def test_a_log_cut_at_any_byte_keeps_its_whole_records_and_takes_more(texts, dat
         assert list(read_lines(Reply, path)) == [*whole, Reply(text="new")]
 
 
-def ledger_at(path):
-    ledger = Ledger(path, lambda: 0)
-    ledger.open((), lambda reply: reply)
-    return ledger
+def journal_at(path):
+    journal = Journal(path)
+    journal.open((), lambda reply: reply)
+    return journal
 
 
 def test_a_journal_cut_at_every_byte_accounts_for_every_call():
     key, path = ("easy", "t", 0), Path("journal")
-    journal = ledger_at(path)
+    journal = journal_at(path)
     for question in ("Łódź", "東京"):
         journal.sending(key)
         journal.received(key, question, Reply(text=question))
@@ -56,15 +56,15 @@ def test_a_journal_cut_at_every_byte_accounts_for_every_call():
     for cut in range(len(data) + 1):
         path.write_bytes(data[:cut])
         lines = data[: cut + 1].count(b"\n")
-        journal = ledger_at(path)
-        recalled = [reply.text for question in ("Łódź", "東京") if (reply := journal.recall(key, question))]
-        assert (recalled, journal.lost_calls) == (["Łódź", "東京"][: lines // 2], lines % 2)
+        journal = journal_at(path)
+        recalled = [reply.text for reply in journal.of(key).answers.values()]
+        assert (recalled, journal.bill.spend.lost_calls) == (["Łódź", "東京"][: lines // 2], lines % 2)
         journal.close()
 
 
 def test_a_newer_format_is_refused_and_not_cut_off():
     path = Path("journal")
-    path.write_text(line := '{"version": 3, "event": "sent", "key": ["a", "b", 0]}\n')
+    path.write_text(line := '{"version": 4, "event": "sent", "key": ["a", "b", 0]}\n')
     with pytest.raises(InputError, match="newer format"):
         list(LineLog(path).recover(JournalEntry))
     assert path.read_text() == line

@@ -10,7 +10,8 @@ from pathlib import Path
 import pytest
 
 import harness
-from harness.store.sources import open_source, path_and_label
+from harness.store.kinds import GAMES
+from harness.store.reader import open_source, path_and_label
 from tests.conftest import ROOT, needs_posix
 from tests.support.boards import RULES, contents, copies, played, rows_of, run_of  # noqa: F401
 
@@ -118,7 +119,7 @@ def test_a_leaderboard_without_its_data_says_so(cli):
 def test_a_path_and_a_label_may_both_hold_colons():
     Path("runs").rename("runs:12:30")
     Path("runs").mkdir()
-    assert len(open_source("runs:12:30").games) == 4
+    assert len(open_source("runs:12:30").of(GAMES)) == 4
     assert path_and_label("runs:12:30:ollama/qwen3:8b") == (Path("runs:12:30"), "ollama/qwen3:8b")
 
 

@@ -16,7 +16,7 @@ from harness.graph.text import FILE, read_text, text_hash
 from harness.ingest import stream
 from harness.ingest.articles import prose
 from harness.suites import catalog, open_suite, wikispeedia
-from harness.work.games import rules_on
+from harness.work.games import GamesSpec
 from tests.suites.test_fetch import mirror, snap  # noqa: F401
 from tests.support.sources import tarred, write
 
@@ -106,6 +106,13 @@ def test_every_format_gives_the_same_text(cli, name):
 def test_an_unquoted_tsv_keeps_the_quotes_of_its_prose(cli):
     cli(f"{CREATE} --text-from", write("t.tsv", 'title\ttext\nOak\t"Oak" is a word.\n'))
     assert stored()["Oak"] == '"Oak" is a word.'
+
+
+@pytest.mark.parametrize("delimiter", [",", "\t"])
+def test_a_quoted_cell_keeps_its_comments_and_code_fences(cli, delimiter):
+    rows = [{"title": "Oak", "text": "Code:\n```c\n// note\n# more\n```\nEnd."}]
+    cli(f"{CREATE} --text-from", write("t.csv", delimited(rows, delimiter=delimiter)))
+    assert stored()["Oak"] == "Code: ```c // note # more ``` End."
 
 
 def test_a_file_may_be_far_longer_than_a_row_though_every_block_ends_in_a_cell(cli, monkeypatch):
@@ -215,7 +222,7 @@ def articles(snap, monkeypatch):  # noqa: F811
 
 
 def first_use():
-    return rules_on(open_suite("wikispeedia"), {"text": 9})
+    return GamesSpec.of({"text": 9}).rules_on(open_suite("wikispeedia"))
 
 
 def test_wikispeedia_downloads_its_text_once_and_keeps_it_over_a_new_fetch(articles):

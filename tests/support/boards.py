@@ -10,7 +10,8 @@ from pathlib import Path
 import pytest
 
 from harness.cli.shell import invoke
-from harness.store.reader import find_runs
+from harness.store.folders import find_folders
+from harness.store.kinds import GAMES
 from tests.support.making import make_suite
 from tests.support.vendor import KEY, Vendor
 
@@ -57,7 +58,9 @@ def copies(played, tmp_path):
 
 
 def run_of(label, folder="runs"):
-    return next(stored.folder for stored in find_runs([Path(folder)]) if stored.run.label.startswith(label))
+    return next(
+        stored.path for stored in find_folders(Path(folder), [GAMES]) if stored.run.label.startswith(label)
+    )
 
 
 def rows_of(site="site", board=0):

@@ -4,8 +4,11 @@ from pathlib import Path
 
 from harness.graph import Distances
 from harness.graph.build import Draft
-from harness.records import SuiteInfo, Task
-from harness.store.reader import find_runs
+from harness.leaderboard.standings import Entrant
+from harness.leaderboard.tally import Tally
+from harness.records import Episode, PlayerInfo, Spend, SuiteInfo, Task
+from harness.store.folders import find_folders
+from harness.store.kinds import GAMES
 from harness.suites.suite import Suite, write_suite
 
 
@@ -31,9 +34,40 @@ def make_suite(folder, links, pairs, split="easy"):
     return Suite.at(folder.resolve())
 
 
+def game(outcome):
+    """A game of one move."""
+    return Episode(
+        split="easy",
+        task_id="0",
+        trial=0,
+        source="A",
+        target="B",
+        shortest=1,
+        revisits=0,
+        first_loop_step=None,
+        most_visits=1,
+        recovered=False,
+        steps=(),
+        shortest_path=("A", "B"),
+        path=("A", "B" if outcome == "reached" else "C"),
+        outcome=outcome,
+        usage=Spend().usage,
+        cost_usd=0,
+    )
+
+
+def entrant(label, wins, trials=1, **player):
+    """A player that wins or loses each task, in every one of its trials."""
+    tally = Tally(GAMES.metrics)
+    for task, won in enumerate(wins):
+        for _ in range(trials):
+            tally.add(game("reached" if won else "step_limit"), str(task))
+    return Entrant(label, PlayerInfo(**{"name": label, "kind": "baseline"} | player), tally, partial=False)
+
+
 def episodes(folder):
     """Of the one run in a folder, in task order."""
-    [stored] = find_runs([Path(folder)])
+    [stored] = find_folders(Path(folder), [GAMES])
     return sorted(stored.records(), key=lambda episode: episode.key)
 
 

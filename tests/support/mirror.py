@@ -28,6 +28,12 @@ class Mirror(ThreadingHTTPServer):
         siblings = [{"rfilename": name, "size": len(content)} for name, content in files.items()]
         about = {"id": repository, "sha": COMMIT, "siblings": siblings}
         self.files[f"https://huggingface.co/api/datasets/{repository}"] = json.dumps(about).encode()
+        tree = [
+            {"type": "file", "path": name, "size": len(data), "oid": COMMIT} for name, data in files.items()
+        ]
+        self.files[f"https://huggingface.co/api/datasets/{repository}/tree/{COMMIT}"] = json.dumps(
+            tree
+        ).encode()
         for name, content in files.items():
             self.files[dataset_file(repository, name)] = content
 

@@ -5,7 +5,8 @@ from pathlib import Path
 import pytest
 
 import harness
-from harness.store.reader import PUZZLES
+from harness.store.folders import find_folders
+from harness.store.kinds import PUZZLES
 from harness.suites import open_suite
 
 EVERY_TARGET = "--graph small --split train:9000:1-3"
@@ -33,7 +34,7 @@ def test_a_folder_holds_out_its_puzzles_and_the_whole_splits_of_its_runs(cli):
     harness.puzzles("oracle", suite="small", size=20, progress=False)
     cli(f"suite create all {EVERY_TARGET}")
     cli(f"suite create train {EVERY_TARGET} --hold-out runs")
-    asked = {answer.target for stored in PUZZLES.find(Path("runs")) for answer in stored.records()}
+    asked = {answer.target for stored in find_folders(Path("runs"), [PUZZLES]) for answer in stored.records()}
     assert asked - targets("small")
     assert targets("train") == targets("all") - targets("small") - asked
 

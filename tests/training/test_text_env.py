@@ -9,7 +9,8 @@ import pytest
 
 import harness
 from harness.errors import InputError
-from harness.store.reader import GAMES
+from harness.store.folders import find_folders
+from harness.store.kinds import GAMES
 from tests.support.making import episodes, make_suite
 
 gymnasium = pytest.importorskip("gymnasium")
@@ -166,7 +167,7 @@ def test_saved_games_verify(settings, cli):
         outcomes.append(finish(env, env.reset(seed=seed, options=options)[1], number)[-1][4]["outcome"])
     env.reset()
     folders = env.unwrapped.save("runs", "my-policy")
-    saved = [game for stored in GAMES.find(folders[0].parent) for game in stored.records()]
+    saved = [game for stored in find_folders(folders[0].parent, [GAMES]) for game in stored.records()]
     assert sorted(game.outcome for game in saved) == sorted(outcomes)
     assert {game.usage.input for game in saved} == {None}
     assert "Verified: 3 runs, 7 games" in cli("verify runs").out
@@ -179,7 +180,7 @@ def test_a_whole_split_is_ranked_with_a_run_of_it(cli):
         finish(env, env.reset()[1], game)
     env.unwrapped.save("runs", "my-policy")
     harness.run("random", suite="s", progress=False)
-    *ours, theirs = (stored.run for stored in GAMES.find(Path("runs")))
+    *ours, theirs = (stored.run for stored in find_folders(Path("runs"), [GAMES]))
     assert sorted((run.seed, run.splits == theirs.splits) for run in ours) == [(0, True), (1, True)]
     assert cli("leaderboard runs --out site").status == 0
 

@@ -88,10 +88,10 @@ def test_sft_learns_the_answer_and_not_the_list_of_links(train, tokenizer):
 
 @pytest.mark.parametrize("tokenizer", [SMOLLM], indirect=True)
 def test_sft_learns_the_very_tokens_that_likelihood_scores(train, tokenizer):
-    from harness.providers.local.scoring import Scoring
+    from harness.providers.local.scoring import ScoringDecoder
 
     trainer = train("SFT", "--format prompt-completion --answer likelihood")
-    decoder = Scoring(harness.from_transformers(trainer.model, tokenizer).load())
+    decoder = ScoringDecoder(harness.from_transformers(trainer.model, tokenizer).load())
     for row, prompt, tokens in learned(trainer):
         title = row["completion"].removesuffix(tokenizer.eos_token).strip()
         scored = decoder.begin(Question(row["prompt"], (title,), scored=True))

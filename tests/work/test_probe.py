@@ -8,7 +8,9 @@ import pytest
 
 from harness.errors import InputError
 from harness.graph import Distances
-from harness.leaderboard.knowledge import knowledge
+from harness.leaderboard.metrics import PROBE_METRICS
+from harness.leaderboard.scores import Knowledge
+from harness.leaderboard.tally import Tally
 from harness.records import ProbeAnswer
 from harness.store.writer import Writer
 from harness.suites.pairs import KINDS, sample_pairs
@@ -40,9 +42,10 @@ def test_f1_is_the_textbook_one_and_no_answer_is_wrong():
         + [("reversed", True)] * 3
         + [("reversed", False)] * 9
     )
-    found = knowledge(
-        [ProbeAnswer(id="", kind=kind, source="", target="", answer=answer) for kind, answer in rows]
-    )
+    tally = Tally(PROBE_METRICS)
+    for place, (kind, answer) in enumerate(rows):
+        tally.add(ProbeAnswer(id=str(place), kind=kind, source="", target="", answer=answer))
+    found = Knowledge.of(tally)
     precision, recall = 6 / 9, 6 / 8
     assert found.f1 == pytest.approx(2 * precision * recall / (precision + recall))
     assert found.f1_interval[0] < found.f1 < found.f1_interval[1]

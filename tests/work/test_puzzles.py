@@ -14,7 +14,8 @@ from harness.game.rules import Game
 from harness.graph import Distances
 from harness.graph.detour import detour
 from harness.records import Rules
-from harness.store.reader import PUZZLES
+from harness.store.folders import find_folders
+from harness.store.kinds import PUZZLES
 from harness.suites.puzzles import sample_puzzles
 from tests.support.making import make_graph, make_suite
 
@@ -22,7 +23,7 @@ COMMAND = "puzzles --suite foldoc --size 30"
 
 
 def answers(folder="runs"):
-    [stored] = PUZZLES.find(Path(folder))
+    [stored] = find_folders(Path(folder), [PUZZLES])
     return sorted(stored.records(), key=lambda answer: answer.id)
 
 
@@ -110,7 +111,7 @@ def test_no_try_is_asked_for_whose_right_links_are_all_hidden():
 
 def test_a_prompt_without_a_history_has_no_repeat_rate(vendor, cli):
     assert result(cli, "-m gpt-5-mini --prompt step-by-step")["repeat_rate"] is None
-    assert "no history" in cli(f"{COMMAND} -m gpt-5-mini --prompt step-by-step").out
+    assert "repeats" not in cli(f"{COMMAND} -m gpt-5-mini --prompt step-by-step").out
 
 
 def test_a_model_that_scores_all_links_alike_has_the_probability_of_chance():

@@ -1,12 +1,12 @@
 """The sentences that open the report: how each player's games end, and how it differs from others."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from itertools import accumulate
+from statistics import fmean
 from typing import NamedTuple
 
-import numpy as np
-
+from harness.analysis.games import Pair, by_pair
 from harness.analysis.report.chart import share
 from harness.analysis.report.loops import looped
 from harness.analysis.report.means import means, rate
@@ -14,13 +14,11 @@ from harness.analysis.report.outcomes import ENDINGS, ending_shares
 from harness.analysis.report.paths import distances, first_wrong_turns, turns
 from harness.analysis.report.subject import tracked
 from harness.analysis.sides import Side
-from harness.analysis.statistics import Pair, Table, by_pair, dealt_p, sign_flip_p, table_of
 from harness.leaderboard.formats import counted
-from harness.leaderboard.statistics import ALPHA, holm
+from harness.leaderboard.statistics import ALPHA, holm, paired_test
 from harness.leaderboard.wording import is_oracle
 from harness.records import Episode
 
-STEPS = 20  # into which the exact test divides the largest difference
 PLURALS = {"It": "They", "Its": "Their", "its": "their"}
 
 
@@ -69,11 +67,8 @@ def findings(sides: Sequence[Side]) -> dict[str, dict[str, list[Finding]]]:
     """By player: its sentences, under headings."""
     found = {side.label: {"": [*_described(side)]} for side in sides}
     compared = [side for side in sides if not side.pending and not _is_ceiling(side)]
-    pairs = sorted({pair for side in compared for pair in side.pairs})
-    read = [
-        [_by_pair(side, each, pairs) for each in MEASURES] for side in tracked(compared, "Measuring players")
-    ]
-    tables, tests = np.array(read), []
+    tables = [[_by_pair(side, each) for each in MEASURES] for side in tracked(compared, "Measuring players")]
+    tests = []
     for place, side in enumerate(tracked(compared, "Comparing players")):
         met = [n for n, other in enumerate(compared) if n != place and not side.pairs.isdisjoint(other.pairs)]
         people = [n for n in met if compared[n].kind == "people"]
@@ -82,7 +77,7 @@ def findings(sides: Sequence[Side]) -> dict[str, dict[str, list[Finding]]]:
             heading = _against([compared[n] for n in others], rivals)
             own, shared = found[side.label].setdefault(heading, []), len(rivals)
             for n, measure in enumerate(MEASURES):
-                if test := difference(tables[place, n], tables[others, n]):
+                if test := difference(tables[place][n], [tables[other][n] for other in others]):
                     tests.append((own, _worded(measure, test, shared), test.p))
     for (own, finding, _), p in zip(tests, holm([p for *_, p in tests]), strict=True):
         if p < ALPHA:
@@ -120,7 +115,8 @@ def _described(side: Side) -> Iterator[Finding]:
             f"It has {side.pending.total():,} of its games pending, so it has no score and is not compared"
         )
         return
-    wins, ends = rate(side.episodes, lambda game: game.won), ending_shares(side)
+    wins, ends = rate(side.tally, "success_rate"), ending_shares(side)
+    assert wins, "each side has a game"
     ways = sorted(ends.keys() - {"reached"}, key=lambda name: (-ends[name], name))
     losses = " and ".join(
         ", ".join(f"{share(ends[way])} {ENDINGS[way].name}" for way in ways).rsplit(", ", 1)
@@ -142,22 +138,23 @@ def _described(side: Side) -> Iterator[Finding]:
         yield Finding(f"Its lost games began {far[0].mean:.1f} clicks from the target", "distance", rest)
 
 
-def _by_pair(side: Side, measure: Measure, pairs: Sequence[Pair]) -> Table:
-    games = by_pair(side.episodes)
-    return table_of([games.get(pair, ()) for pair in pairs], measure.value)
+def _by_pair(side: Side, measure: Measure) -> dict[Pair, float]:
+    """The measure's mean on each pair where it has a value."""
+    found = {pair: [*map(measure.value, games)] for pair, games in by_pair(side.episodes).items()}
+    known = {pair: [value for value in values if value is not None] for pair, values in found.items()}
+    return {pair: fmean(values) for pair, values in known.items() if values}
 
 
-def difference(own: Table, others: Table) -> Difference | None:
-    """Against the mean of the others, pair by pair. Its p is the larger of two tests."""
-    shared = ~np.isnan(own[:, 0]) & ~np.isnan(others[:, :, 0]).all(axis=0)
-    if not shared.any():
+def difference(own: Mapping[Pair, float], others: Sequence[Mapping[Pair, float]]) -> Difference | None:
+    """A player against the mean of the others, pair by pair."""
+    rivals = {pair: [other[pair] for other in others if pair in other] for pair in own}
+    theirs = {pair: fmean(values) for pair, values in rivals.items() if values}
+    if not theirs:
         return None
-    own, others = own[shared], others[:, shared]
-    theirs = np.nanmean(others[:, :, 0], axis=0)
-    leads, p = np.round(own[:, 0] - theirs, 9), 1.0
-    if leads.any():
-        p = max(dealt_p(own, others), sign_flip_p((leads / np.abs(leads).max()).tolist(), STEPS))
-    return Difference(float(own[:, 0].mean()), float(theirs.mean()), len(leads), p)
+    leads = [round(own[pair] - mean, 9) for pair, mean in theirs.items()]
+    scale = max(1, *map(abs, leads))  # The test takes differences between -1 and 1.
+    p = paired_test([lead / scale for lead in leads])
+    return Difference(fmean(own[pair] for pair in theirs), fmean(theirs.values()), len(leads), p)
 
 
 def _worded(measure: Measure, test: Difference, shared: int) -> Finding:

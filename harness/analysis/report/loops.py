@@ -40,8 +40,7 @@ def frequency(subject: Subject) -> Drawn:
     figure, places = draw.row_tiles([side.label for side in subject.sides], titles)
     rows: Rows = []
     for side, *row in zip(subject.sides, places[::2], places[1::2], strict=True):
-        loops = [*filter(looped, side.episodes)]
-        rates = (rate(side.episodes, looped), rate(loops, lambda game: game.won) if loops else None)
+        rates = (rate(side.tally, "loop_rate"), rate(side.tally, "recovery_rate"))
         for (axes, y), title, found in zip(row, titles, rates, strict=True):
             if found:
                 draw.interval(axes, y, found.mean, found.low, found.high, draw.share(found.mean))
@@ -97,7 +96,7 @@ def traps(subject: Subject) -> Drawn:
     "A mark for each player with no pending game. The lines through it are 95% intervals.",
 )
 def against_success(subject: Subject) -> Drawn:
-    whole = {side.label: side.episodes for side in subject.sides if not side.pending}
+    whole = {side.label: side.tally for side in subject.sides if not side.pending}
     if len(whole) < 2:
         raise Missing("It takes two players with no pending game.")
     limits = (-0.04, 1.04)
@@ -106,8 +105,9 @@ def against_success(subject: Subject) -> Drawn:
     )
     keys = {name: key for name, key in keys_of(subject.drawn).items() if name in whole}
     rows: Rows = []
-    for name, games in whole.items():
-        loops, wins = rate(games, looped), rate(games, lambda game: game.won)
+    for name, tally in whole.items():
+        loops, wins = rate(tally, "loop_rate"), rate(tally, "success_rate")
+        assert loops and wins, "each side has a game"
         rows.append((name, *loops[:3], *wins[:3]))
         if key := keys.get(name):
             axes.hlines(wins.mean, loops.low, loops.high, color=key.colour, linewidth=1, alpha=0.6)

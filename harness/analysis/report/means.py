@@ -7,10 +7,10 @@ from statistics import fmean
 from typing import NamedTuple, TypeVar
 
 import numpy as np
-from scipy.special import stdtrit
 
-from harness.analysis.statistics import Pair, by_pair
-from harness.leaderboard.statistics import ALPHA, Interval, wilson
+from harness.analysis.games import Pair, by_pair
+from harness.leaderboard.statistics import Interval, student_interval
+from harness.leaderboard.tally import Tally
 from harness.records import Episode
 
 Key = TypeVar("Key", bound=Hashable)
@@ -18,6 +18,8 @@ Bound = float | None
 
 
 class Mean(NamedTuple):
+    """A mean over pairs, with its interval."""
+
     mean: float
     low: Bound
     high: Bound
@@ -27,6 +29,8 @@ class Mean(NamedTuple):
 
 
 class Rate(NamedTuple):
+    """A share of games, with its interval."""
+
     mean: float
     low: float
     high: float
@@ -54,7 +58,7 @@ def means(
 
 
 def bounded_mean(values: Sequence[float], spread: float, bounds: Interval) -> tuple[float, Bound, Bound]:
-    """With Student's 95% interval, cut to the bounds. One value has none.
+    """The mean with Student's 95% interval, cut to the bounds. One value has none.
 
     A few values often agree by chance. So that they do not look certain, one more is imagined `spread` away.
     """
@@ -62,14 +66,18 @@ def bounded_mean(values: Sequence[float], spread: float, bounds: Interval) -> tu
     if size < 2:
         return mean, None, None
     squares = math.fsum((value - mean) ** 2 for value in values) + spread**2
-    reach = float(stdtrit(size - 1, 1 - ALPHA / 2)) * math.sqrt(squares / (size - 1) / size)
-    return mean, max(bounds[0], mean - reach), min(bounds[1], mean + reach)
+    low, high = student_interval(mean, math.sqrt(squares / (size - 1) / size), size - 1)
+    return mean, max(bounds[0], low), min(bounds[1], high)
 
 
-def rate(games: Iterable[Episode], happened: Callable[[Episode], bool]) -> Rate:
-    """A share of one or more games, with Wilson's interval for as many as there are pairs: on the safe side."""
-    [found] = means(games, lambda game: [(None, happened(game))]).values()
-    return Rate(found.mean, *wilson(found.mean, found.pairs), found.pairs, found.size)
+def rate(tally: Tally, metric: str) -> Rate | None:
+    """A metric that is a share, over the finished games. None where it has nothing to divide by."""
+    share = tally.value(metric)
+    return (
+        None
+        if share is None
+        else Rate(share, *tally.interval(metric), len(tally.by_task(metric)), tally.finished)
+    )
 
 
 def shares(games: Iterable[Episode], kinds: Callable[[Episode], Iterable[Key]]) -> dict[Key, float]:

@@ -10,13 +10,13 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from harness.analysis.effects import Effect
+from harness.analysis.games import Pair, by_pair, won_clicks
 from harness.analysis.report import chart as draw
 from harness.analysis.report.chart import Drawn, Key, Missing, Rows, chart, fitted, keys_of
 from harness.analysis.report.drawing import MUTED, percents
 from harness.analysis.report.means import Bound, bounded_mean, shares
 from harness.analysis.report.subject import Subject
 from harness.analysis.sides import Side
-from harness.analysis.statistics import Pair, by_pair, won_clicks
 
 LAST_STEP = 30  # unless a run may go on for longer
 MOST_PAIRS, PAIRS_DOWN = 80, 20  # drawn in all, and in a tile

@@ -20,14 +20,16 @@ from harness.analysis.report import clicks, loops, outcomes, pages, paths, route
 from harness.analysis.report.chart import GLYPHS, TILE, Chart, Drawn, Key, Missing, fitted
 from harness.analysis.report.drawing import inline, pdf_of, styled, svg_of
 from harness.analysis.report.findings import findings
-from harness.analysis.report.means import means, rate
 from harness.analysis.report.subject import Subject, tracked
 from harness.analysis.sides import Side
 from harness.errors import InputError
 from harness.files import replacing_file
-from harness.leaderboard.boards import SPLIT_ORDER
-from harness.leaderboard.formats import counted, number, percent
+from harness.leaderboard.boards import split_order
+from harness.leaderboard.columns import TableRow, capitalized, cells
+from harness.leaderboard.formats import counted, number
+from harness.leaderboard.metrics import GAME_METRICS
 from harness.leaderboard.pages import fill, site_file
+from harness.leaderboard.scores import GameScore
 from harness.leaderboard.tables import csv_text
 
 INDEX = "index.html"
@@ -164,7 +166,7 @@ def _page(subject: Subject, figures: list[Rendered], records: dict[str, Side], t
         style=site_file("style.css") + (here / "report.css").read_text("utf-8"),
         subject=subject,
         findings=findings(subject.sides),
-        overview=_overview,
+        overview=_overview(subject.sides),
         splits=_splits,
         figures={figure.chart.name: figure for figure in figures},
         main=MAIN,
@@ -176,22 +178,17 @@ def _page(subject: Subject, figures: list[Rendered], records: dict[str, Side], t
 
 
 def _splits(side: Side) -> str:
-    """Those that a run's sentences are about."""
+    """A sentence on the splits that a run has played."""
     pairs = Counter(split for split, *_ in {(game.split, game.source, game.target) for game in side.episodes})
-    splits = sorted(pairs, key=lambda split: (SPLIT_ORDER.get(split, len(SPLIT_ORDER)), split))
+    splits = sorted(pairs, key=split_order)
     named = ", ".join(f"{split} ({counted(pairs[split], 'pair')})" for split in splits)
     return f"Splits, taken together: {named}." if len(splits) > 1 else f"Split: {named}."
 
 
-def _overview(side: Side) -> list[str]:
-    games, wins = side.episodes, [game for game in side.episodes if game.won]
-    success, loop = rate(games, lambda game: game.won), rate(games, loops.looped)
-    length = means(wins, lambda game: [("all", game.moves), ("extra", game.moves - game.shortest)])
-    return [
-        number(len(side.pairs)),
-        number(len(games)),
-        number(len(wins)),
-        f"{side.pending.total():,} pending" if side.pending else percent(success.mean),
-        *(number(length[kind].mean if wins else None, 1) for kind in ("all", "extra")),
-        percent(loop.mean),
-    ]
+def _overview(sides: Sequence[Side]) -> list[list[str]]:
+    """The headings and the rows of the table of scores. It has no ranks, since the players' tasks may differ."""
+    rows = [TableRow("", side.label, GameScore.of(side.tally).columns()) for side in sides]
+    headings, lines = cells(GAME_METRICS, rows)
+    pairs = ["pairs", *(number(len(side.pairs)) for side in sides)]
+    table = [[name, count, *rest] for (_, name, *rest), count in zip([headings, *lines], pairs, strict=True)]
+    return [[*map(capitalized, table[0])], *table[1:]]

@@ -6,12 +6,12 @@ from collections.abc import Mapping
 import numpy as np
 from matplotlib.ticker import NullFormatter
 
+from harness.analysis.games import Pair
 from harness.analysis.report import chart as draw
 from harness.analysis.report.chart import BLUE, GREY, Drawn, Key, Missing, Rows, chart, fitted, keys_of
 from harness.analysis.report.drawing import percents
 from harness.analysis.report.means import commonest
 from harness.analysis.report.subject import Subject
-from harness.analysis.statistics import Pair
 from harness.ingest.wikispeedia import decode_title, rows
 from harness.records import Episode
 

@@ -2,7 +2,7 @@
 
 import logging
 import time
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -10,18 +10,18 @@ from pathlib import Path
 from typing import TypeVar
 
 from harness.analysis.effects import Effect, effects
-from harness.analysis.parts import Part, parts_of, settings_of
+from harness.analysis.games import Pair
 from harness.analysis.people import People, have_played
-from harness.analysis.report.means import rate
+from harness.analysis.settings import settings_of
 from harness.analysis.sides import HUMANS, Side, Sides, pool, rule_note, told_apart
-from harness.analysis.statistics import Pair
 from harness.errors import InputError
 from harness.graph.resolver import Resolver
 from harness.ingest.hints import NO_HINTS, Hints
 from harness.ingest.positions import Positions, read_positions
+from harness.leaderboard.boards import grouped
 from harness.leaderboard.names import short_names, without_provider
-from harness.store.reader import StoredRun
-from harness.store.sources import player_key
+from harness.store.parts import AnyPart, distinct
+from harness.store.reader import player_key
 from harness.suites import Suite
 
 log = logging.getLogger(__name__)
@@ -35,7 +35,7 @@ QUIET = 3.0  # seconds between two lines of progress
 @dataclass(frozen=True)
 class Subject:
     sides: Sequence[Side]
-    parts: Sequence[Part]
+    parts: Sequence[AnyPart]
     effects: Sequence[Effect]
     suite_name: str
     suite: Suite | None
@@ -74,14 +74,12 @@ def prepare(
     hints: Hints = NO_HINTS,
 ) -> Subject:
     given = Sides(names, suite, hints)
-    runs, notes = _runs(given, named=suite is not None)
-    by_player = defaultdict(list)
-    for stored in sorted(runs, key=lambda stored: stored.run.label):
-        by_player[player_key(stored.run)].append(stored)
-    read = [(pool(own), parts_of(own)) for own in tracked(by_player.values(), "Reading players")]
-    sides, parts = _by_what_varies([side for [side], _ in read]), [part for _, own in read for part in own]
-    suites = sorted({stored.run.suite for stored in runs})
-    notes += ["These suites share a graph, so their games are taken together."] * (len(suites) > 1)
+    parts, notes = _parts(given, named=suite is not None)
+    by_player = grouped(parts, lambda part: player_key(part.run))
+    sides = _by_what_varies([side for own in tracked(by_player, "Reading players") for side in pool(own)])
+    suites = sorted({part.run.suite for part in parts})
+    if len(suites) > 1:
+        notes.append("These suites share a graph, so their games are taken together.")
     sides += [
         side
         for name in dict.fromkeys(names)
@@ -90,7 +88,7 @@ def prepare(
     ]
     notes += [f"{side.label} has finished no game, and is left out." for side in sides if not side.episodes]
     sides = [side for side in sides if side.episodes]
-    sides.sort(key=lambda side: (bool(side.pending), -round(rate(side.episodes, lambda e: e.won).mean, 9)))
+    sides.sort(key=lambda side: (bool(side.pending), -(side.tally.value("success_rate") or 0)))
     if not sides and HUMANS not in names:
         raise InputError(" ".join([*notes, "There is no game to report on."]))
 
@@ -141,27 +139,28 @@ def prepare(
     )
 
 
-def _runs(given: Sides, named: bool) -> tuple[list[StoredRun], list[str]]:
-    """A report is about one graph. With --suite, the runs on others are left out."""
-    runs = [stored for found in given.runs.values() for stored in found]
+def _parts(given: Sides, named: bool) -> tuple[list[AnyPart], list[str]]:
+    """The parts on one graph, and notes. With --suite, the runs on others are left out."""
+    parts = distinct(part for found in given.runs.values() for part in found)
+    parts.sort(key=lambda part: (part.run.label, part.run.seed, part.run.hash))
     if named and given.suite:
         graph = given.suite.info.graph
-        others = [stored.run for stored in runs if stored.run.graph != graph]
+        others = [part.run for part in parts if part.run.graph != graph]
         notes = [f"{run.label} on {run.suite} is left out: its graph is another." for run in others]
-        return [stored for stored in runs if stored.run.graph == graph], notes
-    suites = {stored.run.graph: stored.run.suite for stored in runs}
+        return [part for part in parts if part.run.graph == graph], notes
+    suites = {part.run.graph: part.run.suite for part in parts}
     if len(suites) > 1:
         raise InputError(
             f"These runs are on several graphs ({', '.join(suites.values())}). Pick one with --suite."
         )
-    return runs, []
+    return parts, []
 
 
 def _by_what_varies(sides: list[Side]) -> list[Side]:
     """Where options make a label long, all runs go by their short names."""
     if not any("?" in side.label and len(side.label) > LONG_LABEL for side in sides):
         return sides
-    runs = [each | {"seed": None} for each in settings_of([side.run for side in sides if side.run])]
+    runs = settings_of([side.run for side in sides if side.run], seeds=False)
     return [replace(side, label=name) for side, name in zip(sides, short_names(runs), strict=True)]
 
 

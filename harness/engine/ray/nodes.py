@@ -16,6 +16,8 @@ from harness.providers.failures import USER_MODULE
 
 
 class Cluster:
+    """A connection to Ray, which it starts if need be."""
+
     def __init__(self, address: str) -> None:
         require("ray", "ray")
         os.environ.setdefault("RAY_USAGE_STATS_ENABLED", "0")
@@ -85,7 +87,7 @@ def private_start(folder: Path) -> Iterator[None]:
 
 
 def _check_reachable(address: str) -> None:
-    """Ray itself keeps trying for many minutes."""
+    """Refuse an address at which nothing listens. Ray itself would keep trying for many minutes."""
     host, _, port = address.removeprefix("ray://").rpartition(":")
     if host and port.isdecimal():
         try:

@@ -18,6 +18,8 @@ from harness.work.base import Item
 
 
 class ProviderRecipe(NamedTuple):
+    """All that a worker needs to make the same provider."""
+
     kind: type[Provider]
     model: str
     options: Any
@@ -35,13 +37,15 @@ class ProviderRecipe(NamedTuple):
 
 
 class CallWorker:
+    """Holds a provider, and makes its calls."""
+
     def __init__(self, recipe: ProviderRecipe) -> None:
         self._recipe = recipe
         self._provider: Provider | None = None
         self._opening = asyncio.Lock()
 
     async def open(self) -> str | None:
-        """What is wrong, if anything."""
+        """Make the provider, and return what is wrong, if anything."""
         recipe = self._recipe
         async with self._opening:
             if self._provider is None:
@@ -67,6 +71,8 @@ class CallWorker:
 
 
 class ItemWorker:
+    """Holds a graph and a player, and plays whole items."""
+
     def __init__(self, files: dict[str, bytes], kind: type[Player], options: Any) -> None:
         with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
             for name, data in files.items():

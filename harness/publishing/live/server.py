@@ -35,9 +35,8 @@ class Server(ThreadingHTTPServer):
             ) from None
 
     def server_bind(self) -> None:
-        TCPServer.server_bind(
-            self
-        )  # An HTTPServer would look up this machine's name, which can take seconds.
+        # An HTTPServer would look up this machine's name, which can take seconds.
+        TCPServer.server_bind(self)
 
     @property
     def url(self) -> str:
@@ -87,4 +86,4 @@ class _Handler(BaseHTTPRequestHandler):
             self.wfile.write(body)
 
     def log_message(self, format: str, *args: object) -> None:
-        """A page asks every few seconds."""
+        """Log nothing, since a page asks every few seconds."""

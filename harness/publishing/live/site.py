@@ -1,29 +1,29 @@
 """What `harness view` serves: the published site's own pages and replays, and the state of each run."""
 
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 from typing import Any, TypeVar
 
 from harness.errors import InputError
-from harness.game.rules import Game
-from harness.game.session import Session, action_of
+from harness.game.replay import replay, session_of
 from harness.graph import Distances
 from harness.leaderboard import pages
-from harness.leaderboard.folder import CARD, INDEX, JSON
-from harness.leaderboard.replays import Offer, piece_of, script_of
+from harness.leaderboard.folder import CARD, INDEX, JSON, board_file
+from harness.leaderboard.formats import as_flags
+from harness.leaderboard.replays import piece_of, script_of
 from harness.leaderboard.shapes import Leaderboard
 from harness.publishing.graphs import Graphs, NoGraphError
 from harness.publishing.live.board import leaderboard_of
 from harness.publishing.live.watched import Watched
 from harness.publishing.privacy import public_text
-from harness.publishing.replay import offer_at
 from harness.publishing.views import make_views
-from harness.records import Episode, Key, Puzzles, Run, Task, digest
-from harness.store.reader import Stored
-from harness.store.sources import Listed, open_source
+from harness.records import Episode, Key, Run, digest
+from harness.store.folders import find_folders
+from harness.store.reader import is_called, nothing_in, path_and_label
+from harness.work.checks import offer_at
 from harness.work.pending import PendingGame, PendingGames
 
 REST = 0.5  # seconds in which a look is good for every reader
@@ -45,18 +45,19 @@ def named(name: str, among: Mapping[str, Value]) -> Value:
 
 
 class Site:
-    """One thread at a time may use it. A name that it does not know raises `NotFoundError`."""
+    """The site of some run folders. One thread at a time may use it. An unknown name raises `NotFoundError`."""
 
     def __init__(self, name: str) -> None:
         self._name, self._graphs = name, Graphs()
         self._runs: dict[Path, Watched[Any, Any]] = {}
         self._problems: list[str] = []
+        self._conflicts: list[str] = []
         self._looked = -REST
         self._files: tuple[str, dict[str, str]] = ("", {})
         self._summaries: dict[tuple[str, Key, int, int], Json] = {}
         self._find_runs()
         if not self._runs:
-            raise InputError(self._problems[0])
+            raise InputError(self._problems[0] if self._problems else f"There is no player {name}.")
 
     def look(self) -> None:
         if time.monotonic() - self._looked >= REST:
@@ -69,22 +70,25 @@ class Site:
             self._looked = time.monotonic()
 
     def _find_runs(self) -> None:
-        source, runs, self._problems = open_source(self._name), {}, []
-        found: list[Stored[Any, Any]] = [*source.games, *source.puzzles, *source.probes]
-        for stored in found:
-            if isinstance(stored, Listed):
-                raise InputError(
-                    f"{source.path} is a leaderboard. Open its {INDEX}, or give a folder of runs."
-                )
+        (path, label), runs, self._problems = path_and_label(self._name), {}, []
+        folders = find_folders(path)
+        if not folders and board_file(path):
+            raise InputError(f"{path} is a leaderboard. Open its {INDEX}, or give a folder of runs.")
+        if not folders:
+            raise nothing_in(path)
+        for folder in folders:
             try:
-                runs[stored.records_path] = self._runs.get(stored.records_path) or Watched(stored)
+                watched = self._runs.get(folder.records_path) or Watched(folder)
             except InputError as error:  # One damaged run hides no other.
                 self._problems.append(str(error))
+                continue
+            if label is None or is_called(label, watched.header, watched.header.label):
+                runs[folder.records_path] = watched
         self._runs = runs
 
     @property
     def version(self) -> str:
-        """Changes with anything that the leaderboard shows."""
+        """A name that changes with anything that the leaderboard shows."""
         return digest([(each.reading, len(each.finished)) for each in self._runs.values()])[:16]
 
     def file(self, name: str) -> str:
@@ -95,7 +99,11 @@ class Site:
         return named(name, self._files[1])
 
     def _views(self) -> dict[str, str]:
-        leaderboard, lists = leaderboard_of([*self._runs.values()], self._graphs)
+        try:
+            leaderboard, lists = leaderboard_of([*self._runs.values()], self._graphs)
+            self._conflicts = []
+        except InputError as error:  # Two copies of a run differ.
+            leaderboard, lists, self._conflicts = None, {}, [str(error)]
         if leaderboard is None:
             views = {INDEX: pages.index(Leaderboard.model_construct(boards=()), {}, {}, SCRIPTS)}
         else:
@@ -112,33 +120,42 @@ class Site:
         )
         if kind == "list":
             split = named(number, {str(n): split for n, split in enumerate(watched.header.splits)})
-            facts = watched.splits[split].facts
+            facts = watched.facts[split]
             games = [[*each, place, 0] for place, each in enumerate(facts.values())]
             return script_of(name, {"games": games, "pieces": [f"{reading}-game-{at}" for at in facts]})
-        if not (number.isdecimal() and any(int(number) in each.facts for each in watched.splits.values())):
+        if not (number.isdecimal() and any(int(number) in each for each in watched.facts.values())):
             raise NotFoundError(name)
         return script_of(name, self._piece(watched.header, watched.records.at(int(number))))
 
     def state(self) -> Json:
         self.look()
-        runs = sorted(map(_state_of, self._runs.values()), key=lambda run: (run["label"], run["id"]))
-        return {"version": self.version, "runs": runs, "problems": list(map(public_text, self._problems))}
+        everyone = [*self._runs.values()]
+        runs = sorted(
+            (_state_of(each, everyone) for each in self._runs.values()),
+            key=lambda run: (run["label"], run["id"]),
+        )
+        return {
+            "version": self.version,
+            "runs": runs,
+            "problems": [public_text(each) for each in (*self._problems, *self._conflicts)],
+        }
 
     def pending(self, run: str) -> Json:
         """The games of a run that have begun. Those with an error come first."""
         watched = self._with_id(run)
-        ledger, games = watched.ledger, self._pending_games(watched)
-        begun = sorted(filter(watched.asks_for, ledger.pending()), key=lambda key: not ledger.error_of(key))
+        histories, games = watched.journal.histories, self._pending_games(watched)
+        begun = sorted(watched.asked.among(histories), key=lambda key: not histories[key].error)
         known, self._summaries = self._summaries, {}
         for key in islice(begun, MOST_PENDING):
-            mark = (watched.reading, key, len(ledger.calls_of(key)[0]), len(ledger.answers_of(key)))
+            history = histories[key]
+            mark = (watched.reading, key, len(history.replies), len(history.answers))
             summary = known.get(mark) or _summary(games.game(key))
-            self._summaries[mark] = summary | {"error": public_text(ledger.error_of(key))}
+            self._summaries[mark] = summary | {"error": public_text(history.error)}
         return {"begun": len(begun), "games": [*self._summaries.values()]}
 
     def pending_game(self, run: str, key: Key) -> Json:
         watched = self._with_id(run)
-        if not watched.asks_for(key):
+        if key not in watched.asked:
             raise NotFoundError(key)
         if key in watched.finished:
             return {"game": None}
@@ -157,47 +174,42 @@ class Site:
         return None
 
     def _pending_games(self, watched: Watched[Run, Episode]) -> PendingGames:
-        return PendingGames(watched.header, watched.ledger, self._distances(watched.header))
+        return PendingGames(watched.header, watched.journal, self._distances(watched.header))
 
     def _piece(self, run: Run, game: Episode) -> Json:
         distances = self._distances(run) if game.shortest_path else None
-        return piece_of(game, list(_offers(run, game, distances)) if distances else [])
-
-
-def _offers(run: Run, game: Episode, distances: Distances) -> Iterator[Offer]:
-    """At each step."""
-    task = Task(id=game.task_id, source=game.source, target=game.target, shortest=game.shortest)
-    to_target = distances.to(distances.graph.page(task.target))
-    start = Game.start(distances.graph, run.rules, task, to_target, run.seed, game.trial)
-    session = Session(start, game.split, task)
-    for step in game.steps:
-        yield offer_at(session, step)
-        session.act(action_of(step, game.outcome))
+        steps = replay(session_of(run, game, distances), game) if distances else ()
+        return piece_of(game, [offer_at(decisions[0], step) for step, decisions in steps])
 
 
 def _id_of(watched: Watched[Any, Any]) -> str:
-    """It lasts as long as the folder does, and tells nothing of its name."""
-    return digest([watched.stored.folder.name, watched.stored.layout.suffix])[:10]
+    """An id that lasts as long as the folder does, and tells nothing of its name."""
+    return digest([watched.folder.path.name, watched.folder.kind.name])[:10]
 
 
-def _state_of(watched: Watched[Any, Any]) -> Json:
+def _state_of(watched: Watched[Any, Any], everyone: Sequence[Watched[Any, Any]]) -> Json:
     run, spend, done = watched.public, watched.spend(), len(watched.finished)
+    twins = [
+        each.public for each in everyone if type(each.public) is type(run) and each.public.label == run.label
+    ]
+    marks = as_flags(run.rules, *(twin.rules for twin in twins)) if hasattr(run, "rules") else ""
+    errors = (history.error for history in watched.journal.histories.values())
     return {
         "id": _id_of(watched),
         "hash": run.hash,
-        "label": run.label,
+        "label": f"{run.label} ({marks})" if marks else run.label,
         "suite": run.suite,
         "seed": run.seed,
-        "unit": "game" if isinstance(run, Run) else "puzzle" if isinstance(run, Puzzles) else "question",
+        "unit": watched.folder.kind.item,
         "protocols": {name: plan.protocol for name, plan in getattr(run, "splits", {}).items()},
-        "size": watched.size,
+        "size": watched.asked.size,
         "done": done,
         "won": watched.won,
         "tokens": spend.usage.total,
         "cost": spend.cost_usd,
         "unanswered": spend.lost_calls,
-        "stop": public_text(watched.ledger.stop) if done < watched.size else "",
-        "error": public_text(next(filter(None, map(watched.ledger.error_of, watched.ledger.pending())), "")),
+        "stop": public_text(watched.journal.stop) if done < watched.asked.size else "",
+        "error": public_text(next(filter(None, errors), "")),
         "problem": watched.problem,
         "batch": watched.waits_for_batch,
         "written": watched.written,

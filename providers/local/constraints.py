@@ -1,4 +1,4 @@
-"""Hold one row of a batch to its own options, with Outlines' llguidance backend."""
+"""Constrained decoding: hold one row of a batch to its own options."""
 
 import re
 from collections.abc import Sequence
@@ -8,11 +8,15 @@ import numpy as np
 import outlines
 from outlines.backends.llguidance import LLGuidanceBackend
 
-from harness.providers.local.weights import Logits, by_tokens
+from harness.providers.failures import PromptError
+from harness.providers.local.models import (
+    Logits,
+    encode,
+)
 
 
 class Vocabulary:
-    """Built once for a model: it takes about a second."""
+    """A model's tokens, prepared for constraints. It is built once, since that takes about a second."""
 
     def __init__(self, model: Any, tokenizer: Any) -> None:
         self.tokenizer = tokenizer
@@ -25,19 +29,28 @@ class Vocabulary:
         except ValueError:
             self.backend, self.end = None, tokenizer.eos_token_id
         ends = model.generation_config.eos_token_id
-        self.stops = {self.end, *(ends if isinstance(ends, list) else [] if ends is None else [ends])}
+        if isinstance(ends, int):
+            ends = [ends]
+        self.stops = {self.end, *(ends or [])}
         if not tokenizer.chat_template:
-            self.stops.update(tokenizer.encode("\n", add_special_tokens=False)[-1:])
+            self.stops.update(encode(tokenizer, "\n")[-1:])
 
-    def choice(self, options: Sequence[str]) -> "Choice | TokenChoice":
-        return Choice(self, options) if self.backend else TokenChoice(self, options)
+    def constraint(self, options: Sequence[str]) -> "GrammarConstraint | TokenConstraint":
+        return (
+            GrammarConstraint(self, options)
+            if self.backend
+            else TokenConstraint(self.tokenizer, options, self.end)
+        )
 
     def bytes_of(self, tokens: Sequence[int]) -> bytes:
         return bytes(self.backend.llg_tokenizer.decode_bytes(list(tokens)))
 
 
-class Choice:
-    """The answer so far. `chosen` is set as soon as one option is left, so the rest is never computed."""
+class GrammarConstraint:
+    """A constraint by Outlines' llguidance backend.
+
+    `chosen` is set as soon as one option is left, so the rest is never computed.
+    """
 
     def __init__(self, vocabulary: Vocabulary, options: Sequence[str]) -> None:
         self._vocabulary = vocabulary
@@ -50,9 +63,7 @@ class Choice:
             self._processor = vocabulary.backend.get_regex_logits_processor(pattern)
 
     def mask(self, logits: Logits) -> Logits:
-        """Call once for each token."""
-        # The grammar knows one end token, and chat models often end their turn with another.
-        logits[self._vocabulary.end] = logits[list(self._vocabulary.stops)].max()
+        """The logits with -inf for every token that is not allowed. Call it once for each token."""
         masked: Logits = self._processor.process_logits(np.array([self._tokens[-1:]]), logits[None])[0]
         return masked
 
@@ -70,25 +81,40 @@ class Choice:
             self.chosen = self._left[0].decode()
 
 
-class TokenChoice:
-    """For a tokenizer that llguidance can't read, such as T5's: an option is spelled as the tokenizer spells it."""
+class TokenConstraint:
+    """A constraint that allows an option only as the tokenizer spells it.
 
-    def __init__(self, vocabulary: Vocabulary, options: Sequence[str]) -> None:
-        self._vocabulary = vocabulary
-        self._left = by_tokens(vocabulary.tokenizer, options, vocabulary.end)
-        self.chosen = options[0] if len(options) == 1 else None
+    It serves masked models, and tokenizers that llguidance can't read, such as T5's.
+    """
+
+    def __init__(self, tokenizer: Any, options: Sequence[str], end: int) -> None:
+        """`end` follows the tokens of each option, so that York is no prefix of York City."""
+        space = "" if tokenizer.chat_template else " "
+        self._left = {(*encode(tokenizer, space + option), end): option for option in options}
+        if len(self._left) < len(options):
+            raise PromptError("The tokenizer can't tell two of the titles apart. Use --answer number.")
+
+    @property
+    def chosen(self) -> str | None:
+        return next(iter(self._left.values())) if len(self._left) == 1 else None
+
+    @property
+    def allowed(self) -> list[int]:
+        """The tokens that may come next."""
+        return sorted({tokens[0] for tokens in self._left})
+
+    @property
+    def tokens_left(self) -> int:
+        """The most tokens that the answer may still take, with its end."""
+        return max(map(len, self._left))
 
     def mask(self, logits: Logits) -> Logits:
-        logits[self._vocabulary.end] = logits[list(self._vocabulary.stops)].max()
-        allowed = [tokens[0] for tokens in self._left]
         masked = np.full_like(logits, -np.inf)
-        masked[allowed] = logits[allowed]
+        masked[self.allowed] = logits[self.allowed]
         return masked
 
     def take(self, token: int) -> None:
         self._left = {tokens[1:]: option for tokens, option in self._left.items() if tokens[0] == token}
-        if len(self._left) == 1:
-            [self.chosen] = self._left.values()
 
 
 def _escape(option: str) -> str:

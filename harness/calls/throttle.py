@@ -1,47 +1,18 @@
-"""How fast, and how far, calls may go."""
+"""How fast calls may go to one endpoint."""
 
 import asyncio
-import math
 import time
 from collections import deque
 from collections.abc import Awaitable, Callable
 
-from harness.calls.ledger import Ledger
-
 GROWTH = 0.1  # the least that one success adds to the calls allowed at once
-RECHECK = 0.05  # seconds
-
-
-class Budget:
-    """One for a whole command. It counts what its runs cost before, and what may have been billed unseen."""
-
-    def __init__(self, limit: float | None) -> None:
-        self.limit = limit
-        self.ledgers: list[Ledger] = []
-
-    @property
-    def spent(self) -> float:
-        return round(sum(ledger.measured_usd + ledger.estimated_usd for ledger in self.ledgers), 12)
-
-    async def has_room(self) -> bool:
-        """Where only an estimate fills the budget, the calls in flight may yet correct it."""
-        while self.limit is not None and self.spent >= self.limit:
-            if not any(
-                (each.in_flight or each.is_collecting) and each.estimated_usd for each in self.ledgers
-            ):
-                return False
-            await asyncio.sleep(RECHECK)
-        return True
-
-    def room_for(self, call_usd: float) -> float:
-        """How many more calls of this price fill it."""
-        if self.limit is None or not call_usd:
-            return math.inf
-        return math.ceil(round((self.limit - self.spent) / call_usd, 9)) or 1
 
 
 class Throttle:
-    """One for each endpoint. It obeys `rpm`, halves the calls at once on a rate limit, and wins them back."""
+    """The limit on calls to one endpoint.
+
+    It obeys `rpm`, halves the calls at once on a rate limit, and wins them back.
+    """
 
     def __init__(self, concurrency: int, rpm: float | None = None) -> None:
         self.allowed = float(concurrency)
@@ -55,7 +26,8 @@ class Throttle:
     async def enter(self, sleep: Callable[[float], Awaitable[None]]) -> float:
         """Wait for a turn, and return the time at which it began. `leave` must follow."""
         if self._waiting or self._active >= int(self.allowed):
-            self._waiting.append(turn := asyncio.get_running_loop().create_future())
+            turn = asyncio.get_running_loop().create_future()
+            self._waiting.append(turn)
             await turn
         else:
             self._active += 1
@@ -68,7 +40,8 @@ class Throttle:
     def leave(self) -> None:
         self._active -= 1
         while self._waiting and self._active < int(self.allowed):
-            if not (turn := self._waiting.popleft()).done():
+            turn = self._waiting.popleft()
+            if not turn.done():
                 self._active += 1
                 turn.set_result(None)
 

@@ -1,4 +1,4 @@
-"""One item's line to the provider, which keeps every failure from the player."""
+"""One item's calls to the provider. They keep every failure from the player."""
 
 import asyncio
 from collections.abc import Callable, Coroutine
@@ -12,9 +12,10 @@ from harness.records import Constraint, Key, Reply
 Value = TypeVar("Value")
 
 
-class Line:
-    """A call that fails never returns, so no `except` can make a move of it: the engine drops the item.
+class ItemCalls:
+    """The `Model` that an item of a run gets.
 
+    A call that fails never returns, so no `except` can make a move of it: the engine drops the item.
     Each call is a task of its own, so a paid reply is journalled even if the player stops waiting for it.
     """
 
@@ -49,7 +50,8 @@ class Line:
     def _start(self, call: Callable[[], Coroutine[Any, Any, Value]]) -> "asyncio.Future[Value]":
         result: asyncio.Future[Value] = asyncio.get_running_loop().create_future()
         if not (self._is_closed or self.failure.done()):
-            self._calls.add(task := asyncio.create_task(call()))
+            task = asyncio.create_task(call())
+            self._calls.add(task)
             task.add_done_callback(partial(self._ended, result))
         return result
 

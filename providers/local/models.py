@@ -8,20 +8,24 @@ import numpy as np
 import torch
 from jinja2 import TemplateError
 from numpy.typing import NDArray
+from transformers import DynamicCache
 
-from harness.providers.failures import FatalError, PromptError, SetupError, TooLongError
+from harness.providers.failures import FatalError, SetupError, TooLongError
 from harness.providers.question import Question
 from harness.providers.turns import chat_message, chat_tools
 
 Logits = NDArray[np.float32]
 
+KEY_VALUE_LAYERS = {"DynamicLayer", "DynamicSlidingWindowLayer"}  # as opposed to a recurrent state
 NO_TOOLS = "The model has no chat template that takes tools. Use --answer number, or another model."
 
 
 def pick_device(name: str) -> torch.device:
-    if name == "auto":
-        name = "cuda" if torch.cuda.is_available() else "mps" if torch.backends.mps.is_available() else "cpu"
-    return torch.device(name)
+    if name != "auto":
+        return torch.device(name)
+    if torch.cuda.is_available():
+        return torch.device("cuda")
+    return torch.device("mps" if torch.backends.mps.is_available() else "cpu")
 
 
 def pick_dtype(device: torch.device) -> torch.dtype:
@@ -31,14 +35,41 @@ def pick_dtype(device: torch.device) -> torch.dtype:
 
 
 def input_device(model: Any) -> torch.device:
-    """A layer that `device_map` keeps off the GPU has no device until it runs, and fetches its own input."""
+    """The device for the model's input. An offloaded layer has none until it runs, and fetches its own input."""
     return torch.device("cpu" if model.device.type == "meta" else model.device)
 
 
+def as_input(model: Any, values: Sequence[Any]) -> torch.Tensor:
+    return torch.tensor(values, device=input_device(model))
+
+
+def as_logits(tensor: torch.Tensor) -> Logits:
+    return tensor.float().cpu().numpy()
+
+
+def forward_arguments(model: Any) -> set[str]:
+    return set(inspect.signature(model.forward).parameters)
+
+
 def cache_name(model: Any) -> str:
-    """It depends on the model, and on the version of transformers. Empty for a model that takes no cache."""
-    accepts = inspect.signature(model.forward).parameters
-    return next((name for name in ("cache", "past_key_values", "cache_params") if name in accepts), "")
+    """The argument that takes the model's cache, which varies with the model and with transformers. Empty if none."""
+    arguments = forward_arguments(model)
+    return next((name for name in ("cache", "past_key_values", "cache_params") if name in arguments), "")
+
+
+def cache_layers(model: Any) -> set[str]:
+    """The kinds of layer in the model's cache."""
+    return {type(layer).__name__ for layer in DynamicCache(config=model.config).layers}
+
+
+def encode(tokenizer: Any, text: str) -> list[int]:
+    return list(tokenizer.encode(text, add_special_tokens=False))
+
+
+def shared_length(first: Sequence[int], second: Sequence[int]) -> int:
+    """The length of the longest common prefix."""
+    most = min(len(first), len(second))
+    return next((place for place in range(most) if first[place] != second[place]), most)
 
 
 def render(tokenizer: Any, question: Question, **template_options: Any) -> str:
@@ -68,23 +99,14 @@ def render(tokenizer: Any, question: Question, **template_options: Any) -> str:
     return text
 
 
-def by_tokens(tokenizer: Any, options: Sequence[str], end: int) -> dict[tuple[int, ...], str]:
-    """Each option under its tokens. `end` follows them, so that York is no prefix of York City."""
-    space = "" if tokenizer.chat_template else " "
-    found = {(*tokenizer.encode(space + option, add_special_tokens=False), end): option for option in options}
-    if len(found) < len(options):
-        raise PromptError("The tokenizer can't tell two of the titles apart. Use --answer number.")
-    return found
-
-
 def context_length(model: Any) -> int:
     config = model.config.get_text_config()
     names = ["max_position_embeddings", "max_sequence_length"]
-    if not hasattr(
-        config, "relative_attention_num_buckets"
-    ):  # T5 states a length, but its positions have no end.
+    # T5 states a length, but its positions have no end.
+    if not hasattr(config, "relative_attention_num_buckets"):
         names.append("n_positions")
-    return int(next((length for name in names if (length := getattr(config, name, None))), 1 << 30))
+    lengths = (getattr(config, name, None) for name in names)
+    return int(next(filter(None, lengths), 1 << 30))
 
 
 def check_fits(tokens: int, context: int) -> None:
@@ -95,11 +117,12 @@ def check_fits(tokens: int, context: int) -> None:
         )
 
 
-def sample(logits: Logits, temperature: float, random: np.random.Generator) -> int:
+def sample(logits: Logits, temperature: float, rng: np.random.Generator) -> int:
+    """Sample a token by the Gumbel-max trick. At temperature 0, take the likeliest."""
     if np.isnan(logits).any() or logits.max() == -np.inf:
         raise FatalError("The model gave no usable logits. Try -o dtype=float32.")
     if temperature:
-        logits = (logits / temperature + random.gumbel(size=len(logits))).astype(np.float32)
+        logits = (logits / temperature + rng.gumbel(size=len(logits))).astype(np.float32)
     return int(logits.argmax())
 
 

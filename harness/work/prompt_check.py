@@ -1,15 +1,14 @@
-"""Does a game's record of what was sent unpack, and is it what the built-in LLM player sends?"""
+"""Checks that the stored calls of a game unpack, and that they are what the built-in LLM player sends."""
 
 from collections.abc import Iterator, Sequence
 from functools import cached_property
-from typing import NamedTuple
 
 from harness.calls.asking import WORDING, with_reminder
 from harness.calls.conversation import Conversation
 from harness.calls.transcript import MOST_BYTES, Transcript
-from harness.errors import DamagedRecordError, InputError
+from harness.errors import DamagedRecordError, InputError, VerificationError
+from harness.game.replay import Decision
 from harness.game.session import Observation
-from harness.leaderboard.folder import Mismatch
 from harness.players.prompts import Prompter
 from harness.providers.question import Message
 from harness.records import Constraint, PlayerInfo, Reply, Step
@@ -18,62 +17,61 @@ from harness.records import Constraint, PlayerInfo, Reply, Step
 CONSTRAINTS: tuple[Constraint, ...] = ("json_schema", "grammar", "none")
 
 
-class Decision(NamedTuple):
-    """A step has one for each peek, and one for its move."""
-
-    seen: Observation
-    replies: Sequence[Reply]
-
-
-def decisions(prompter: Prompter, views: Sequence[Observation], replies: Sequence[Reply]) -> list[Decision]:
+def replies_by_decision(
+    prompter: Prompter, decisions: Sequence[Decision], replies: Sequence[Reply]
+) -> Iterator[tuple[Decision, Sequence[Reply]]]:
     """Share out a step's replies. A peek ends at the first valid answer, and the move has the rest."""
-    found, start = [], 0
-    for seen in views[:-1]:
+    start = 0
+    for peek in decisions[:-1]:
         tries = range(start + prompter.template.reasons, len(replies))
         end = next((place + 1 for place in tries if replies[place].status == "ok"), len(replies))
-        found.append(Decision(seen, replies[start:end]))
+        yield peek, replies[start:end]
         start = end
-    return [*found, Decision(views[-1], replies[start:])]
+    yield decisions[-1], replies[start:]
 
 
-class Sent:
-    """Give it every step of a game, in order. A run of today's format `keeps` each call whole."""
+class PromptCheck:
+    """The check of one game's calls. Give it every step, in order."""
 
-    def __init__(self, player: PlayerInfo, keeps: bool, lacks_text: bool = False) -> None:
-        self._lacks_text = lacks_text  # Without the pages' text, no prompt can be written again.
-        self._player, self._keeps = player, keeps
+    def __init__(self, player: PlayerInfo, keeps_calls: bool, lacks_text: bool = False) -> None:
+        """A run `keeps_calls` whole, and a leaderboard does not. A prompt can't be made without its text."""
+        self.player, self._keeps, self._lacks_text = player, keeps_calls, lacks_text
         self._transcript = Transcript()
         self._conversation = Conversation()
 
     @cached_property
     def prompters(self) -> list[Prompter]:
-        """The player's, which differ only in their wording."""
-        if not self._player.prompt:
-            raise Mismatch("the player has no prompt")
+        """The player's prompter in each wording."""
+        if not self.player.prompt:
+            raise VerificationError("the player has no prompt")
         try:
-            return [Prompter.of(self._player, each) for each in CONSTRAINTS]
+            return [Prompter.of(self.player, each) for each in CONSTRAINTS]
         except InputError as error:
-            raise Mismatch(str(error).partition(". ")[0]) from None
+            raise VerificationError(str(error).partition(". ")[0]) from None
 
-    def check(self, step: Step, views: Sequence[Observation]) -> None:
+    def check(self, step: Step, decisions: Sequence[Decision]) -> None:
         if (step.calls or self._keeps) and len(step.calls) != len(step.replies):
-            raise Mismatch(f"it has {len(step.calls)} calls, but {len(step.replies)} replies")
+            raise VerificationError(f"it has {len(step.calls)} calls, but {len(step.replies)} replies")
         if not (self._keeps or any(call.sent for call in step.calls)):
             return
-        is_ours = self._player.kind == "llm" and self._player.wording == WORDING and not self._lacks_text
-        ours = decisions(self.prompters[0], views, step.replies) if is_ours else []
-        right = (call for decision in ours for call in _calls(self.prompters, *decision))
+        is_ours = self.player.kind == "llm" and self.player.wording == WORDING and not self._lacks_text
+        ours = replies_by_decision(self.prompters[0], decisions, step.replies) if is_ours else ()
+        right = (
+            call for decision, replies in ours for call in _calls(self.prompters, decision.seen, replies)
+        )
         for number, (call, reply) in enumerate(zip(step.calls, step.replies, strict=True), 1):
             try:
                 messages = self._transcript.unpack(call, reply, step.offered)
             except DamagedRecordError:
-                raise Mismatch(f"what call {number} sent can't be unpacked") from None
+                raise VerificationError(f"what call {number} sent can't be unpacked") from None
             if sum(len(message.content) + len(message.raw) for message in messages) > MOST_BYTES:
-                raise Mismatch(f"call {number} sent over {MOST_BYTES >> 20} MB")
+                raise VerificationError(f"call {number} sent over {MOST_BYTES >> 20} MB")
             if is_ours:
                 purpose, texts = next(right)
                 if call.purpose != purpose or all(self._messages(text) != messages for text in texts):
-                    raise Mismatch(f"call {number} did not send the prompt that the player's template gives")
+                    raise VerificationError(
+                        f"call {number} did not send the prompt that the player's template gives"
+                    )
                 if self.prompters[0].conversation and (purpose == "ask" or reply.status == "ok"):
                     self._conversation.keep(messages, reply)
 

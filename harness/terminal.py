@@ -21,12 +21,12 @@ def console(stderr: bool = False) -> Console:
 
 
 def plain(text: object, style: str = "") -> Text:
-    """Without the characters that would move the cursor, set a colour or reverse the line."""
+    """Text without the characters that would move the cursor, set a colour or reverse the line."""
     return Text(CONTROL.sub(lambda match: ascii(match[0])[1:-1], str(text)), style)
 
 
 def table(headers: Sequence[str], rows: Iterable[Sequence[object]], left: Sequence[int] = (0,)) -> Table:
-    """Columns are set right, but for those in `left`. Only those fold, since a split number reads wrongly."""
+    """A table whose columns are set right, but for those in `left`. Only those fold."""
     cells = [[cell if isinstance(cell, Text) else plain(cell) for cell in row] for row in rows]
     made = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
     widths = [max(map(cell_len, map(str, column))) for column in zip(headers, *cells, strict=False)]
@@ -42,13 +42,3 @@ def table(headers: Sequence[str], rows: Iterable[Sequence[object]], left: Sequen
     for row in cells:
         made.add_row(*row)
     return made
-
-
-def percent(rate: float | None, digits: int = 1) -> str:
-    return "-" if rate is None else f"{rate:.{digits}%}"
-
-
-def dollars(cost: float | None) -> str:
-    if cost is None:
-        return "unknown"
-    return "$0" if not cost else f"${cost:,.2f}" if cost >= 1 else f"${cost:.4f}"

@@ -1,0 +1,61 @@
+"""Finding and reading run folders. Reading is safe while the run is going on."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Generic
+
+from harness.errors import DamagedRecordError
+from harness.files import load
+from harness.records import Key
+from harness.store.kinds import KINDS, H, Kind, R
+from harness.store.lines import Tail, read_lines
+
+
+@dataclass(frozen=True)
+class RunFolder(Generic[H, R]):
+    """The folder of one run, of any kind of work."""
+
+    kind: Kind[H, R]
+    path: Path
+
+    @cached_property
+    def run(self) -> H:
+        return load(self.kind.header, self.path / self.kind.header_file)
+
+    @property
+    def records_path(self) -> Path:
+        return self.path / self.kind.records_file
+
+    def records(self) -> Iterator[R]:
+        """Stream every record, in the order in which they finished."""
+        return read_lines(self.kind.record, self.records_path)
+
+    @cached_property
+    def offsets(self) -> dict[Key, int]:
+        """Where each record stands in the file."""
+        found: dict[Key, int] = {}
+        for offset, record in Tail(self.kind.record, self.records_path).fresh():
+            if found.setdefault(record.key, offset) != offset:
+                raise self.holds_twice(record.key)
+        return found
+
+    def records_of(self, keys: Iterable[Key]) -> Iterator[R]:
+        """Stream these finished items, in this order."""
+        file = Tail(self.kind.record, self.records_path)
+        return (file.at(self.offsets[key]) for key in keys)
+
+    def holds_twice(self, key: Key) -> DamagedRecordError:
+        return DamagedRecordError(f"{self.records_path} holds {key[1]} twice. Delete one of the two lines.")
+
+
+def find_folders(path: Path, kinds: Sequence[Kind[Any, Any]] = KINDS) -> list[RunFolder[Any, Any]]:
+    """The runs at `path`, which is a run, a file of one, or a folder of runs."""
+    found = []
+    for kind in kinds:
+        is_its_file = path.name in (kind.header_file, kind.records_file) and path.is_file()
+        folder = path.parent if is_its_file else path
+        headers = [*folder.glob(kind.header_file)] or sorted(folder.glob(f"*/{kind.header_file}"))
+        found += [RunFolder(kind, header.parent) for header in headers]
+    return found

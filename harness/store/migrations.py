@@ -1,0 +1,96 @@
+"""All that data of an earlier format needs, beyond the defaults of the fields that it lacks.
+
+Format 2 only added fields. Format 3 changed how a leaderboard's ranks and some of its figures are worked out.
+"""
+
+import json
+from collections.abc import Iterable
+from contextlib import suppress
+from typing import Any
+
+from pydantic_core import to_json
+
+from harness.leaderboard.metrics import GAME_METRICS
+from harness.leaderboard.shapes import PuzzleRow, Row
+from harness.providers.secrets import without_keys
+from harness.records import Header, JournalEntry, Record
+
+
+def upgraded_board(text: bytes) -> bytes:
+    """The JSON of a leaderboard with today's fields. Damaged JSON stays as it is, for the parser to name."""
+    with suppress(ValueError, LookupError, TypeError, AttributeError, RecursionError):
+        leaderboard = json.loads(text)
+        if leaderboard["version"] < 3:
+            for board in (*leaderboard["boards"], *leaderboard.get("puzzles", ())):
+                board["rows"] = [upgraded_row(row) for row in board["rows"]]
+            return json.dumps(leaderboard).encode()
+    return text
+
+
+def upgraded_row(row: dict[str, Any]) -> dict[str, Any]:
+    """A row of an earlier leaderboard or of its flat files. What it called `place` is today's `rank`."""
+    kept = {name: value for name, value in row.items() if name not in ("place", "closer_rate")}
+    return kept | {"rank": row["place"]} if "place" in row else kept
+
+
+def older_methods(row: Row | PuzzleRow) -> set[str]:
+    """The fields of a row that formats 1 and 2 worked out in another way than today's."""
+    fields = {"rank", "lead", "probability_interval"}
+    # A task with more games than the others weighed more, and most rates were given while games were pending.
+    if isinstance(row, Row) and (row.partial or any(entry.more_trials for entry in row.runs)):
+        fields |= {
+            "success_interval",
+            "success_bounds",
+            *(metric.name for metric in GAME_METRICS if metric.per),
+        }
+    return fields
+
+
+def as_stated(expected: Any, stored: Any, older: set[str], differing: set[str]) -> Any:
+    """`expected`, with what `stored` has in each field that its release lacked or that is one of the `older`.
+
+    `differing` gets the names of the older fields in which the two differ.
+    """
+    if isinstance(expected, Record) and type(stored) is type(expected):
+        checked = {}
+        for name in stored.model_fields_set:
+            if name not in older:
+                checked[name] = as_stated(getattr(expected, name), getattr(stored, name), older, differing)
+            elif _rounded(getattr(expected, name)) != _rounded(getattr(stored, name)):
+                differing.add(name)
+        return stored.replace(**checked)
+    if isinstance(expected, dict) and isinstance(stored, dict):
+        return {key: as_stated(value, stored.get(key), older, differing) for key, value in expected.items()}
+    if isinstance(expected, tuple) and isinstance(stored, tuple) and len(expected) == len(stored):
+        return tuple(as_stated(*pair, older, differing) for pair in zip(expected, stored, strict=True))
+    return expected
+
+
+def _rounded(value: object) -> object:
+    return json.loads(to_json(value), parse_float=lambda text: round(float(text), 9))
+
+
+def older_note(version: int, differing: set[str]) -> str:
+    """What `verify` says of a leaderboard of an earlier format."""
+    changed = (
+        f" By today's methods, these figures differ: {', '.join(sorted(differing))}." if differing else ""
+    )
+    return (
+        f"This leaderboard has format {version}. Its games were replayed, but its pages were not checked, and its "
+        f"ranks follow an older method.{changed} Publish it again to renew them."
+    )
+
+
+def with_stored_keys(run: Header, stored: Iterable[Header]) -> Header:
+    """The header under which a run was begun. Format 1 kept some keys in its settings, and so in its hash."""
+    for old in stored:
+        if old.player.name == run.player.name and without_keys(old.player.settings) == run.player.settings:
+            same = run.replace(player=run.player.replace(settings=old.player.settings)).rehashed()
+            if same.hash == old.hash:
+                return same
+    return run
+
+
+def voids(entry: JournalEntry, question: str) -> bool:
+    """Whether a `void` entry is about this question. In format 1 it named none, and meant them all."""
+    return entry.question in ("", question)
