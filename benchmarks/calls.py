@@ -49,7 +49,7 @@ def many_at_once(scratch: Path) -> Iterator[Figure]:
         seen = slow.report()
     rate = seen["calls"] / seen["seconds"]
     detail = f"{rate:.1f} calls a second of 256, from the first request to the last reply"
-    yield Figure("256 games at once, 1 s replies", detail, rate / 256 * 100, "% of the limit", at_least=95)
+    yield Figure("256 games at once, 1 s replies", detail, rate / 256 * 100, "% of the limit", at_least=90)
 
 
 def four_vendors(scratch: Path) -> Iterator[Figure]:

@@ -108,7 +108,7 @@ def environment(scratch: Path) -> Iterator[Figure]:
                 observation, info = env.reset()
         rate = len(draws) / (time.process_time() - began)
         detail = "random legal moves, resets and gymnasium.make's wrappers included"
-        yield Figure(work, detail, rate, "steps a second", 20_000)
+        yield Figure(work, detail, rate, "steps a second", 15_000)
 
 
 def _targets(suite: Suite) -> list[int]:

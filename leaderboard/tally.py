@@ -58,6 +58,12 @@ class Tally:
             part.played[task], part._sums[task] = self.played[task], self._sums[task]
         return part
 
+    def as_one_task(self) -> "Tally":
+        """The metrics with each item weighing alike."""
+        whole = Tally([*self.metrics.values()])
+        whole.played[None], whole._sums[None] = self.finished, np.sum([*self._sums.values()], axis=0)
+        return whole
+
     @property
     def finished(self) -> int:
         return self.played.total()

@@ -14,7 +14,7 @@ from harness.engine.estimate import plan
 from harness.engine.study import requested
 from harness.engine.summary import Placing, Summary, summarize, tables_of
 from harness.leaderboard.columns import TableRow, cells
-from harness.leaderboard.formats import NONE, counted, money
+from harness.leaderboard.formats import NONE, as_flags, counted, money
 from harness.leaderboard.scores import spend_columns
 from harness.players.lookup import key_values
 from harness.progress import execute_with_progress
@@ -70,6 +70,10 @@ def _print_table(placings: Sequence[Placing], command: Command) -> None:
         marked = f"{name}*" if each.part.player.sees_graph else name
         rows.append(TableRow(str(each.rank or NONE), marked, figures | {"pending": tally.pending}))
     what = first.split if kind is GAMES else counted(first.asked().size, kind.item)
+    if hasattr(first, "rules") and (
+        flags := as_flags(first.rules, *(runner.run.work.rules for runner in command.runners))
+    ):
+        what += f" ({flags})"
     console().print(plain(f"\n{first.suite}, {what}", "bold"))
     console().print(table(*cells(kind.metrics, rows), left=(1,)), soft_wrap=False)
 

@@ -64,8 +64,11 @@ class OpenRun:
         return record
 
     def notes(self) -> Iterator[str]:
-        """What a user should know about its calls, beside its score."""
+        """What a user should know beside its score."""
         provider, run, bill = self.player.provider, self.writer.run, self.bill
+        if others := len(self.writer.finished) - self.done:
+            items = counted(others, f"more {self.work.kind.item}")
+            yield f"Its folder holds {items} than this command asks for. A leaderboard counts them all."
         if provider is None:
             return
         checked, settings = "Every reply was checked.", run.player.settings

@@ -7,7 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
-from harness.errors import InputError, VerificationError
+from harness.errors import DamagedRecordError, InputError, VerificationError
 from harness.leaderboard.boards import about_players, is_partial, player_id, ranked_tasks
 from harness.leaderboard.folder import JSON, board_file
 from harness.leaderboard.shapes import About, Leaderboard
@@ -72,7 +72,10 @@ def read_inputs(paths: Sequence[Path], out: Path, upkeep: Upkeep, graphs: Graphs
         about = {new: about[old] for old, new in successors.items() if old in about} | about
     else:
         note_pooling(kept, given)
-    parts = distinct(kept + given)
+    try:
+        parts = distinct(kept + given)
+    except DamagedRecordError as error:
+        raise VerificationError(str(error).rstrip(".")) from None
 
     if all(part.kind is PROBES for part in parts):
         if upkeep.remove:

@@ -124,7 +124,8 @@ class Verifier:
                 if record.key in seen:
                     raise VerificationError(f"this {kind_of(run).item} is there twice")
                 seen.add(record.key)
-                prompts = PromptCheck(run.player, record.version > 1 and not published, lacks_text)
+                has_calls = not published and (record.version > 1 or isinstance(run, Puzzles))
+                prompts = PromptCheck(run.player, has_calls, lacks_text)
                 offers = self._replay(work, record, prompts) if work else []
             if offers is not None:
                 yield record, offers

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from harness.errors import VerificationError
-from harness.leaderboard.boards import about_players, build
+from harness.leaderboard.boards import Listing, about_players, build
 from harness.leaderboard.folder import JSON, READY, VIEWS, board_file, views_ahead
 from harness.leaderboard.shapes import Leaderboard
 from harness.publishing.graphs import Graphs, built_in_name
@@ -70,7 +70,7 @@ def _verify_board(verifier: Verifier, file: Path, folder: Path, views: Sequence[
 
         expected = build(listings, stored.limit, about_players(stored)).replace(version=stored.version)
         if stored.version < FORMAT:
-            expected = _by_older_methods(verifier, stored, expected)
+            expected = _by_older_methods(verifier, stored, expected, listings)
         for text in [*_row_differences(stored, expected)] or differences(stored, expected, ""):
             verifier.fault(f"{file}, {text}.")
         if not verifier.problems:
@@ -98,16 +98,19 @@ def _row_differences(stored: Leaderboard, expected: Leaderboard) -> Iterator[str
                 yield f"{getattr(table, 'split', 'puzzles')}, {row.model}: {text}"
 
 
-def _by_older_methods(verifier: Verifier, stored: Leaderboard, expected: Leaderboard) -> Leaderboard:
+def _by_older_methods(
+    verifier: Verifier, stored: Leaderboard, expected: Leaderboard, listings: Sequence[Listing]
+) -> Leaderboard:
     """What a leaderboard of an earlier format should hold. Notes the figures that differ only by their method."""
     theirs, renewed = _tables(stored), {}
+    tallies = {each.data.path: each.tally for each in listings}
     differing: set[str] = set()
     for key, table in _tables(expected).items():
         rows = {_row_key(row): row for row in table.rows}
         kept = []
         for row in theirs[key].rows if key in theirs else ():  # Their order follows an older method too.
             if right := rows.pop(_row_key(row), None):
-                older = migrations.older_methods(row)
+                older = migrations.older_methods(row, tallies)
                 kept.append(migrations.as_stated(right, row, older, differing))
         renewed[key] = table.replace(rows=(*kept, *rows.values()))
     verifier.note(migrations.older_note(stored.version, differing))

@@ -4,14 +4,14 @@ Format 2 only added fields. Format 3 changed how a leaderboard's ranks and some 
 """
 
 import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from typing import Any
 
 from pydantic_core import to_json
 
-from harness.leaderboard.metrics import GAME_METRICS
 from harness.leaderboard.shapes import PuzzleRow, Row
+from harness.leaderboard.tally import Tally
 from harness.providers.secrets import without_keys
 from harness.records import Header, JournalEntry, Record
 
@@ -33,16 +33,17 @@ def upgraded_row(row: dict[str, Any]) -> dict[str, Any]:
     return kept | {"rank": row["place"]} if "place" in row else kept
 
 
-def older_methods(row: Row | PuzzleRow) -> set[str]:
-    """The fields of a row that formats 1 and 2 worked out in another way than today's."""
+def older_methods(row: Row | PuzzleRow, tallies: Mapping[str, Tally]) -> set[str]:
+    """The fields of a row that follow a method of formats 1 and 2. `tallies` are by their file of games."""
     fields = {"rank", "lead", "probability_interval"}
-    # A task with more games than the others weighed more, and most rates were given while games were pending.
-    if isinstance(row, Row) and (row.partial or any(entry.more_trials for entry in row.runs)):
+    if isinstance(row, Row):
+        # Each game weighed alike, where today each task does, and most rates were given while games were pending.
+        games = Tally.pooled([tallies[entry.games.path] for entry in row.runs]).as_one_task()
         fields |= {
-            "success_interval",
-            "success_bounds",
-            *(metric.name for metric in GAME_METRICS if metric.per),
+            name for name in games.metrics if _rounded(getattr(row, name)) == _rounded(games.value(name))
         }
+        if any(entry.more_trials for entry in row.runs):
+            fields.add("success_interval")
     return fields
 
 

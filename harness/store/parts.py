@@ -103,8 +103,8 @@ def _fingerprint(record: Finished) -> str:
     if isinstance(record, Episode):
         moves: object = (record.path, record.outcome)
     else:
-        moves = record.tries if isinstance(record, PuzzleAnswer) else record.answer
-    return digest([record.key, moves, record.usage.model_dump(), record.cost_usd])
+        moves = (record.tries, record.probability) if isinstance(record, PuzzleAnswer) else record.answer
+    return digest([record.key[1:], moves, record.usage.model_dump(), record.cost_usd])
 
 
 def distinct(parts: Iterable[AnyPart]) -> list[AnyPart]:
@@ -131,7 +131,8 @@ def _fullest(copies: list[AnyPart]) -> AnyPart:
         ),
     )
     for other in copies:
-        if not best.holds(other):
+        # One run may have played the same tasks under two names.
+        if other.folder != best.folder and not best.holds(other):
             first, second = (
                 f"{each.folder} ({counted(len(each.finished), each.kind.item)})" for each in (best, other)
             )

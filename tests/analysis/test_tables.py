@@ -127,4 +127,4 @@ def test_mistakes_name_the_fix(copies):
             harness.load("runs").latex(table)
     next(Path("site/data").glob("games-*")).unlink()
     with pytest.raises(InputError, match=r"is missing\. Restore"):
-        harness.load("site")
+        harness.load("site").latex()

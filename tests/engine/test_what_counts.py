@@ -227,4 +227,4 @@ def test_a_flag_that_is_given_twice_gets_a_warning(cli):
 def test_each_line_of_a_journal_has_a_version(vendor):
     play("gpt-5-mini", vendor, max_cost=1e-9)
     lines = next(Path("runs").glob("*/journal.jsonl")).read_text().splitlines()
-    assert {json.loads(line)["version"] for line in lines} == {2}
+    assert {json.loads(line)["version"] for line in lines} == {3}

@@ -119,9 +119,9 @@ def test_each_rule_has_a_board_of_its_own(cli):
     assert sorted((b["rules"]["back"], b["rules"]["peeks"]) for b in boards) == [(0, 0), (0, 1), (1, 0)]
 
 
-def test_a_suite_with_these_rules_says_format_2_and_its_puzzles_are_single_choices(cli):
+def test_a_suite_with_these_rules_says_todays_format_and_its_puzzles_are_single_choices(cli):
     info = json.loads(Path("s/suite.json").read_bytes())
-    assert (info["version"], info["rules"]["peeks"]) == (2, 0)
+    assert (info["version"], info["rules"]["peeks"]) == (3, 0)
 
     links = {f"P{n}": [f"P{(n * 7 + k * k) % 60}" for k in range(1, 8)] for n in range(60)}
     make_suite("wide", links, [("P0", "P1")])

@@ -128,7 +128,7 @@ def test_unlike_protocols_are_never_ranked_together(cli):
     out = cli("leaderboard more --out new", run_of("oracle")).out
     boards = load(Leaderboard, Path("new/leaderboard.json")).boards
     assert [[row.rank for row in board.rows] for board in boards] == [[None], [1], [1]]
-    assert "ring (max-steps 3)" in out and out.count("easy (") == 2
+    assert "ring (max-steps 3, max-links 50)" in out and out.count("easy (") == 2
 
 
 def test_incomplete_runs_are_left_out_or_shown_unranked(cli):
@@ -270,3 +270,10 @@ def test_the_benchmarks_results_are_the_papers():
     results = json.loads((ROOT / "leaderboard/reference.json").read_text())["results"]
     line = "| {model} | {easy:.1%} | {medium:.1%} | {hard:.1%} | {tokens_per_step} |"
     assert len({line.format(**row) for row in results} & set(paper.read_text("utf-8").splitlines())) == 26
+
+
+def test_a_run_that_played_the_same_tasks_under_two_names_is_published_once(cli):
+    shutil.copy("ring/easy.jsonl", "mine.jsonl")
+    cli("run --model random --suite ring --tasks mine.jsonl", *RULES)
+    assert cli("leaderboard runs --out new").status == 0
+    assert rows_of("new")["random"]["episodes"] == 12

@@ -73,7 +73,8 @@ def test_one_of_a_thing_is_singular():
 def test_a_title_has_only_the_start_of_a_texts_hash(leaderboard):
     board = leaderboard.boards[0]
     with_text = board.replace(rules=board.rules.replace(text=100, text_hash="0123456789abcdef" * 4))
-    titles = [group.title for group in groups(leaderboard.replace(boards=(board, with_text)))]
+    other = with_text.replace(rules=with_text.rules.replace(text_hash="f" * 64))
+    titles = [group.title for group in groups(leaderboard.replace(boards=(other, with_text)))]
     assert sum("text-hash 01234567)" in title for title in titles) == 1
 
 
@@ -83,7 +84,7 @@ def test_a_title_says_only_what_tells_boards_apart(leaderboard):
     def titles(other):
         return {group.title for group in groups(leaderboard.replace(boards=(board, other)))}
 
-    assert titles(board.replace(rules=Rules(max_steps=8))) == {"ring (default rules)", "ring (max-steps 8)"}
+    assert titles(board.replace(rules=Rules(max_steps=8))) == {"ring (max-steps 30)", "ring (max-steps 8)"}
     assert "ring (graph abcdef)" in titles(board.replace(graph="abcdef01"))
 
 

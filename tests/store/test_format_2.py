@@ -74,3 +74,13 @@ def test_the_leaderboard_takes_a_new_run_and_keeps_all_else(cli):
     assert board()["limit"] == before["limit"] == 3
     assert "Acme" in Path("leaderboard/leaderboard.md").read_text("utf-8")
     assert harness.load("leaderboard").games.num_rows > games
+
+
+@pytest.mark.parametrize("name", ["success_rate", "spl", "loop_rate"])
+def test_no_figure_of_its_leaderboard_passes_as_one_of_an_older_method(cli, name):
+    original = Path("leaderboard/leaderboard.json").read_text("utf-8")
+    for place in range(len(json.loads(original)["boards"][0]["rows"])):
+        edited = json.loads(original)
+        edited["boards"][0]["rows"][place][name] = 0.987
+        Path("leaderboard/leaderboard.json").write_text(json.dumps(edited))
+        assert f"{name} is 0.987" in cli("verify leaderboard --suite suite").out

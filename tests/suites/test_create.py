@@ -75,7 +75,7 @@ def test_the_account_adds_up(cli):
     assert sorted(lines[start + 1 : start + 5]) == [
         "dropped: outside the largest component 5 6",
         "dropped: repeats – 1",
-        "dropped: to their own page - 1",
+        "dropped: to their own page – 1",
         "kept 3 4",
     ]
 

@@ -68,7 +68,7 @@ def test_a_model_that_ignores_direction_is_found_out_and_the_probe_resumes(vendo
     assert result["knowledge"]["accuracy"] == dict.fromkeys(KINDS, 1) | {"reversed": 0}
     assert result["knowledge"]["f1"] == pytest.approx(2 / 3)
     assert (vendor.bill["calls"], result["spend"]["usage"]["input"]) == (100, vendor.bill["input"])
-    assert "0.667" in cli("probe --model gpt-5-mini --suite foldoc --size 100").out
+    assert "0.67" in cli("probe --model gpt-5-mini --suite foldoc --size 100").out
 
 
 def test_a_probe_refuses_baselines_and_scores_no_bad_start(vendor, cli):
@@ -80,11 +80,11 @@ def test_a_probe_refuses_baselines_and_scores_no_bad_start(vendor, cli):
 
 def test_a_dry_run_shows_the_first_question_and_asks_nothing(vendor, cli):
     command = "probe --model gpt-5-mini --suite foldoc --size 5 --concurrency 1 --json"
-    [shown] = json.loads(cli(command, "--dry-run").out)["dry_run"]
+    [shown] = json.loads(cli(command, "--dry-run").out)["runs"]
     assert not vendor.requests and not Path("runs").exists()
     [result] = json.loads(cli(command).out)["results"]
     assert shown["prompt"] == vendor.requests[0]["input"][0]["content"]
-    assert shown["cost_usd"][0] < result["spend"]["cost_usd"] < shown["cost_usd"][1]
+    assert shown["cost_interval"][0] < result["spend"]["cost_usd"] < shown["cost_interval"][1]
 
 
 def test_a_probe_finds_out_that_a_server_ignores_schemas(vendor, cli):

@@ -111,7 +111,7 @@ def test_no_try_is_asked_for_whose_right_links_are_all_hidden():
 
 def test_a_prompt_without_a_history_has_no_repeat_rate(vendor, cli):
     assert result(cli, "-m gpt-5-mini --prompt step-by-step")["repeat_rate"] is None
-    assert "repeats" not in cli(f"{COMMAND} -m gpt-5-mini --prompt step-by-step").out
+    assert "  repeats  " not in cli(f"{COMMAND} -m gpt-5-mini --prompt step-by-step").out
 
 
 def test_a_model_that_scores_all_links_alike_has_the_probability_of_chance():

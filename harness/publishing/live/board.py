@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
+from harness.errors import InputError
 from harness.leaderboard.boards import Listing, build
 from harness.leaderboard.shapes import DataFile, Leaderboard
 from harness.publishing.graphs import Graphs
@@ -10,13 +11,16 @@ from harness.publishing.live.watched import Watched
 from harness.publishing.privacy import public_text
 from harness.records import Probe, Run, digest
 from harness.store.folders import RunFolder
-from harness.store.parts import Part, distinct
+from harness.store.parts import Part, copies_of, distinct
 
 
 def leaderboard_of(
-    runs: Sequence[Watched[Any, Any]], graphs: Graphs
+    runs: Sequence[Watched[Any, Any]], graphs: Graphs, conflicts: list[str]
 ) -> tuple[Leaderboard | None, dict[str, str]]:
-    """The leaderboard, or None while it has no row; and the name of the list of each file of games."""
+    """The leaderboard, or None while it has no row; and the name of the list of each file of games.
+
+    Copies of a run that differ are left out, and `conflicts` gets a message on them.
+    """
     listings = {}
     for watched in runs:
         folder = RunFolder(watched.folder.kind, watched.folder.path)  # A new one, which has read nothing yet.
@@ -30,7 +34,12 @@ def leaderboard_of(
                 listings[Part(run, run.label, folder.path, folder)] = Listing(
                     run, data, tasks, tally, graphs.origin(run)
                 )
-    chosen = [listings[part] for part in distinct(listings)]
+    chosen = []
+    for copies in copies_of(listings):
+        try:
+            chosen += [listings[part] for part in distinct(copies)]
+        except InputError as error:
+            conflicts.append(str(error))
     if all(isinstance(each.run, Probe) for each in chosen):
         return None, {}
     # Runs under --limit are ranked on the tasks that they were given.

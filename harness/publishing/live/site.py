@@ -99,11 +99,8 @@ class Site:
         return named(name, self._files[1])
 
     def _views(self) -> dict[str, str]:
-        try:
-            leaderboard, lists = leaderboard_of([*self._runs.values()], self._graphs)
-            self._conflicts = []
-        except InputError as error:  # Two copies of a run differ.
-            leaderboard, lists, self._conflicts = None, {}, [str(error)]
+        self._conflicts = []
+        leaderboard, lists = leaderboard_of([*self._runs.values()], self._graphs, self._conflicts)
         if leaderboard is None:
             views = {INDEX: pages.index(Leaderboard.model_construct(boards=()), {}, {}, SCRIPTS)}
         else:
