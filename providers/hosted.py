@@ -108,6 +108,10 @@ class Hosted(Provider):
     async def post(self, request: JSON) -> str:
         """Send a request, and return the body of its 200."""
         response: httpx2.Response = await self.client.post(self.path, body=request, cast_to=httpx2.Response)
+        # One reply for each pass of the event loop. Otherwise games whose replies came together wait for each
+        # other, send together, and wait again at every step.
+        async with self._turn:
+            await asyncio.sleep(0)
         return response.content.decode("utf-8-sig", errors="replace")
 
     def _reply_in(self, text: str) -> Reply:
@@ -149,7 +153,7 @@ class Hosted(Provider):
         }
 
     async def open(self) -> None:
-        self.client = self.connect()
+        self.client, self._turn = self.connect(), asyncio.Lock()
         try:
             if path := self.lookup_path():
                 await asyncio.wait_for(self.get(path), LOOKUP_TIMEOUT)

@@ -210,9 +210,12 @@ def numbers(count: int) -> tuple[str, ...]:
 
 def numbered(titles: Sequence[str]) -> str:
     """The titles as a numbered list, with lines such as "1. Sun"."""
-    return "\n".join(
-        [f"{number}. {title}" for number, title in zip(numbers(len(titles)), titles, strict=True)]
-    )
+    return _numbered_lines(len(titles)) % tuple(titles)
+
+
+@lru_cache(maxsize=256)
+def _numbered_lines(count: int) -> str:
+    return "\n".join(f"{number}. %s" for number in numbers(count))
 
 
 @lru_cache(maxsize=256)

@@ -87,6 +87,7 @@ class Session:
         self.moves: list[Move] = []
         self.peeks_left = game.setup.rules.peeks
         self._peeked: tuple[Peeked, ...] = ()
+        self._visited = self._titles(game.path)
 
     def links(self) -> tuple[str, ...]:
         """The titles of the links on offer."""
@@ -95,7 +96,7 @@ class Session:
     def observe(self) -> Observation:
         game = self.game
         return Observation(
-            visited=self._titles(game.path),
+            visited=self._visited,
             target=self.task.target,
             links=self.links(),
             max_steps=game.setup.rules.max_steps,
@@ -117,6 +118,8 @@ class Session:
             self.game = before.back()
         elif action == "stay":
             self.game = before.stay()
+        if self.game is not before:
+            self._visited += (self.game.setup.graph.titles[self.game.page],)
         self.outcome = action.outcome if isinstance(action, GiveUp) else self.game.outcome
         self.moves.append(
             Move(action, before.page, before.offer, self.game.distance, calls, replies, self._peeked)
@@ -164,7 +167,7 @@ class Session:
             target=task.target,
             shortest=task.shortest,
             shortest_path=self._titles(shortest_path(game.setup.graph, game.setup.distances, game.path[0])),
-            path=self._titles(game.path),
+            path=self._visited,
             outcome=self.outcome,
             recovered=self.outcome == "reached" and looped.revisits > 0,
             steps=tuple(map(self.step_of, self.moves) if steps is None else steps),

@@ -1,6 +1,7 @@
 """How a step is put to a model, by our templates or the user's."""
 
 import re
+from functools import lru_cache
 from pathlib import Path
 from typing import Literal, NamedTuple
 
@@ -122,12 +123,16 @@ class Template:
             "links": links,
             "reasoning": reasoning,
         }
-        stops_early = self.reasons and reasoning is None
-        if stops_early:
-            end = next(mark.start() for mark in PLACEHOLDER.finditer(text) if _field_of(mark) == "reasoning")
-            text = text[:end]
-        text = PLACEHOLDER.sub(lambda mark: str(values[_field_of(mark)]), text)
-        return text.rstrip() if stops_early else text
+        filled = _format_string(text)
+        if self.reasons and reasoning is None:
+            return (filled.partition("%(reasoning)s")[0] % values).rstrip()
+        return filled % values
+
+
+@lru_cache(maxsize=64)
+def _format_string(template: str) -> str:
+    """The template for Python's % operator, which leaves its other braces alone."""
+    return PLACEHOLDER.sub(lambda mark: f"%({_field_of(mark)})s", template.replace("%", "%%"))
 
 
 def _field_of(placeholder: re.Match[str]) -> str:
