@@ -59,10 +59,9 @@ class _Display:
         return Group(plain(run.label, "bold"), grid)
 
     def _figures(self, run: Progress, now: float) -> str:
+        """It gives no rate of success, since wins end early and would flatter."""
         done_at_first, began = self._first.setdefault(run.label, (run.done, now))
         parts = [f"{run.done:,}/{run.total:,} {run.unit}"]
-        if run.done:
-            parts.append(f"{run.successes / run.done:.0%} {run.success_word} so far")
         if run.tokens:
             cost = "cost unknown" if run.cost_usd is None else money(run.cost_usd)
             parts += [f"{run.tokens:,} tokens", cost]
@@ -77,7 +76,7 @@ class _Display:
 
 
 def _total(runs: Sequence[Progress]) -> Progress:
-    counts = ("done", "total", "successes", "tokens", "failed_calls")
+    counts = ("done", "total", "tokens", "failed_calls")
     sums: dict[str, Any] = {name: sum(getattr(run, name) for run in runs) for name in counts}
     waiting = sum(bool(run.waits_for) for run in runs)
     sums["waits_for"] = f"the batches of {waiting} of {len(runs)} runs" if waiting else ""

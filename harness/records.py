@@ -6,10 +6,11 @@ that value, so that stored runs keep their identity.
 
 import hashlib
 import json
+import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Final, Literal, Self, TypeVar, get_args
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Final, Literal, Self, TypeVar, cast, get_args
 
 from pydantic import (
     AfterValidator,
@@ -95,6 +96,13 @@ class Usage(Record):
     def total(self) -> int | None:
         return total([self.input, self.output])
 
+    def input_parts(self) -> tuple[int, int, int]:
+        """The input tokens that were fresh, that were read from the cache, and that were written to it."""
+        whole = self.input or 0
+        cached = min(self.cached_input or 0, whole)
+        written = min(self.cache_write or 0, whole - cached)
+        return whole - cached - written, cached, written
+
 
 class ToolCall(Record):
     """A model's call of a tool."""
@@ -149,6 +157,27 @@ class Spend(Record):
             cost_usd=total(part.cost_usd for part in parts),
             lost_calls=lost_calls + sum(part.lost_calls for part in parts if not isinstance(part, Reply)),
         )
+
+
+class Price(Record):
+    """A user's own price, in USD per million tokens. It is applied on reading, and changes no stored reply."""
+
+    input: float
+    cached_input: float
+    cache_write: float
+    output: float
+    tiers: dict[str, float] = Field({}, description="The multiple that each service tier costs.")
+
+    def of(self, usage: Usage, tier: str) -> float | None:
+        if usage.input is None or usage.output is None:
+            return None
+        fresh, cached, written = usage.input_parts()
+        cost = fresh * self.input + cached * self.cached_input + written * self.cache_write
+        return round((cost + usage.output * self.output) / 1e6 * self.tiers.get(tier, 1), 12)
+
+    def applied(self, reply: Reply) -> Reply:
+        cost = self.of(reply.usage, reply.tier)
+        return reply if cost in (None, reply.cost_usd) else reply.replace(cost_usd=cost)
 
 
 class Rules(Record):
@@ -398,12 +427,20 @@ class Header(Record):
     seed: int
     constraint: Constraint | None = Field(None, description="`none` if the server took or kept no schema.")
     check: ServerCheck | None = None
+    price: Price | None = Field(None, description="The one that the last command gave.")
     versions: dict[str, str] = {}
     date: str
 
     def identity(self) -> dict[str, Any]:
         """What `hash` is the digest of. A run is resumed only where this is equal."""
         return {"graph": self.graph, "player": self.player.hashed(), "seed": self.seed}
+
+    def priced(self, record: "AnyFinished") -> "AnyFinished":
+        """A stored record at the run's own price, if it has one."""
+        price = self.price
+        if price is None or all(price.applied(reply) is reply for reply in record.replies):
+            return record
+        return cast(AnyFinished, record.with_replies(price.applied))
 
     def rehashed(self) -> Self:
         return self.replace(hash=digest(self.identity()))
@@ -555,6 +592,7 @@ class PuzzleAnswer(Stepped):
 
 
 Finished = Episode | ProbeAnswer | PuzzleAnswer  # The record of an item, in any kind of run.
+AnyFinished = TypeVar("AnyFinished", bound=Finished)
 
 
 class Sample(Header):
@@ -684,6 +722,14 @@ class SuiteInfo(Record):
 def protocol_hash(graph: str, rules: Rules, tasks: Sequence[Task]) -> str:
     """The hash of a split as it is played. Results are ranked together only where it is equal."""
     return digest({"graph": graph, "rules": rules.hashed(), "tasks": [task.hashed() for task in tasks]})
+
+
+def is_other_model(asked: str, served: str) -> bool:
+    """Whether a server has named another model than the one asked for, and not just a dated version of it."""
+    asked, served = (
+        re.sub(r"^.*/|^(\w+\.)*anthropic\.|-latest$|[:@].*", "", name.lower()) for name in (asked, served)
+    )
+    return bool(served) and not re.fullmatch(rf"{re.escape(asked)}(-(\d\d|v\d|preview).*)?", served)
 
 
 def offer_digest(titles: Iterable[str]) -> str:

@@ -11,7 +11,7 @@ from urllib.parse import urlencode
 from harness.leaderboard.boards import grouped, player_id
 from harness.leaderboard.formats import as_flags, counted, in_words, visible
 from harness.leaderboard.shapes import Board, Leaderboard, PuzzleRow, Row
-from harness.records import PlayerInfo, Rules, digest
+from harness.records import Rules, digest, is_other_model
 
 BENCHMARK = "llm-wikirace"
 NOT_BUILT_IN = "This suite is not built in."
@@ -42,7 +42,7 @@ class Line:
 
     @property
     def tags(self) -> list[str]:
-        return tags_of(self.first.player)
+        return tags_of(self.first)
 
 
 @dataclass(frozen=True)
@@ -106,10 +106,14 @@ def name_of(row: Row | PuzzleRow) -> str:
     return visible((row.about.name if row.about else None) or row.model)
 
 
-def tags_of(player: PlayerInfo) -> list[str]:
+def tags_of(row: Row | PuzzleRow) -> list[str]:
+    """What a reader must know beside a row's name."""
+    player = row.player
     if player.sees_graph:
         return ["sees the graph"]
-    return [] if player.kind == "llm" else [player.kind]
+    others = [visible(name) for name in getattr(row, "served", ()) if is_other_model(player.name, name)]
+    kind = [] if player.kind == "llm" else [player.kind]
+    return kind + [f"served as {name}" for name in others]
 
 
 def groups(leaderboard: Leaderboard) -> list[Group]:

@@ -9,7 +9,7 @@ from typing import Any, get_args
 
 from harness.leaderboard.formats import NONE, decimal, money, number, percent, tokens
 from harness.leaderboard.statistics import Interval, clustered_interval, mean_interval, wilson_interval
-from harness.records import Episode, Outcome, PairKind, ProbeAnswer, PuzzleAnswer
+from harness.records import Episode, Outcome, PairKind, ProbeAnswer, PuzzleAnswer, Spend
 
 PUZZLE_DISTANCES = (1, 2, 3)
 
@@ -66,7 +66,7 @@ def _tokens(part: str, meaning: str) -> Metric:
         f"{prefix}tokens_per_step".replace(" ", "_"),
         f"{prefix}tokens /step",
         meaning,
-        lambda game: getattr(game.usage, part),
+        lambda game: getattr(_used(game).usage, part),
         per=_steps,
         format=tokens,
         in_tables=not prefix,
@@ -80,7 +80,7 @@ def _cost(name: str, heading: str, meaning: str, per: Callable[[Any], float] | N
         name,
         heading,
         meaning,
-        lambda item: item.cost_usd,
+        lambda item: (_used(item) if per else item).cost_usd,
         per,
         money,
         in_tables=per is not _won,
@@ -91,6 +91,13 @@ def _cost(name: str, heading: str, meaning: str, per: Callable[[Any], float] | N
 
 def _won(item: Episode | PuzzleAnswer) -> bool:
     return item.won
+
+
+def _used(game: Episode) -> Episode | Spend:
+    """What a game's own steps cost. Replies that an outage spoiled are on the bill, but are not the model's."""
+    if not getattr(game, "unused_replies", ()):
+        return game
+    return Spend.sum(reply for step in game.steps for reply in step.replies)
 
 
 def _steps(game: Episode) -> int:

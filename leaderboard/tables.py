@@ -105,7 +105,7 @@ def board_cells(board: Board | PuzzleBoard) -> tuple[list[str], list[list[str]]]
     """The headings and rows of a board's table, as plain text."""
     rows = []
     for row in board.rows:
-        tags = tags_of(row.player) + (["partial"] if isinstance(row, Row) and row.partial else [])
+        tags = tags_of(row) + (["partial"] if isinstance(row, Row) and row.partial else [])
         rows.append(
             TableRow(
                 wording.shown_rank(row.rank, row.player).lstrip("#"), wording.titled(row, tags), row.columns()

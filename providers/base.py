@@ -23,6 +23,7 @@ class ProviderOptions(Options):
 
     timeout: float = Field(600, gt=0, exclude=True, description="Seconds for one call.")
     retries: int = Field(10, ge=0, exclude=True, description="After a failure that may pass.")
+    revision: str | None = Field(None, description="Tells apart two models that are served under one name.")
     price_input: float | None = Field(None, ge=0, exclude=True, description="USD per million tokens.")
     price_cached_input: float | None = Field(None, ge=0, exclude=True)
     price_output: float | None = Field(None, ge=0, exclude=True)
@@ -42,6 +43,8 @@ class Provider(ABC):
     """The environment variable that holds the key. Its value is kept out of every file and message."""
     price_list: str | None = None
     """The provider's id in genai-prices."""
+    surcharge: float = 1.0
+    """The multiple of the list price that this endpoint costs."""
     reports_cost: bool = False
     """Every reply carries its own `cost_usd`."""
     in_process: bool = False

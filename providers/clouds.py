@@ -111,6 +111,7 @@ class Vertex(CloudClaude):
         host = VERTEX_HOSTS.get(self._region, f"{self._region}-aiplatform")
         url = base_url or os.getenv("ANTHROPIC_VERTEX_BASE_URL")
         super().__init__(model, options, url or f"https://{host}.googleapis.com/v1")
+        self.surcharge = 1.0 if self._region == "global" else 1.1
 
     @property
     def _project(self) -> str:

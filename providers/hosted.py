@@ -102,7 +102,7 @@ class Hosted(Provider):
             failure = await self._classify(error)
             if not (isinstance(failure, SampleError) and failure.sample):
                 raise failure from None
-            reply = failure.sample  # It is the model's own, so it uses up a re-ask like any other.
+            return failure.sample.replace(constraint="none")  # It is the model's own, and uses up a re-ask.
         return reply.replace(constraint="json_schema" if schema else "none")
 
     async def post(self, request: JSON) -> str:

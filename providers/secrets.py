@@ -31,8 +31,11 @@ MASKED = re.compile(r"\bsk-[\w*-]{12,}")
 SHORTEST = 8  # a dummy such as "none" or "ollama" is no secret, and may be a word in a reply
 
 
-def secrets_of(provider: Provider, only_its_own: bool = False) -> tuple[str, ...]:
-    """The keys that a provider was given by any route and, unless `only_its_own`, all in the environment."""
+def secrets_of(provider: Provider, surely_keys: bool = False) -> tuple[str, ...]:
+    """The keys that a provider was given by any route, and those in the environment.
+
+    With `surely_keys`, none of the environment that may be a plain word, and so a part of an answer.
+    """
     found = [os.getenv(provider.key_variable or "", "")]
     without_keys(dict(provider.options), found)
     url = provider.base_url or ""
@@ -41,7 +44,7 @@ def secrets_of(provider: Provider, only_its_own: bool = False) -> tuple[str, ...
     for name, value in os.environ.items():
         if name.endswith("_CUSTOM_HEADERS"):  # The SDKs send these.
             found += [word for word in value.split() if LIKE_A_KEY.search(word)]
-    return _longest_first(found if only_its_own else found + _in_environment())
+    return _longest_first(found + (_surely_keys(_in_environment()) if surely_keys else _in_environment()))
 
 
 def without_keys(value: Any, found: list[str] | None = None, in_list: bool = False) -> Any:
@@ -81,6 +84,16 @@ def safe_message(text: str, known: tuple[str, ...] | None = None) -> str:
     """An error message without keys, whole or half masked."""
     text = redact(text, _longest_first(_in_environment()) if known is None else known)
     return MASKED.sub(HIDDEN, redact(text, _longest_first(_keys_in(text))))
+
+
+def keys_in_prose(text: str, known: tuple[str, ...] | None = None) -> tuple[str, ...]:
+    """The keys in a prompt or a reply: what looks like one, and the `known` ones or else the environment's."""
+    known = tuple(_surely_keys(_in_environment())) if known is None else known
+    return _longest_first([*(key for key in known if key in text), *_surely_keys(_keys_in(text))])
+
+
+def _surely_keys(candidates: list[str]) -> list[str]:
+    return [each for each in candidates if re.fullmatch(r"(?=.*\d)[\w.~+/=:-]{16,}", each.rpartition(" ")[2])]
 
 
 def _is_key(name: object, value: object) -> bool:

@@ -1,16 +1,21 @@
 """`--max-cost`: one limit on what all the runs of a command have cost."""
 
-import asyncio
 import math
 from typing import Protocol
 
+from harness.calls.bill import Bill
 from harness.providers.failures import FatalError
 
 RECHECK = 0.05  # seconds
+BATCH_LEEWAY = 0.1  # of the cap: what a round may pass it by, so that the last rounds are not tiny
+SURPRISE = 50  # A round outgrows its evidence only if the cap could bear calls this many times as dear.
 
 
 class CapError(FatalError):
-    """The cap is spent."""
+    """The cap has no room for more."""
+
+    def __init__(self, cause: str) -> None:
+        super().__init__(f"--max-cost {cause}. Raise it to go on.")
 
 
 class Spender(Protocol):
@@ -21,34 +26,57 @@ class Spender(Protocol):
         """With what it cost before this command, and what may have been billed unseen."""
 
     @property
-    def awaits_costs(self) -> bool:
-        """Whether calls are under way whose replies may correct an estimate."""
+    def reserved_usd(self) -> float:
+        """What is set aside for its calls that are under way."""
+
+    @property
+    def is_busy(self) -> bool:
+        """Whether it waits for replies."""
 
 
 class Cap:
     """The limit, in dollars, and the runs that share it. Without a limit there is always room."""
 
     def __init__(self, limit: float | None) -> None:
-        self.limit = limit
+        self.limit = math.inf if limit is None else limit
         self._spenders: list[Spender] = []
 
     def add(self, spender: Spender) -> None:
         self._spenders.append(spender)
 
     @property
-    def spent(self) -> float:
-        return round(sum(spender.spent_usd for spender in self._spenders), 12)
+    def is_set(self) -> bool:
+        return self.limit < math.inf
 
-    async def has_room(self) -> bool:
-        """Whether a call may be made. Where only an estimate fills the cap, it waits for the real figure."""
-        while self.limit is not None and self.spent >= self.limit:
-            if not any(spender.awaits_costs for spender in self._spenders):
-                return False
-            await asyncio.sleep(RECHECK)
-        return True
+    @property
+    def left(self) -> float:
+        return round(self.limit - sum(each.spent_usd for each in self._spenders), 12)
 
-    def room_for(self, call_usd: float) -> float:
-        """How many more calls of this price fill it."""
-        if self.limit is None or not call_usd:
+    @property
+    def room(self) -> float:
+        """What is neither spent nor set aside."""
+        return round(self.left - sum(each.reserved_usd for each in self._spenders), 12)
+
+    @property
+    def is_busy(self) -> bool:
+        """Whether replies are awaited that may free some room."""
+        return any(each.is_busy for each in self._spenders)
+
+    def admits(self, bill: Bill, in_flight: int) -> bool:
+        """Whether a run may make one more call. Until it knows what one costs, it makes one at a time."""
+        if not self.is_set:
+            return True
+        if in_flight and not (bill.replies or bill.ceiling) and bill.reserve():
+            return False
+        return self.room > 0 and self.room >= bill.ceiling
+
+    def round_size(self, bill: Bill) -> float:
+        """How many calls a run that the cap admits may put into one batch."""
+        dearest, reserve = bill.max_call_cost(in_batch=True), bill.reserve(in_batch=True)
+        if not (self.is_set and reserve):
             return math.inf
-        return math.ceil(round((self.limit - self.spent) / call_usd, 9)) or 1
+        if bill.ceiling:
+            return max(1, self.room // reserve)
+        affordable = min(self.room / dearest, (self.room + BATCH_LEEWAY * self.limit) / reserve)
+        evidence = max(bill.replies, self.room / (SURPRISE * dearest))
+        return max(1, min(affordable, evidence))

@@ -2,6 +2,7 @@
 
 import asyncio
 import math
+import re
 from collections import Counter
 from collections.abc import Iterable
 from contextlib import suppress
@@ -32,6 +33,9 @@ class Guard:
         """Why items were left pending."""
         self.doubts_replies = False
         """The last replies may be the server's doing, so they must decide nothing."""
+        self.served: set[str] = set()
+        """The model that the server has named. A run of an earlier release may have several."""
+        self._refusals: list[ProviderError] = []
         self._answered = self._missed = self._give_ups = 0
         self._streak = 0
         self._bad_start: Counter[str] = Counter()
@@ -56,6 +60,37 @@ class Guard:
         self._give_ups += 1
         if self._give_ups >= GIVE_UPS:
             self.halt(FatalError(f"The provider keeps failing ({error}). Try again later."))
+
+    def refused(self, error: ProviderError) -> None:
+        """Note an error that one item's prompt got from a server that answers the control question."""
+        said = re.search(r"HTTP \d+.*(?=\))", str(error))
+        self.problems[
+            f"The server refuses its prompt, but answers others ({said[0] if said else error})."
+        ] += 1
+        self._refusals.append(error)
+        if len(self._refusals) >= BAD_START:
+            self.check_refusals()
+
+    def check_refusals(self) -> None:
+        """Stop the run if all its items were refused, since that comes of a wrong setting."""
+        if self._refusals and not (self._answered or self._bad_start):
+            self.halt(self._refusals[0])
+
+    def add_served(self, replies: Iterable[Reply]) -> None:
+        self.served.update(reply.served for reply in replies if reply.served)
+
+    def check_served(self, reply: Reply) -> None:
+        """A run is one model. Stop it, and raise, if the reply is another's."""
+        if reply.served and self.served and reply.served not in self.served:
+            old = min(self.served)
+            error = FatalError(
+                f"The server now answers with {reply.served}, and this run was played by {old}. Go on when "
+                f"it serves {old} again, or start a new run with -o revision=NAME.",
+                reply=reply,
+            )
+            self.halt(error)
+            raise error
+        self.add_served([reply])
 
     def add_earlier(self, replies: Iterable[Reply]) -> None:
         """Count stored replies, which show how often this model fails to answer."""

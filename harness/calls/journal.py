@@ -4,14 +4,16 @@ An item resumes by starting over: each question that it has asked before gets it
 So a player with a memory of its own resumes too, without knowing it.
 """
 
-from collections.abc import Callable, Container, Iterable
+from collections.abc import Container, Iterable
 from dataclasses import dataclass, field
 from itertools import chain
 from pathlib import Path
 from typing import Any
 
 from harness.calls.bill import Bill
-from harness.records import FORMAT, JournalEntry, Key, Reply, Spend
+from harness.records import FORMAT, Header, JournalEntry, Key, Reply, Spend
+from harness.store.folders import RunFolder
+from harness.store.kinds import JOURNAL
 from harness.store.lines import LineLog, read_lines
 from harness.store.migrations import voids
 
@@ -34,10 +36,6 @@ class CallHistory:
     """The calls since its last usable reply."""
     error: str = ""
     """Of the last of those."""
-
-    @property
-    def spend(self) -> Spend:
-        return Spend.sum(self.replies, self.lost_calls)
 
     def unused(self, used: Iterable[Reply]) -> list[Reply]:
         """The replies that were billed, beyond these."""
@@ -66,29 +64,49 @@ class Journal:
         self._log = LineLog(path)
         self.bill = bill or Bill()
         self.histories: dict[Key, CallHistory] = {}
+        self._last_failed = RUN
         self.batch_calls: set[str] = set()
         """The names of the calls of batches that it has."""
         self.stop = ""
         """Why the last command left items pending. Empty while one plays, or if it was killed."""
 
-    def open(self, finished: Container[Key], stamp: Callable[[Reply], Reply]) -> None:
-        """Read the file and get ready to write. `stamp` applies a price that was given after a reply came."""
-        self.take(self._log.recover(JournalEntry), finished, stamp)
+    @classmethod
+    def of_folder(cls, folder: RunFolder[Any, Any], bill: Bill | None = None) -> "Journal":
+        """The journal of a stored run, with the run's whole bill. It leaves the files alone."""
+        journal = cls(folder.path / JOURNAL, bill or Bill(folder.run.price))
+        finished = set()
+        for record in read_lines(folder.kind.record, folder.records_path):
+            journal.bill.add(record.replies, record.lost_calls)
+            finished.add(record.key)
+        journal.take(read_lines(JournalEntry, journal._log.path), journal._with_check(finished, folder.run))
+        return journal
 
-    def read(self, finished: Container[Key], stamp: Callable[[Reply], Reply] = lambda reply: reply) -> None:
-        """Read the file, and leave it alone."""
-        self.take(read_lines(JournalEntry, self._log.path), finished, stamp)
+    def open(self, finished: set[Key], run: Header) -> None:
+        """Read the file and get ready to write."""
+        self.take(self._log.recover(JournalEntry), self._with_check(finished, run))
 
-    def take(
-        self,
-        entries: Iterable[JournalEntry],
-        finished: Container[Key],
-        stamp: Callable[[Reply], Reply] = lambda reply: reply,
-    ) -> None:
+    def _with_check(self, finished: set[Key], run: Header) -> set[Key]:
+        """The finished items, and the server's check if the header has it. Its calls go on the bill."""
+        if run.check is None:
+            return finished
+        self.bill.add(run.check.replies, run.check.lost_calls)
+        return finished | {CHECK}
+
+    def take(self, entries: Iterable[JournalEntry], finished: Container[Key]) -> None:
         """Apply stored entries, but for those of finished items, whose records hold their calls."""
         for entry in entries:
             if entry.key not in finished:
-                self._apply(entry.replace(reply=stamp(entry.reply)) if entry.reply else entry)
+                self._apply(entry)
+
+    def spend_of(self, key: Key) -> Spend:
+        """What an unfinished item has cost."""
+        history = self.of(key)
+        return Spend.sum(map(self.bill.priced, history.replies), history.lost_calls)
+
+    @property
+    def newest_error(self) -> str:
+        """That of the call which failed last, unless its item has had a reply since."""
+        return self.of(self._last_failed).error
 
     def of(self, key: Key) -> CallHistory:
         return self.histories.get(key) or CallHistory()
@@ -152,7 +170,7 @@ class Journal:
             return
         history = self.histories.setdefault(entry.key, CallHistory())
         if entry.event == "failed":
-            history.error = entry.error
+            history.error, self._last_failed = entry.error, entry.key
         elif entry.event == "void":
             history.answers = {
                 asked: reply for asked, reply in history.answers.items() if not voids(entry, asked)

@@ -14,13 +14,12 @@ from harness.calls.caller import Caller, Pending
 from harness.calls.cap import RECHECK
 from harness.calls.journal import CONTROL
 from harness.leaderboard.formats import counted
-from harness.providers.batches import Outcome
+from harness.providers.batches import TIER, Outcome
 from harness.providers.failures import FatalError, ProviderError, RateLimitError
 from harness.providers.question import Question, numbers
 from harness.records import Batch, BatchCall, Key, Reply
 
 LONGEST_STRAGGLE = 60.0  # seconds for which a round waits for an item that neither asks nor ends
-MOST_ON_A_GUESS = 16  # calls under a cap, until a reply has shown what one costs
 
 
 class _Queued(NamedTuple):
@@ -56,8 +55,12 @@ class Collector(Caller):
 
     @property
     def estimated_usd(self) -> float:
+        return super().estimated_usd + self._batches.waiting * self._journal.bill.max_call_cost(in_batch=True)
+
+    @property
+    def reserved_usd(self) -> float:
         calls = self._batches.waiting + self._submitting
-        return super().estimated_usd + calls * self._journal.bill.max_call_cost(in_batch=True)
+        return super().reserved_usd + calls * self._journal.bill.reserve(in_batch=True)
 
     @property
     def is_busy(self) -> bool:
@@ -94,6 +97,11 @@ class Collector(Caller):
             raise Pending from None
 
     def _book(self, call: BatchCall, name: str, question: Question, outcome: Outcome) -> Outcome:
+        try:
+            if isinstance(outcome, Reply):
+                self._check_author(question, outcome)
+        except ProviderError as error:
+            outcome = error
         if isinstance(outcome, ProviderError):
             loss = self._as_reply(question, outcome)
             if loss is None:
@@ -137,13 +145,20 @@ class Rounds(Collector):
         if self._driver:
             self._driver.cancel()
 
-    async def confirm(self, key: Key, past_the_cap: bool = True) -> None:
+    async def confirm(self, key: Key) -> None:
         """A valid answer in the same round shows that the server worked, so a loss needs no round of its own."""
         if self._was_answered:
             self._guard.server_works()
         else:
             with self.barrier.waiting(key):
-                await super().confirm(key, past_the_cap)
+                await super().confirm(key)
+
+    def _may_be_one_items(self, error: FatalError) -> bool:
+        return self._was_answered and super()._may_be_one_items(error)
+
+    async def _after_pace(self, key: Key) -> None:
+        with self.barrier.waiting(key):
+            await super()._after_pace(key)
 
     async def _after_control(self, key: Key) -> None:
         if self._is_re_ask(key):  # Any other call would miss a round for nothing.
@@ -151,8 +166,6 @@ class Rounds(Collector):
                 await super()._after_control(key)
 
     async def _attempt(self, key: Key, question: Question) -> Reply:
-        if key == CONTROL and not await self._cap.has_room():
-            return await super()._attempt(key, question)
         if self._guard.stop:
             raise Pending
         queued = _Queued.of(key, question)
@@ -200,13 +213,8 @@ class Rounds(Collector):
 
     async def _take(self) -> list[_Queued]:
         """The calls that the cap and the vendor's queue have room for. The earliest items go first."""
-        await self._check_cap()
-        if self._guard.stop:
-            raise Pending
-        affordable = self._cap.room_for(self._journal.bill.max_call_cost(in_batch=True))
-        if self._cap.limit is not None and not self._journal.bill.replies:
-            affordable = min(affordable, MOST_ON_A_GUESS)
-        room = int(min(len(self._queue) + 1, self._most, affordable))
+        await self._wait_for_room([queued.question for queued in self._queue], TIER)
+        room = int(min(len(self._queue) + 1, self._most, self._cap.round_size(self._journal.bill)))
         self._queue.sort(key=lambda queued: self.barrier.places.get(queued.call.key, -1))
         keys = {queued.call.key for queued in self._queue[: room - 1]}
         if CONTROL not in keys and any(map(self._is_re_ask, keys)):  # A loss may have to be confirmed.

@@ -57,7 +57,8 @@ def play(
     finally:
         command.close()
 
-    console().print(f"\nYou won {run.won} of {run.done} games. They are in {run.folder}.")
+    won = sum(tally.outcomes["reached"] for tally in run.tallies.values())
+    console().print(f"\nYou won {won} of {run.done} games. They are in {run.folder}.")
     if run.pending:
         say(f"Games left: {run.pending:,}. The same command goes on from this step.")
         return INCOMPLETE

@@ -8,17 +8,19 @@ from typing import Annotated, Any, get_args
 
 from typer import Argument, Option
 
+from harness.calls.journal import Journal
 from harness.cli import flags
 from harness.cli.shell import INCOMPLETE, new_app, say
 from harness.cli.steps import print_episode, print_puzzle
 from harness.errors import InputError
 from harness.leaderboard.formats import counted, money
 from harness.records import Episode, Key, Outcome, PuzzleAnswer, Puzzles
+from harness.store.folders import RunFolder
 from harness.store.kinds import GAMES, PUZZLES
 from harness.store.parts import AnyPart, Part
 from harness.store.reader import Source, open_source
 from harness.terminal import console, plain, table
-from harness.work.pending import PendingGame, PendingGames, read_journal
+from harness.work.pending import PendingGame, PendingGames
 
 app = new_app()
 
@@ -166,12 +168,17 @@ def _game(parts: Sequence[AnyPart], task: str | None, trial: int) -> tuple[Episo
     if game := min(finished, key=lambda game: game.task_id, default=None):
         return game, ""
     for part in parts:
-        journal = read_journal(part.folder, set(part.finished))
+        journal = _journal(part)
         for key in filter(is_wanted, part.run.asked()):
             return PendingGames(part.run, journal).game(key), journal.stop
     raise InputError(
         f"{parts[0].folder} has no game {task or 'at all'} (trial {trial}). {_try_another(parts, task)}"
     )
+
+
+def _journal(part: AnyPart) -> Journal:
+    """The run's journal. That of a leaderboard is empty."""
+    return Journal.of_folder(part.source) if isinstance(part.source, RunFolder) else Journal(part.folder)
 
 
 def _list(parts: Sequence[AnyPart], text: str, only: str | None, trial: int | None, as_json: bool) -> None:
@@ -204,7 +211,7 @@ def _games(part: AnyPart, text: str, trial: int | None, pending_too: bool) -> It
     yield from (game for game in part.records() if is_wanted(game.key, game.source, game.target))
     if pending_too and part.pending_within(None):
         finished = set(part.finished)
-        pending = PendingGames(part.run, read_journal(part.folder, finished))
+        pending = PendingGames(part.run, _journal(part))
         for key in pending.keys(finished):
             task = pending.tasks[key[:2]]
             if is_wanted(key, task.source, task.target):

@@ -38,7 +38,12 @@ class _DaemonExecutor(ThreadPoolExecutor):
         return future
 
 
-def run_in_background(work: Coroutine[Any, Any, Value], on_tick: Callable[[], None] = lambda: None) -> Value:
+def run_in_background(
+    work: Coroutine[Any, Any, Value],
+    on_tick: Callable[[], None] = lambda: None,
+    on_interrupt: Callable[[], None] = lambda: None,
+) -> Value:
+    """At Ctrl-C, the work goes on until `on_interrupt` returns, and is then cancelled."""
     loop = asyncio.new_event_loop()
     loop.set_default_executor(_DaemonExecutor())
     task = loop.create_task(work)
@@ -61,7 +66,10 @@ def run_in_background(work: Coroutine[Any, Any, Value], on_tick: Callable[[], No
     try:
         while not done.wait(TICK):
             on_tick()
-    except BaseException:
+    except BaseException as stop:
+        if isinstance(stop, KeyboardInterrupt):
+            with suppress(KeyboardInterrupt):
+                on_interrupt()
         with suppress(RuntimeError):  # The loop has just closed.
             loop.call_soon_threadsafe(task.cancel)
         done.wait(GRACE)

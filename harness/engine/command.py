@@ -3,12 +3,13 @@
 import asyncio
 import errno
 import logging
+import time
 from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager
 
 from harness.calls.batches import Batches, batch_api_of
 from harness.calls.caller import Caller
-from harness.calls.cap import Cap
+from harness.calls.cap import RECHECK, Cap
 from harness.calls.rounds import Collector, Rounds
 from harness.calls.throttle import Throttle
 from harness.calls.transport import Transport
@@ -20,6 +21,7 @@ from harness.engine.ray.nodes import Cluster
 from harness.engine.ray.remote import RayRunner, RayTransport
 from harness.engine.runner import BatchRunner, Progress, Runner
 from harness.errors import InputError
+from harness.leaderboard.formats import counted
 from harness.players.ready import ReadyPlayer
 from harness.providers.failures import FatalError, SetupError
 from harness.providers.prices import HOW_TO_PRICE, Prices
@@ -73,7 +75,7 @@ class Command:
 
         may_compact = True  # Nothing is left that could still write.
         try:
-            run_in_background(self.play(), tick)
+            run_in_background(self.play(), tick, self._let_calls_land)
         except (KeyboardInterrupt, _HungError) as stop:
             self.was_interrupted, may_compact = isinstance(stop, KeyboardInterrupt), False
         except Exception as error:
@@ -91,7 +93,7 @@ class Command:
         scripts = [runner for runner in waiting if runner.caller is None]
         hosted = [runner for runner in waiting if _is_hosted(runner)]
         local = [runner for runner in waiting if runner not in scripts + hosted]
-        pacer = Pacer(self._cap, self._spec.batch, hosted)
+        pacer = Pacer(self._cap, [runner.pace for runner in hosted])
         async with AsyncExitStack() as stack:
             stack.callback(asyncio.create_task(self._check_alive()).cancel)
             for runner in waiting:  # This comes first, so that a mistake in the last player costs nothing.
@@ -117,6 +119,17 @@ class Command:
             runner.close(compact)
         if self._cluster and compact:
             self._cluster.close()
+
+    def _let_calls_land(self) -> None:
+        """After a first Ctrl-C: start no more calls, and wait for those that are paid for."""
+        for runner in self.runners:
+            runner.guard.stop = runner.guard.stop or FatalError("The command was interrupted.")
+        paying = [runner.caller for runner in self.runners if runner.caller and _is_hosted(runner)]
+        if calls := sum(caller.in_flight for caller in paying):
+            replies = counted(calls, "paid reply", "paid replies")
+            log.warning("Waiting for %s. Press Ctrl-C again to leave at once.", replies)
+        while any(caller.in_flight for caller in paying):
+            time.sleep(RECHECK)
 
     def _add(self, run: OpenRun) -> None:
         try:
@@ -156,6 +169,9 @@ class Command:
                     if runner.caller and not _is_hosted(runner):  # Local models take turns in memory.
                         await stack.enter_async_context(_connected(runner))
                     await runner.play(pacer)
+                # Another command may then resume it at once. A wrong setup may yet have to be undone.
+                if runner.run.has_progressed or not isinstance(runner.guard.stop, SetupError):
+                    runner.close(compact=True)
         except Exception as error:
             for runner in self.runners:
                 runner.guard.halt(FatalError(str(error)))
@@ -212,8 +228,7 @@ def _check(player: ReadyPlayer, spec: Spec) -> None:
         raise InputError(f"Each Ray worker makes its own {player.label}. Give the class, not an instance.")
     if player.provider is not None:
         player.provider.check_key()
-        prices = Prices(player.provider)
-        if spec.max_cost is not None and not prices.known:
+        if spec.max_cost is not None and not Prices(player.provider).known:
             raise InputError(
                 f"--max-cost needs a price, and that of {player.label} is unknown. {HOW_TO_PRICE}"
             )

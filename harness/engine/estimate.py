@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from pydantic import Field
 
 from harness.calls.bill import HALF_PRICE, Bill
-from harness.calls.journal import CHECK, Journal
+from harness.calls.journal import Journal
 from harness.engine.first_calls import Guess, guess
 from harness.engine.forecast import Forecast, detectable, discord, forecast, tasks_needed
 from harness.engine.planning import PlannedRun, Request, plan_runs, short_names_of
@@ -15,6 +15,7 @@ from harness.providers.prices import Prices
 from harness.records import Key, Record, Reply
 from harness.store.folders import RunFolder
 from harness.store.kinds import JOURNAL
+from harness.store.lines import read_lines
 
 WANTED = (0.2, 0.1, 0.05, 0.02)  # differences in success
 
@@ -99,11 +100,11 @@ async def plan(requests: Sequence[Request]) -> Plan:
 def _read(run: PlannedRun, tier: str | None) -> tuple[Journal, dict[Key, _Done]]:
     """What a run's folder holds, if there is one."""
     prices = Prices(run.player.provider) if run.player.provider else None
-    stamp = prices.stamp if prices else lambda reply: reply
+    bill = Bill(run.header.price, lambda: prices.guess if prices else 0.0)
+    if not (run.folder / run.work.kind.header_file).exists():
+        return Journal(run.folder / JOURNAL, bill), {}
     stored, done = RunFolder(run.work.kind, run.folder), {}
-    journal = Journal(run.folder / JOURNAL, Bill(lambda: prices.guess if prices else 0.0))
-    for record in stored.records():
-        journal.bill.add(map(stamp, record.replies), record.lost_calls)
+    for record in map(run.header.priced, read_lines(stored.kind.record, stored.records_path)):
         costs = [_price_now(reply, prices, tier) for reply in record.replies] if prices else []
         known = [cost for cost in costs if cost is not None]
         if known:
@@ -111,18 +112,14 @@ def _read(run: PlannedRun, tier: str | None) -> tuple[Journal, dict[Key, _Done]]
         else:
             usd = None if costs else 0.0
         done[record.key] = _Done(record.won, len(getattr(record, "steps", [record])), usd)
-    check = stored.run.check if (run.folder / run.work.kind.header_file).exists() else None
-    if check:
-        journal.bill.add(map(stamp, check.replies), check.lost_calls)
-    journal.read({*done, CHECK} if check else done, stamp)
-    return journal, done
+    return Journal.of_folder(stored, bill), done
 
 
 def _price_now(reply: Reply, prices: Prices, tier: str | None) -> float | None:
     """What a pilot's reply would cost now: in the tier that served it, unless this command asks for another."""
     if tier or reply.tier in HALF_PRICE or prices.asked_tier:
         return prices.of(reply.usage, tier)
-    return prices.stamp(reply).cost_usd
+    return reply.cost_usd
 
 
 async def _estimate(
@@ -154,7 +151,7 @@ async def _estimate(
             (f"From the calls and tokens of {len(priced):,} finished {work.kind.item}s.",),
         )
     spent = journal.bill.measured_usd + journal.bill.estimated_usd()
-    under_way = sum(each.spend.cost_usd or 0 for key, each in journal.histories.items() if key in work.asked)
+    under_way = sum(journal.spend_of(key).cost_usd or 0 for key in journal.histories if key in work.asked)
     total = rest.plus(-under_way).plus(spent) if rest else None
     return Estimate(
         model=run.player.label,

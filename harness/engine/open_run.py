@@ -6,11 +6,11 @@ from typing import Any
 
 from harness.calls.bill import Bill
 from harness.calls.guard import Guard
-from harness.calls.journal import CHECK, Journal
+from harness.calls.journal import Journal
 from harness.engine.planning import PlannedRun
 from harness.leaderboard.formats import counted
 from harness.providers.prices import HOW_TO_PRICE, Prices
-from harness.records import Finished, Reply
+from harness.records import Finished, is_other_model
 from harness.store.kinds import BATCHES, JOURNAL, new_tally
 from harness.store.writer import Writer
 
@@ -21,15 +21,15 @@ class OpenRun:
     def __init__(self, planned: PlannedRun) -> None:
         self.player, self.work, self.asked_header, self.folder = planned
         self.prices = Prices(self.player.provider) if self.player.provider else None
-        self.bill = Bill(lambda: self.prices.guess if self.prices else 0.0)
+        self.bill = Bill(planned.header.price, lambda: self.prices.guess if self.prices else 0.0)
         self.journal = Journal(self.folder / JOURNAL, self.bill)
         self.writer: Writer[Any, Any] = Writer(self.folder, planned.header)
         self.tallies = {part.split: new_tally(part) for part in planned.header.parts()}
         """By split, of the items that this command asks for."""
-        self.done = self.won = self.calls = 0
+        self.done = self.calls = 0
         """Of those items."""
         self.guard = Guard()
-        self._served: set[str] = set()
+        self._is_open = True
         self._unconstrained = 0
         try:
             self._recover()
@@ -80,8 +80,8 @@ class OpenRun:
             yield f"Conversations and tools allow any answer, so that the vendor can cache them. {checked}"
         elif self._unconstrained:
             yield f"{counted(self._unconstrained, 'reply', 'replies')} broke the schema or had none. {checked}"
-        if len(self._served) > 1:
-            yield f"The server named more than one model: {', '.join(sorted(self._served))}."
+        if models := sorted(name for name in self.guard.served if is_other_model(provider.model, name)):
+            yield f"The server says that it has played with {', '.join(models)}."
         if bill.spend.lost_calls and not provider.in_process:
             lost = counted(
                 bill.spend.lost_calls, "call lost its reply, and is", "calls lost their reply, and are"
@@ -96,12 +96,15 @@ class OpenRun:
 
     def undo(self) -> None:
         """Leave no trace of a command that was a mistake, unless it has got something."""
-        if not self.has_progressed:
+        if self._is_open and not self.has_progressed:
             self.journal.close()
             self.writer.undo(is_empty=not self.has_begun)
 
     def close(self, reason: str, compact: bool) -> None:
         """Unlock the folder. `reason` is stored if items are pending."""
+        if not self._is_open:
+            return
+        self._is_open = False
         if self.pending:
             with suppress(OSError):  # The disk may be full, and a command that was undone leaves no trace.
                 self.journal.stopped(reason)
@@ -113,26 +116,19 @@ class OpenRun:
         self.writer.close()
 
     def _recover(self) -> None:
-        stamp = self.prices.stamp if self.prices else _as_it_is
-        for record in self.writer.recover(stamp):
+        for record in self.writer.recover():
             self.bill.add(record.replies, record.lost_calls)
             self.guard.add_earlier(record.replies)
             self._count(record)
-        check = self.writer.run.check
-        if check:
-            self.bill.add(check.replies, check.lost_calls)
-        self.journal.open(self.writer.finished | ({CHECK} if check else set()), stamp)
+        self.journal.open(self.writer.finished, self.writer.run)
+        for history in self.journal.histories.values():
+            self.guard.add_served(history.answers.values())
 
     def _count(self, record: Finished) -> None:
         replies = [reply for reply in record.replies if reply.status != "fault"]
-        self._served.update(reply.served for reply in replies if reply.served)
+        self.guard.add_served(replies)
         self._unconstrained += sum(reply.constraint in ("none", "json_object") for reply in replies)
         if record.key in self.work.asked:
-            self.tallies[record.key[0]].add(record)
+            self.tallies[record.key[0]].add(self.asked_header.priced(record))
             self.done += 1
-            self.won += record.won
             self.calls += len(record.replies) + record.lost_calls
-
-
-def _as_it_is(reply: Reply) -> Reply:
-    return reply

@@ -4,11 +4,11 @@ import asyncio
 import time
 from collections.abc import AsyncIterator, Callable, Iterator
 from contextlib import closing, suppress
+from functools import partial
 from itertools import chain
 from typing import Any, NamedTuple
 
 from harness.calls.caller import Caller, Pending
-from harness.calls.cap import CapError
 from harness.calls.item_calls import ItemCalls
 from harness.calls.journal import CHECK
 from harness.calls.rounds import Rounds
@@ -37,12 +37,10 @@ class Progress(NamedTuple):
     label: str
     done: int
     total: int
-    successes: int
     tokens: int
     cost_usd: float | None
     failed_calls: int
     unit: str
-    success_word: str
     waits_for: str
 
 
@@ -57,7 +55,7 @@ class Runner:
         self._item_calls: set[ItemCalls] = set()
         self._held: list[Finished] = []  # Finished, but not stored until losses may count.
         self._mistakes: list[BaseException] = []
-        self._started, self._under_way = run.done, 0
+        self.pace = Pace(run, in_batches=isinstance(caller, Rounds))
         self._is_held_back = False
 
     async def prepare(self) -> None:
@@ -67,16 +65,19 @@ class Runner:
     async def play(self, pacer: Pacer) -> None:
         """Play until nothing is pending, or the guard stops the run."""
         journal, guard = self.run.journal, self.guard
+        # A loss that is in no record was never confirmed, so it is asked afresh. But a cap must give no second chance.
+        if not journal.stop.startswith("--max-cost"):
+            journal.void(least_failures=self.run.work.rules.re_asks + 1)
         journal.stopped("")
-        # These losses were never confirmed, or they would be in a record.
-        journal.void(least_failures=self.run.work.rules.re_asks + 1)
         if self.caller is None:
             await self._start_all(pacer)
         else:
             with suppress(Pending), closing(self.caller):
+                self.caller.pace = partial(pacer.admit, self.pace)
                 await self.caller.open()
                 await self._check_server(self.caller)
                 await self._start_all(pacer)
+        guard.check_refusals()
         if not (guard.may_score or guard.stop):
             guard.distrust()
         if guard.doubts_replies:
@@ -98,22 +99,8 @@ class Runner:
             is_alive = time.monotonic() - caller.last_event < limit
         else:
             is_alive = bool(caller and caller.is_busy) or any(calls.is_busy for calls in self._item_calls)
-        if is_alive or (self._is_held_back and not self._under_way):
+        if is_alive or (self._is_held_back and not self.pace.under_way):
             self.watchdog.reset()
-
-    def pace(self) -> Pace | None:
-        run = self.run
-        if self.guard.stop or (self._started == run.work.asked.size and not self._under_way):
-            return None
-        # Wins end early, so the longest item counts as one more that has finished.
-        calls = (run.calls + run.work.steps(next(iter(run.work.asked)))[1]) / (run.done + 1)
-        call_usd = run.bill.mean_call_cost(in_batch=isinstance(self.caller, Rounds))
-        open_replies = (
-            sum(len(each.replies) for each in run.journal.histories.values()) if self._under_way else 0
-        )
-        return Pace(
-            run.work.asked.size, self._started, self._under_way, calls * call_usd, call_usd * open_replies
-        )
 
     def progress(self, label: str) -> Progress:
         """Safe to call from another thread."""
@@ -122,12 +109,10 @@ class Runner:
             label=label,
             done=run.done,
             total=run.work.asked.size,
-            successes=run.won,
             tokens=run.bill.tokens,
             cost_usd=run.bill.spend.cost_usd,
             failed_calls=caller.failed_calls if caller else 0,
             unit=f"{run.work.kind.item}s",
-            success_word=run.work.success_word,
             waits_for=caller.waits_for if caller else "",
         )
 
@@ -152,34 +137,29 @@ class Runner:
         if caller.transport.provider.check_schema and writer.run.check is None:
             writer.update(check=await caller.check_server())
             self.run.journal.settle(CHECK)
-        if writer.run.check and writer.run.check.enforced is False:
-            caller.schema_ignored = True
+        if writer.run.check:
+            caller.enforces = writer.run.check.enforced
+        if caller.enforces is False:
             writer.update(constraint="none")
 
     async def _start_all(self, pacer: Pacer) -> None:
         async with asyncio.TaskGroup() as group:
-            has_room = await self._start_items(group, pacer)
-        if not has_room:
-            cause = f"What is left of --max-cost would finish no more {self.run.work.kind.item}s. Raise it to go on."
-            self.guard.halt(CapError(cause))
+            await self._start_items(group, pacer)
+        pacer.halt_if_full(self.pace)
 
-    async def _start_items(self, group: asyncio.TaskGroup, pacer: Pacer) -> bool:
-        """Start each item as it gets a place. False if the cap had no room for one."""
+    async def _start_items(self, group: asyncio.TaskGroup, pacer: Pacer) -> None:
+        """Start each item as it gets a place, and as the cap allows."""
         places = asyncio.Semaphore(self.at_once)
         async for item in self._items():
-            if not await self._admit(item, places, pacer):
-                return False
-            if self.guard.stop:
+            if not await self._admit(item, places, pacer) or self.guard.stop:
                 break
-            self._started += 1
-            self._under_way += 1
+            self.pace.start(item.key)
             group.create_task(self._try(item)).add_done_callback(lambda _: places.release())
-        return True
 
     async def _admit(self, item: Item, places: asyncio.Semaphore, pacer: Pacer) -> bool:
         await places.acquire()
         self._is_held_back = True
-        has_room = await pacer.admit(self)
+        has_room = await pacer.admit(self.pace, item.key)
         self._is_held_back = False
         return has_room
 
@@ -206,7 +186,7 @@ class Runner:
         except Exception as error:  # The other items' calls are paid for, so let them land first.
             self._mistakes.append(error)
             self.guard.halt(FatalError(str(error)))
-        self._under_way -= 1
+        del self.pace.under_way[item.key]
         self.watchdog.reset()
 
     async def _finish(self, item: Item) -> Finished:
@@ -247,13 +227,13 @@ class BatchRunner(Runner):
         super().__init__(run, rounds, min(MOST_IN_A_ROUND, ROUND_BYTES // len(run.work.graph)))
         self._barrier = rounds.barrier
 
-    async def _start_items(self, group: asyncio.TaskGroup, pacer: Pacer) -> bool:
+    async def _start_items(self, group: asyncio.TaskGroup, pacer: Pacer) -> None:
         with self._barrier.joined(self):  # A round waits for the items that are still being made.
-            return await super()._start_items(group, pacer)
+            await super()._start_items(group, pacer)
 
     async def _admit(self, item: Item, places: asyncio.Semaphore, pacer: Pacer) -> bool:
         with self._barrier.waiting(self):
-            if self.run.journal.of(item.key).replies:  # An earlier command has admitted it.
+            if self.run.journal.of(item.key).replies:  # These may finish it, at no cost.
                 return await places.acquire()
             return await super()._admit(item, places, pacer)
 

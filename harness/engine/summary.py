@@ -131,7 +131,7 @@ def _result(placing: Placing) -> Result | PuzzleResult | ProbeResult:
     }
     if run.work.kind is GAMES:
         asked = part.asked()
-        pending = (history.spend for key, history in run.journal.histories.items() if key in asked)
+        pending = (run.journal.spend_of(key) for key in run.journal.histories if key in asked)
         return Result.from_fields(score, fields, Spend.sum([tally.spend, *pending]))
     if run.work.kind is PROBES:
         note = next(placing.runner.notes(), None) if tally.pending else None

@@ -1,5 +1,6 @@
 """How a step is put to a model, by our templates or the user's."""
 
+import logging
 import re
 from functools import lru_cache
 from pathlib import Path
@@ -11,7 +12,10 @@ from harness.files import read_text
 from harness.game.session import Action, Follow, Observation
 from harness.players import named
 from harness.providers.question import Message, numbered, numbers, spelled
+from harness.providers.secrets import HIDDEN, keys_in_prose, redact
 from harness.records import Constraint, PlayerInfo
+
+log = logging.getLogger(__name__)
 
 # The history comes last, so that a cache can keep everything above it for a game's return to a page.
 DEFAULT = """\
@@ -100,7 +104,7 @@ class Template:
             raise InputError(
                 f"There is no prompt {name!r}. Use {', '.join(NAMED)}, or the path of a template."
             )
-        return cls(read_text(path).strip(), name, answer)
+        return cls(_read_without_keys(path), name, answer)
 
     def check_text(self, characters: int) -> None:
         """Raise `InputError` unless the template shows the page's text exactly when the rules do."""
@@ -201,10 +205,17 @@ class Prompter(NamedTuple):
         return instructed(text, options, self.constraint, "link", has_named_answers, self.answer == "tool")
 
 
+def _read_without_keys(path: Path) -> str:
+    text = read_text(path).strip()
+    if keys := keys_in_prose(text):
+        log.warning("%s holds a key. It is sent and stored as %s.", path, HIDDEN)
+    return redact(text, keys)
+
+
 def system_message(name: str) -> str:
     path = Path(name).expanduser()
     if not path.is_file():
         raise InputError(f"There is no file {name!r}. Give --system the path of a text file.")
-    if not (text := read_text(path).strip()):
+    if not (text := _read_without_keys(path)):
         raise InputError(f"{name} is empty. Write the system message in it, or drop --system.")
     return text

@@ -3,13 +3,15 @@
 import ipaddress
 import json
 import re
-from functools import lru_cache
+from collections.abc import Iterable
+from functools import lru_cache, partial
 from typing import Any
+from urllib.parse import urlsplit
 
 from harness.providers.presets import PRESETS
-from harness.providers.secrets import SECRET_OPTION, safe_message
+from harness.providers.secrets import SECRET_OPTION, keys_in_prose, redact, safe_message
 from harness.publishing.labels import right_label
-from harness.records import FORMAT, Call, Finished, PlayerInfo, ProbeAnswer, Reply, digest
+from harness.records import FORMAT, Call, Episode, Finished, PlayerInfo, ProbeAnswer, Reply, digest
 from harness.store.kinds import H
 
 PRIVATE = "[private]"
@@ -29,6 +31,9 @@ FOLDERS = re.compile(
 VENDORS = {"api.openai.com", "api.anthropic.com"} | {
     preset.base_url.split("/")[2] for preset in PRESETS.values() if preset.base_url and not preset.self_hosted
 }
+PUBLIC_HOST = re.compile(r"(\w+\.)*wikipedia\.org|" + "|".join(map(re.escape, VENDORS)))
+PLAIN_ANSWER = re.compile(r'(\{"link": ?"\d{1,4}"\})?')  # Most replies are so, and need no search.
+HOME = re.compile(r"(?:/home/|/Users/|[A-Za-z]:\\+Users\\+)[\w.-]+")
 
 
 @lru_cache(maxsize=1024)
@@ -36,6 +41,25 @@ def public_text(text: str) -> str:
     text = URL.sub(_public_url, safe_message(text))
     text = HOST.sub(lambda host: host[0] if _is_global(host["ip"]) else PRIVATE, text)
     return FOLDERS.sub(r"\g<name>", text)
+
+
+def public_prose(text: str, titles: Iterable[str] = (), endpoint: str | None = None) -> str:
+    """A prompt, a reply or a thought without keys, private addresses and home folders.
+
+    What stands in one of the `titles` stays, since a page may be called localhost and a reply must still name it.
+    """
+
+    def hidden(found: str) -> str:
+        bare = found.replace("\\", "").casefold().rstrip(".,)}'`*")
+        return found if any(bare in title.casefold() for title in titles) else PRIVATE
+
+    text = redact(text, keys_in_prose(text))
+    text = URL.sub(lambda url: url[0] if PUBLIC_HOST.fullmatch(url[1]) else hidden(url[0]), text)
+    text = HOST.sub(lambda host: host[0] if _is_global(host["ip"]) else hidden(host[0]), text)
+    own_host = urlsplit(endpoint or "").hostname or ""
+    if "." in own_host and own_host not in VENDORS:
+        text = text.replace(own_host, hidden(own_host))
+    return HOME.sub(lambda folder: hidden(folder[0]), text)
 
 
 def _public_url(url: re.Match[str]) -> str:
@@ -75,38 +99,60 @@ def _public_player(player: PlayerInfo, label: str) -> tuple[PlayerInfo, str]:
     """
     taken: dict[str, str] = {}
     changes = _public_value(player.model_dump(exclude={"prompt", "system"}), taken)
+    for name in ("prompt", "system"):
+        if text := getattr(player, name):
+            changes[name] = public_prose(safe_message(text), endpoint=player.endpoint)
+            taken |= {} if changes[name] == safe_message(text) else {text: changes[name]}
     if taken:
         mark = f"private {digest(sorted(taken))[:4]}"
         changes["revision"] = ", ".join(filter(None, [changes["revision"], mark]))
     for private in sorted(taken, key=len, reverse=True):
         label = label.replace(private, taken[private]).replace(json.dumps(private)[1:-1], taken[private])
-    prompt, system = (None if text is None else safe_message(text) for text in (player.prompt, player.system))
-    return player.replace(**changes, prompt=prompt, system=system), public_text(label)
+    return player.replace(**changes), public_text(label)
 
 
 def public_run(run: H) -> H:
     """A header as it is published. Its hash is made anew, so that anyone can check it."""
     player, label = _public_player(run.player, run.label)
-    check = run.check.replace(replies=tuple(map(_public_reply, run.check.replies))) if run.check else None
-    run = run.replace(version=FORMAT, label=label, suite_folder=None, player=player, check=check)
+    check = run.check
+    if check:
+        replies = map(run.price.applied, check.replies) if run.price else check.replies
+        check = check.replace(replies=tuple(_public_reply(each, (), run.player.endpoint) for each in replies))
+    run = run.replace(version=FORMAT, label=label, suite_folder=None, price=None, player=player, check=check)
     return run.replace(label=public_text(right_label(run))).rehashed()
 
 
-def public_record(record: Finished) -> Finished:
+def public_record(record: Finished, endpoint: str | None = None) -> Finished:
     """A record as it is published. What its player sent stays in the run: nobody can read through packed text."""
     if isinstance(record, ProbeAnswer):
-        return record.with_replies(_public_reply).replace(version=FORMAT)
+        return record.with_replies(lambda reply: _public_reply(reply, (), endpoint)).replace(version=FORMAT)
+    chosen = record.path if isinstance(record, Episode) else record.tries
+    titles = [
+        *filter(None, chosen),
+        record.target,
+        *(peek.page for step in record.steps for peek in step.peeks),
+    ]
+    public = partial(_public_reply, titles=titles, endpoint=endpoint)
     steps = tuple(
         step.replace(
-            replies=tuple(map(_public_reply, step.replies)),
+            replies=tuple(map(public, step.replies)),
             calls=tuple(Call(purpose=call.purpose) for call in step.calls),
         )
         for step in record.steps
     )
     return record.replace(
-        version=FORMAT, steps=steps, unused_replies=tuple(map(_public_reply, record.unused_replies))
+        version=FORMAT, steps=steps, unused_replies=tuple(map(public, record.unused_replies))
     )
 
 
-def _public_reply(reply: Reply) -> Reply:
-    return reply.replace(served=public_text(reply.served), raw="")
+def _public_reply(reply: Reply, titles: Iterable[str], endpoint: str | None) -> Reply:
+    def public(text: str) -> str:
+        return text if PLAIN_ANSWER.fullmatch(text) else public_prose(text, titles, endpoint)
+
+    return reply.replace(
+        text=public(reply.text),
+        reasoning=public(reply.reasoning),
+        tool_calls=tuple(call.replace(arguments=public(call.arguments)) for call in reply.tool_calls),
+        served=public_text(reply.served),
+        raw="",
+    )

@@ -30,7 +30,7 @@ class RunFolder(Generic[H, R]):
 
     def records(self) -> Iterator[R]:
         """Stream every record, in the order in which they finished."""
-        return read_lines(self.kind.record, self.records_path)
+        return (self.run.priced(each) for each in read_lines(self.kind.record, self.records_path))
 
     @cached_property
     def offsets(self) -> dict[Key, int]:
@@ -44,7 +44,7 @@ class RunFolder(Generic[H, R]):
     def records_of(self, keys: Iterable[Key]) -> Iterator[R]:
         """Stream these finished items, in this order."""
         file = Tail(self.kind.record, self.records_path)
-        return (file.at(self.offsets[key]) for key in keys)
+        return (self.run.priced(file.at(self.offsets[key])) for key in keys)
 
     def holds_twice(self, key: Key) -> DamagedRecordError:
         return DamagedRecordError(f"{self.records_path} holds {key[1]} twice. Delete one of the two lines.")

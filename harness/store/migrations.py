@@ -38,10 +38,17 @@ def older_methods(row: Row | PuzzleRow, tallies: Mapping[str, Tally]) -> set[str
     fields = {"rank", "lead", "probability_interval"}
     if isinstance(row, Row):
         # Each game weighed alike, where today each task does, and most rates were given while games were pending.
-        games = Tally.pooled([tallies[entry.games.path] for entry in row.runs]).as_one_task()
+        tally = Tally.pooled([tallies[entry.games.path] for entry in row.runs])
+        games = tally.as_one_task()
         fields |= {
             name for name in games.metrics if _rounded(getattr(row, name)) == _rounded(games.value(name))
         }
+        # Replies that an outage spoiled counted as the model's.
+        divisors = {"cost_per_game_usd": row.episodes, "cost_per_win_usd": row.successes}
+        for name, metric in tally.metrics.items():
+            spent, divisor = metric.is_spend and metric.value(tally.spend), divisors.get(name, row.steps)
+            if spent and divisor and _rounded(getattr(row, name)) == _rounded(spent / divisor):
+                fields.add(name)
         if any(entry.more_trials for entry in row.runs):
             fields.add("success_interval")
     return fields

@@ -1,15 +1,16 @@
 """A run folder that is open for writing."""
 
-from collections.abc import Callable, Iterator
+import errno
+from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
-from typing import Generic, cast
+from typing import Generic
 
 from filelock import FileLock, Timeout
 
 from harness.errors import InputError
 from harness.files import save
-from harness.records import FORMAT, Key, Reply
+from harness.records import FORMAT, Key
 from harness.store.folders import RunFolder
 from harness.store.kinds import FILE_NAMES, H, R, kind_of
 from harness.store.lines import LineLog
@@ -39,11 +40,18 @@ class Writer(Generic[H, R]):
         try:
             self._lock.acquire()
         except Timeout:
-            raise InputError(f"Another process is playing {folder}. Wait for it, or stop it first.") from None
+            raise InputError(
+                f"Another process is playing {folder}. Wait for it, or stop it first. "
+                f"If it has died on another machine, delete {folder / LOCK}."
+            ) from None
+        except OSError as error:
+            if error.errno not in (errno.ENOLCK, errno.ENOTSUP):
+                raise
+            raise InputError(f"The file system of {folder} has no locks. Choose another --out.") from None
 
-    def recover(self, stamp: Callable[[Reply], Reply]) -> Iterator[R]:
-        """The records so far. `stamp` applies a price that was given or corrected after their calls."""
-        asked, repriced = self._asked, False
+    def recover(self) -> Iterator[R]:
+        """The records so far."""
+        asked = self._asked
         if self._header_path.exists():
             self.run = self._before = self._stored.run
         if self.run.hash != asked.hash or self.run.clashes(asked):
@@ -53,15 +61,8 @@ class Writer(Generic[H, R]):
                 raise self._stored.holds_twice(record.key)
             self.finished.add(record.key)
             self.last = record.key
-            if any(stamp(reply) is not reply for reply in record.replies):
-                record, repriced = cast(R, record.with_replies(stamp)), True
             yield record
-        if repriced:
-            self._log.rewrite(
-                record.with_replies(stamp).replace(version=FORMAT) for record in self._stored.records()
-            )
-        check = self.run.check and self.run.check.replace(replies=tuple(map(stamp, self.run.check.replies)))
-        self._save(self.run.widened(asked).replace(suite_folder=asked.suite_folder, check=check))
+        self._save(self.run.widened(asked).replace(suite_folder=asked.suite_folder, price=asked.price))
 
     def update(self, **changes: object) -> None:
         self._save(self.run.replace(**changes))

@@ -78,7 +78,7 @@ def save_games(
     folders = [folder for _, folder in place(runs, out)]
     for run, folder, games in zip(runs, folders, by_seed.values(), strict=True):
         with closing(Writer[Run, Episode](folder, run)) as writer:
-            list(writer.recover(lambda reply: reply))
+            list(writer.recover())
             run_in_background(_write(writer, pool, player, games))
     return folders
 

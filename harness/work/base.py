@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator
 from itertools import islice
-from typing import Any, ClassVar, Generic, Protocol
+from typing import Any, Generic, Protocol
 
 from harness.calls.asking import Model
 from harness.graph import Distances, DistancesTo, Graph
@@ -11,6 +11,7 @@ from harness.graph.distances import BATCH
 from harness.leaderboard.replays import Offer
 from harness.players.base import Player
 from harness.players.ready import ReadyPlayer
+from harness.providers.prices import Prices
 from harness.records import Finished, Key, Rules
 from harness.store.kinds import H, Kind, R, kind_of
 from harness.work.prompt_check import PromptCheck
@@ -33,8 +34,6 @@ class Item(Protocol):
 
 class Work(ABC, Generic[H, R]):
     """The items that a header asks for, on their graph. It is the same for every player."""
-
-    success_word: ClassVar[str]
 
     def __init__(self, run: H, distances: Distances, graph: Graph | None = None) -> None:
         """`graph` is the one with the pages' text, where that of `distances` may lack it."""
@@ -59,7 +58,10 @@ class Work(ABC, Generic[H, R]):
     def header(self, player: ReadyPlayer) -> H:
         """The run of this player. Raises `InputError` for a player that can't do this work."""
         constraint = player.provider.constraint if player.provider else None
-        return self.run.replace(label=player.label, player=player.info, constraint=constraint).rehashed()
+        price = Prices(player.provider).own if player.provider else None
+        return self.run.replace(
+            label=player.label, player=player.info, constraint=constraint, price=price
+        ).rehashed()
 
     def items(self, keys: Iterable[Key]) -> Iterator[list[Item]]:
         """The items in batches."""

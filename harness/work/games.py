@@ -126,8 +126,6 @@ class GameItem:
 
 
 class Games(Work[Run, Episode]):
-    success_word = "won"
-
     def find_tasks(self) -> Iterator[Task]:
         tasks = {(split, task.id): task for split, plan in self.run.splits.items() for task in plan.tasks}
         return (tasks[name] for name in self.asked.trials)

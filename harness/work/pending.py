@@ -4,7 +4,6 @@ import asyncio
 from collections.abc import Container, Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import cached_property
-from pathlib import Path
 from typing import Literal
 
 from pydantic import Field
@@ -17,7 +16,6 @@ from harness.graph import Distances
 from harness.players.llm import LLM, LLMOptions
 from harness.players.prompts import Prompter
 from harness.records import Call, Episode, Key, Reply, Run, Spend, Step, Task
-from harness.store.kinds import JOURNAL
 from harness.suites import catalog
 from harness.work.playing import Playing
 
@@ -31,12 +29,6 @@ class PendingGame(Episode):
     outcome: Literal["pending"] = "pending"  # type: ignore[assignment]
     error: str = Field("", description="Of its last call that failed, unless a reply has come since.")
     note: str = Field("", description="Why its steps are not known.")
-
-
-def read_journal(folder: Path, finished: Container[Key]) -> Journal:
-    journal = Journal(folder / JOURNAL)
-    journal.read(finished)
-    return journal
 
 
 class PendingGames:

@@ -72,8 +72,6 @@ class PairItem(NamedTuple):
 
 
 class Probing(Work[Probe, ProbeAnswer]):
-    success_word = "right"
-
     def find_tasks(self) -> list[ProbeAnswer]:
         return sample_pairs(self.graph, self.run.size, self.run.seed)
 

@@ -57,8 +57,6 @@ class PuzzleItem(GameItem):
 
 
 class Puzzling(Work[Puzzles, PuzzleAnswer]):
-    success_word = "solved"
-
     def find_tasks(self) -> list[Task]:
         return _sampled(self.distances, self.rules, self.run.size, self.run.seed)
 

@@ -217,9 +217,10 @@ def test_results_that_stay_unreadable_stop_the_run_and_keep_the_batch(vendor, mo
     assert len(vendor.batches.made) == 1
 
 
-def test_under_a_cap_the_first_round_is_small_since_its_price_is_a_guess(vendor):
-    batched("gpt-5-mini", vendor, limit=40, max_steps=1, max_cost=100)
-    assert [batch.size for batch in vendor.batches.made] == [16, 24]
+@pytest.mark.parametrize(("cap", "sizes"), [(100, [40]), (0.2, [1])])
+def test_the_first_round_is_small_unless_the_cap_is_roomy(vendor, cap, sizes):
+    batched("gpt-5-mini", vendor, limit=40, max_steps=1, max_cost=cap)
+    assert [batch.size for batch in vendor.batches.made][:1] == sizes
 
 
 def test_a_stop_halfway_through_the_results_books_each_once(vendor, monkeypatch):

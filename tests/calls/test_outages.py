@@ -12,7 +12,7 @@ from aiohttp import web
 from tests.conftest import HARNESS
 from tests.support.making import moves
 from tests.support.playing import billed, play
-from tests.support.vendor import chat_body, choose, error
+from tests.support.vendor import INVALID, chat_body, choose, error
 
 CENT = {"price_input": 0, "price_output": 10_000 / 30}  # A call of 30 output tokens costs a cent.
 NONSENSE = {"blank": "", "error page": "<!DOCTYPE html><h1>Sign in</h1>", "words": "Service degraded."}
@@ -22,7 +22,7 @@ def by_position(prompt, schema):
     """A move that no re-ask changes. The model can't answer about one target in five."""
     position = re.sub(r"\n\n(Your last reply|This is only).*", "", prompt)
     target = re.search(r"Target page: .*", prompt)
-    return "Hmm." if target and zlib.crc32(target[0].encode()) % 5 == 0 else choose(position, schema)
+    return INVALID if target and zlib.crc32(target[0].encode()) % 5 == 0 else choose(position, schema)
 
 
 @pytest.mark.parametrize("concurrency", [1, 16])
@@ -107,7 +107,7 @@ def test_one_reply_without_believable_counts_is_estimated(counts, vendor):
 
 
 class Weather:
-    """Random faults, stretches in which nothing works, and kills."""
+    """Random faults, stretches in which nothing or only a part works, blocked games, and kills."""
 
     PASSING = ("429", "500", "502", "html", "blank", "error_body", "cut", "spoiled", "no counts")
     FREE = ("429", "500", "502", "quota")
@@ -115,7 +115,7 @@ class Weather:
     def __init__(self, seed):
         self.chance, self.process = random.Random(seed), None
         self.billable = self.stretch = 0
-        self.nonsense = None
+        self.nonsense, self.share = None, 1
 
     def fault(self, number, prompt):
         chance, fault = self.chance, None
@@ -123,6 +123,10 @@ class Weather:
             self.process.kill()
         if not self.stretch and chance.random() < 0.03:
             self.stretch, self.nonsense = chance.randint(25, 60), chance.choice([*NONSENSE.values(), None])
+            self.share = chance.choice([1, 1 / 3])
+        target = re.search(r"Target page: .*", prompt)
+        if target and zlib.crc32(target[0].encode()) % 7 == 1:
+            return error(chance.choice([400, 403]), chance.choice(["flagged", "Not this one"]))
         if self.stretch:
             self.stretch -= 1
             fault = chance.choice(["500", "quota"]) if self.nonsense is None else None
@@ -132,7 +136,8 @@ class Weather:
         return without_counts(prompt, None) if fault == "no counts" else fault
 
     def answer(self, prompt, schema):
-        return self.nonsense if self.stretch and self.nonsense is not None else by_position(prompt, schema)
+        is_out = self.stretch and self.nonsense is not None and self.chance.random() < self.share
+        return self.nonsense if is_out else by_position(prompt, schema)
 
 
 @pytest.mark.parametrize("seed", range(6))
@@ -159,7 +164,7 @@ def test_any_mix_of_faults_and_kills_ends_in_the_clean_games_and_keeps_the_cap(s
             weather.process = None
         else:
             cli(capped)
-        assert weather.billable <= cents + at_once
+        assert weather.billable <= cents + 1
 
     vendor.fault, vendor.answer = lambda *_: None, by_position
     assert cli(command).status == 0
@@ -168,7 +173,7 @@ def test_any_mix_of_faults_and_kills_ends_in_the_clean_games_and_keeps_the_cap(s
 
 
 def test_a_model_that_cant_do_our_control_question_still_finishes(vendor):
-    vendor.answer = lambda prompt, schema: "Pardon?" if "1. Sun" in prompt else by_position(prompt, schema)
+    vendor.answer = lambda prompt, schema: INVALID if "1. Sun" in prompt else by_position(prompt, schema)
     [result] = play("gpt-5-mini", vendor, limit=16, concurrency=2).results
     assert (result.pending, result.no_answer > 0) == (0, True)
 

@@ -5,6 +5,8 @@ import pytest
 from aiohttp import web
 
 import harness
+from harness.providers.clouds import Vertex
+from harness.providers.prices import Prices
 from tests.support.making import episodes, games
 from tests.support.playing import play
 from tests.support.vendor import chat_body
@@ -88,9 +90,29 @@ def test_a_dry_run_shows_the_real_first_call_and_brackets_the_cost(vendor, cli, 
     )
 
 
-def test_a_price_can_be_corrected_after_the_games(vendor):
+def test_a_price_is_applied_on_reading_and_rewrites_nothing(vendor):
     flags = {"suite": "foldoc", "split": "easy", "limit": 1, "max_steps": 2, "progress": False}
-    harness.run("gpt-5-mini", **flags)
-    for options in (CENT, {}):
-        assert harness.run("gpt-5-mini", options=options, **flags).spend.cost_usd == pytest.approx(0.02)
-    assert len(vendor.requests) == 2
+    first = harness.run("gpt-5-mini", **flags).spend.cost_usd
+    [file] = Path("runs").glob("*/episodes.jsonl")
+    stored = file.read_bytes()
+    for options, cost in ((CENT, 0.02), ({}, first)):
+        assert harness.run("gpt-5-mini", options=options, **flags).spend.cost_usd == pytest.approx(cost)
+        assert harness.load("runs").results["cost_usd"].to_pylist() == [pytest.approx(cost)]
+    assert len(vendor.requests) == 2 and file.read_bytes() == stored
+
+
+@pytest.mark.parametrize("more", [{}, {"price_cached_input": 0.1}])
+def test_the_true_price_of_a_listed_model_gives_its_bill(vendor, more):
+    listed = play("claude-haiku-4-5", vendor, out="listed").spend.cost_usd
+    own = play(
+        "claude-haiku-4-5", vendor, options={"price_input": 1, "price_output": 5} | more
+    ).spend.cost_usd
+    assert own == pytest.approx(listed)
+
+
+def test_a_region_of_vertex_costs_a_tenth_more(monkeypatch):
+    def price(region):
+        monkeypatch.setenv("CLOUD_ML_REGION", region)
+        return Prices(Vertex("claude-haiku-4-5", Vertex.Options())).of(harness.Usage(input=1000, output=100))
+
+    assert (price("global"), price("us-east5")) == pytest.approx((0.0015, 0.00165))

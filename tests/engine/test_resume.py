@@ -1,6 +1,8 @@
 """Real processes, stopped the hard way."""
 
+import errno
 import json
+import os
 import random
 import signal
 import subprocess
@@ -17,11 +19,15 @@ AT_ONCE = 8
 COMMAND = f"run --model gpt-5-mini --suite foldoc --split easy --limit 24 --max-steps 10 --concurrency {AT_ONCE} --json"
 
 
-def launch(**options):
+def launch(*more, **options):
     # A shell's background job ignores Ctrl-C, and its children would too, unless it has a handler.
     signal.signal(signal.SIGINT, signal.default_int_handler)
     return subprocess.Popen(
-        [*HARNESS, *COMMAND.split()], stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True, **options
+        [*HARNESS, *COMMAND.split(), *more],
+        stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE,
+        text=True,
+        **options,
     )
 
 
@@ -56,13 +62,51 @@ def test_kill_9_at_random_points_repeats_only_the_calls_in_flight(vendor, cli, n
 
 
 @needs_posix
-def test_ctrl_c_does_not_wait_for_slow_calls_and_a_second_process_is_refused(vendor, cli, needed):
+def test_one_ctrl_c_loses_no_paid_reply(vendor, cli, needed):
+    vendor.delay = 1
+    process = launch()
+    vendor.wait_for(AT_ONCE)
+    process.send_signal(signal.SIGINT)
+    assert "Waiting for 8 paid replies" in process.communicate(timeout=30)[1]
+    vendor.delay = 0
+    finish(cli, vendor, needed, stops=0)
+
+
+def test_a_run_that_stops_is_free_to_resume_while_another_plays_on(vendor, cli):
+    vendor.fault = lambda number, _: "hang" if vendor.requests[number - 1]["model"] == "gpt-5" else "quota"
+    process = launch("--model", "gpt-5")
+    try:
+        vendor.wait_for(AT_ONCE)
+        while not any(
+            "out of credit" in file.read_text() and '"stopped"' in file.read_text()
+            for file in Path("runs").glob("*/journal.jsonl")
+        ):
+            assert process.poll() is None
+        vendor.fault = lambda *_: None
+        assert cli(COMMAND).status == 0 and process.poll() is None
+    finally:
+        process.kill()
+        process.communicate()
+
+
+def test_a_file_system_without_locks_is_named(cli, monkeypatch):
+    def refuse(*_):
+        raise OSError(errno.ENOLCK, os.strerror(errno.ENOLCK))
+
+    monkeypatch.setattr(pytest.importorskip("fcntl"), "flock", refuse)
+    assert "has no locks. Choose another --out" in cli("run --model oracle --suite foldoc --limit 1").err
+
+
+@needs_posix
+def test_a_second_ctrl_c_does_not_wait_for_slow_calls_and_a_second_process_is_refused(vendor, cli, needed):
     vendor.fault = lambda number, _: "hang" if number > 100 else None
     process = launch()
     vendor.wait_for(100 + AT_ONCE)
     second = cli(COMMAND)
     assert second.status == 2 and "Another process" in second.err
 
+    process.send_signal(signal.SIGINT)
+    assert any("Ctrl-C again" in line for line in process.stderr)
     process.send_signal(signal.SIGINT)
     out, err = process.communicate(timeout=30)  # the calls hang for 60 s
     assert process.returncode == 1 and "same command resumes" in err and "Traceback" not in err

@@ -177,7 +177,7 @@ def test_endpoints_play_at_the_same_time_and_share_their_own_limit(vendor):
     assert vendor.times[0] < other.times[-1]
 
 
-def test_under_a_cap_a_fast_endpoint_stays_abreast_and_a_stopped_one_holds_nobody_back(vendor):
+def test_under_a_cap_a_fast_endpoint_stays_abreast_and_a_stopped_one_keeps_its_share(vendor):
     with Vendor() as slow, Vendor() as broken:
         slow.delay, broken.fault = 0.02, lambda *_: "quota"
         models = ["gpt-5-mini", f"gpt-5-nano?base_url={slow.url}", f"gpt-5?base_url={broken.url}"]
@@ -187,7 +187,7 @@ def test_under_a_cap_a_fast_endpoint_stays_abreast_and_a_stopped_one_holds_nobod
         )
     done = {result.model.partition("?")[0]: result.episodes for result in summary.results}
     assert done["gpt-5"] == 0
-    assert 20 <= done["gpt-5-nano"] <= done["gpt-5-mini"] <= 21
+    assert done["gpt-5-nano"] == done["gpt-5-mini"] == 13
 
 
 def test_after_a_pilot_the_plan_rests_on_it_and_includes_what_is_spent(vendor, cli):

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from harness.calls.journal import Journal
 from harness.errors import InputError
-from harness.records import JournalEntry, Reply, Task
+from harness.records import Header, JournalEntry, Reply, Task
 from harness.store.lines import LineLog, read_lines
 
 
@@ -41,7 +41,7 @@ def test_a_log_cut_at_any_byte_keeps_its_whole_records_and_takes_more(texts, dat
 
 def journal_at(path):
     journal = Journal(path)
-    journal.open((), lambda reply: reply)
+    journal.open(set(), Header.model_construct())
     return journal
 
 

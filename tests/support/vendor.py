@@ -18,6 +18,7 @@ from tests.support.batches import Batches
 from tests.support.turns import Rejected, add_turn, block_events, check_turns, last_text, may_call
 
 KEY = "sk-test-0123456789abcdefghij"
+INVALID = 'Hmm, {"link": "none"}'  # A model's own miss. Text with no answer in it would be the server's.
 VERTEX = "/v1/projects/{project}/locations/{region}/publishers/anthropic/models/{model}:{verb:\\w+Predict}"
 FIELDS = {
     "responses": {
@@ -214,9 +215,7 @@ class Vendor:
         if fault in UNBILLED:
             return UNBILLED[fault](request)
         text = self.answer(prompt, schema if self.enforces else None)
-        text = {"invalid": "Hmm, let me see.", "cut_off": "", "refused": "No.", "spoiled": ""}.get(
-            fault, text
-        )
+        text = {"invalid": INVALID, "cut_off": "", "refused": "No.", "spoiled": ""}.get(fault, text)
         usage = {
             "input": len(prompt) // 4 + 40,
             "cached_input": 32,

@@ -122,7 +122,9 @@ class Site:
             return script_of(name, {"games": games, "pieces": [f"{reading}-game-{at}" for at in facts]})
         if not (number.isdecimal() and any(int(number) in each for each in watched.facts.values())):
             raise NotFoundError(name)
-        return script_of(name, self._piece(watched.header, watched.records.at(int(number))))
+        return script_of(
+            name, self._piece(watched.header, watched.header.priced(watched.records.at(int(number))))
+        )
 
     def state(self) -> Json:
         self.look()
@@ -190,7 +192,6 @@ def _state_of(watched: Watched[Any, Any], everyone: Sequence[Watched[Any, Any]])
         each.public for each in everyone if type(each.public) is type(run) and each.public.label == run.label
     ]
     marks = as_flags(run.rules, *(twin.rules for twin in twins)) if hasattr(run, "rules") else ""
-    errors = (history.error for history in watched.journal.histories.values())
     return {
         "id": _id_of(watched),
         "hash": run.hash,
@@ -206,7 +207,7 @@ def _state_of(watched: Watched[Any, Any], everyone: Sequence[Watched[Any, Any]])
         "cost": spend.cost_usd,
         "unanswered": spend.lost_calls,
         "stop": public_text(watched.journal.stop) if done < watched.asked.size else "",
-        "error": public_text(next(filter(None, errors), "")),
+        "error": public_text(watched.journal.newest_error),
         "problem": watched.problem,
         "batch": watched.waits_for_batch,
         "written": watched.written,

@@ -4,6 +4,7 @@ import secrets
 from collections import defaultdict
 from typing import Any, Generic
 
+from harness.calls.bill import Bill
 from harness.calls.journal import CHECK, Journal
 from harness.errors import InputError
 from harness.files import load
@@ -39,7 +40,7 @@ class Watched(Generic[H, R]):
 
     def _start_journal(self) -> None:
         path = self.folder.path / JOURNAL
-        self._entries, self.journal = Tail(JournalEntry, path), Journal(path)
+        self._entries, self.journal = Tail(JournalEntry, path), Journal(path, Bill(self.header.price))
 
     def look(self) -> None:
         """Read what is new."""
@@ -48,7 +49,7 @@ class Watched(Generic[H, R]):
             if self.records.is_replaced():
                 self._start_over()
             for offset, record in self.records.fresh():
-                self._add(offset, record)
+                self._add(offset, self.header.priced(record))
             if self._entries.is_replaced():
                 self._start_journal()
             self.journal.take((entry for _, entry in self._entries.fresh()), self.finished)
@@ -79,9 +80,9 @@ class Watched(Generic[H, R]):
     def spend(self) -> Spend:
         """All that the run has cost: its pending items, its control questions and its server check too."""
         check = self.header.check
-        spends = {key: history.spend for key, history in self.journal.histories.items()}
+        spends = {key: self.journal.spend_of(key) for key in self.journal.histories}
         if check:
-            spends[CHECK] = Spend.sum(check.replies, check.lost_calls)
+            spends[CHECK] = Spend.sum(map(self.journal.bill.priced, check.replies), check.lost_calls)
         return Spend.sum([*spends.values(), *(tally.spend for tally in self.tallies.values())])
 
     @property
