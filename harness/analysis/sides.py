@@ -10,7 +10,7 @@ from harness.analysis.games import Pair, tally_by_pair
 from harness.analysis.people import People
 from harness.errors import InputError
 from harness.game.recorded import OPEN_RULES, Replayer
-from harness.ingest.game_file import read_games
+from harness.ingest.game_file import EVERYONE, read_games
 from harness.ingest.hints import NO_HINTS, Hints
 from harness.leaderboard.boards import grouped
 from harness.leaderboard.formats import as_flags
@@ -122,7 +122,8 @@ class Sides:
         (path, player), suite = path_and_label(name), self._suite_for(name)
         replayer = Replayer(suite.graph, suite.splits())
         episodes, notes = read_games(path, suite.name, replayer, self._hints, player)
-        return [Side(player or path.stem, "file", episodes, notes=notes, place=name)]
+        label = player if player and player != EVERYONE else path.stem
+        return [Side(label, "file", episodes, notes=notes, place=name)]
 
     def _suite_for(self, name: str) -> Suite:
         if self.suite is None:

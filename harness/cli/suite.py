@@ -85,10 +85,15 @@ def create(
         Option(
             metavar="SOURCE",
             help="A wiki's name (simplewiki) or its SQL dumps; WikiLinkGraphs; a Hugging Face dataset; wikihop.db; "
-            "LLM-WikiRace's or Wikispeedia's files; an edge list in CSV, TSV, JSON or Parquet; or a suite.",
+            "LLM-WikiRace's or Wikispeedia's files; an edge list in CSV, TSV, JSON or Parquet; "
+            "GraphML; or a suite.",
             rich_help_panel=GRAPH,
         ),
     ],
+    names: Annotated[
+        Path | None,
+        Option(metavar="FILE", help="Ids and their titles, for a graph of ids.", rich_help_panel=GRAPH),
+    ] = None,
     text_from: TextFrom = None,
     keep: Annotated[
         str | None,
@@ -122,7 +127,9 @@ def create(
     ] = None,
     per_source: Annotated[
         int | None,
-        Option(metavar="N", help="The most tasks of a split that start on one page.", rich_help_panel=TASKS),
+        Option(
+            metavar="N", help="The most tasks of a split that start on one page (3).", rich_help_panel=TASKS
+        ),
     ] = None,
     disjoint_from: Annotated[
         list[str] | None,
@@ -151,6 +158,7 @@ def create(
 
     recipe = Recipe.of(
         graph=graph,
+        names=names,
         text_from=text_from,
         keep=keep,
         around=around,

@@ -37,6 +37,8 @@ class Columns(NamedTuple):
     required: Sequence[str]
     nested: Collection[str] = ()
     """Those that are always looked for inside a JSON row's objects too. A required one is, if it is missing."""
+    unread_form: str = ""
+    """For an error: the form that such a file often has if it has no header, and that is not read."""
     hints: Hints = NO_HINTS
 
     def given(self, hints: Hints) -> "Columns":
@@ -74,10 +76,13 @@ class Columns(NamedTuple):
             has = f"a {present[0]} column" if len(present) == 1 else f"the columns {listed(present)}"
             lack = f"{has} but no {listed(absent)}"
         shown = ", ".join(name for name in names if name)[:MAX_SHOWN]
-        return InputError(
+        message = (
             f"{path} has {lack}, among {shown or 'its cells'}. "
             f"Name a column with --column {absent[0]}=NAME, or in the file's header."
         )
+        if not places:
+            message += f" Without a header, NAME is the column's number. {self.unread_form}"
+        return InputError(message.rstrip())
 
     def warn_of_unused_hints(self, path: Path, places: Places) -> None:
         for column in self.usual:

@@ -7,6 +7,7 @@ import zipfile
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
+from xml.etree.ElementTree import ParseError
 
 from harness.errors import InputError
 
@@ -17,6 +18,7 @@ DAMAGE = (
     ValueError,
     KeyError,
     RuntimeError,
+    ParseError,
     lzma.LZMAError,
     sqlite3.Error,
     tarfile.TarError,

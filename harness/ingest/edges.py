@@ -1,5 +1,6 @@
 """Edge lists and page lists, as batches of titles: CSV, TSV, JSON, Parquet, Arrow and wikihop.db."""
 
+import logging
 import re
 import sqlite3
 from collections.abc import Iterator
@@ -18,10 +19,12 @@ from harness.ingest.damage import reading
 from harness.ingest.hints import Hints
 from harness.ingest.json_graph import JsonGraph
 from harness.ingest.json_rows import JSON
-from harness.ingest.rows import tidy, written_list
+from harness.ingest.rows import Row, tidy, written_list
 from harness.ingest.stream import Stream
 from harness.ingest.table import Table
 from harness.ingest.titled import TEXT, Batch, is_list
+
+log = logging.getLogger(__name__)
 
 NAMES = {
     "source": [*PAIR["source"], "pagetitlefrom", "linksource", "fromnodeid", "article", "title", "page"],
@@ -31,7 +34,12 @@ NAMES = {
         *("linkstitle", "outlinks", "outgoinglinks", "neighbors", "neighbours"),
     ],
 }
-COLUMNS = Columns(NAMES, unnamed=tuple(NAMES), required=tuple(NAMES))
+COLUMNS = Columns(
+    NAMES,
+    unnamed=tuple(NAMES),
+    required=tuple(NAMES),
+    unread_form="An adjacency list or matrix, with a cell for each link, is not read: write a row for each link.",
+)
 SQLITE = b"SQLite format 3\0"
 BINARY = (*columnar.STARTS, SQLITE)
 LIST_IN_CELL = re.compile(r"""\[(["'].*)?\]""", re.DOTALL)
@@ -78,7 +86,11 @@ def _of_wikihop(stream: Stream) -> Rows:
 
 
 def _of_table(table: Table) -> Rows:
-    pairs = table.pairs(table.rows())
+    rows = table.rows()
+    top = list(islice(rows, 2))
+    pairs = table.pairs(chain(top, rows))
+    if len(top) == 2 and not Row(*top[0]).header.named:
+        pairs = _without_header(pairs, table.path)
     if table.is_json:
         return ((tidy(source), tidy(target)) for source, target in pairs)
     first = next(pairs, None)
@@ -87,6 +99,23 @@ def _of_table(table: Table) -> Rows:
     if LIST_IN_CELL.fullmatch(first[1].strip()):  # as pandas writes a page's links
         return ((source, _titles_in(cell, table.path)) for source, cell in chain([first], pairs))
     return chain([first], pairs)
+
+
+def _without_header(pairs: Rows, path: Path) -> Rows:
+    """The rows, but for a first one that shares no title with any other: that is a header with unknown names."""
+    first = next(pairs)
+    source, target = map(tidy, first)
+    is_link = not isinstance(target, str) or bool(LIST_IN_CELL.fullmatch(target))
+    while not is_link and (pair := next(pairs, None)):
+        yield pair
+        is_link = any(tidy(cell) in (source, target) for cell in pair)
+    if is_link:
+        yield first
+        yield from pairs
+    else:
+        log.warning(
+            "%s: %r and %r occur in no other row, so they are taken for its header.", path, source, target
+        )
 
 
 def _titles_in(cell: str, path: Path) -> list[Any]:

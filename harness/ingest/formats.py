@@ -8,9 +8,10 @@ from typing import NamedTuple
 from harness.errors import InputError
 from harness.graph.build import Draft
 from harness.graph.gather import Dropped
-from harness.ingest import dataset, edges, mediawiki, npz, sql, titled, wikilinkgraphs, wikispeedia
+from harness.ingest import dataset, edges, graphml, mediawiki, npz, sql, titled, wikilinkgraphs, wikispeedia
 from harness.ingest.bundle import Bundle
 from harness.ingest.hints import NO_HINTS, Hints
+from harness.ingest.other_formats import refuse_other_formats
 from harness.ingest.stream import Stream, is_archive
 
 WIKIHOP = "wikihop.db"
@@ -70,6 +71,9 @@ def _file(path: Path, hints: Hints) -> GraphReader:
         raise InputError(
             f"{path} is an SQL dump. Keep the names as published, such as WIKI-DATE-page.sql.gz."
         )
+    if graphml.START.match(stream.head):
+        return GraphReader("GraphML", [path], partial(graphml.read, stream))
+    refuse_other_formats(stream)
     if not stream.head.startswith(edges.BINARY) and (header := wikilinkgraphs.header_of(stream)):
         return GraphReader("WikiLinkGraphs", [path], partial(wikilinkgraphs.read, stream, header))
     return GraphReader("a list of links", [path], partial(titled.read, edges.batches(stream, hints)))

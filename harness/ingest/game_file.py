@@ -33,8 +33,11 @@ COLUMNS = Columns(
     unnamed=("source", "target", "path"),
     required=("target", "path"),
     nested=("source", "path", "player", "won"),
+    unread_form="A row that is only a path, a page to a cell, is not read, since a lost game would have no "
+    "target. Write the columns target and path, with ; between the pages.",
 )
 WINS = {"true", "1", "yes", "win", "won", "success", "reached"}
+EVERYONE = "*"  # as the player of FILE:PLAYER
 MAX_SHOWN = 8  # players or end markers in a note
 
 
@@ -42,6 +45,10 @@ class _Game(NamedTuple):
     row: Row
     recording: Recording
     marker: str | None
+
+    @property
+    def marked_won(self) -> bool:
+        return str(self.row.cells.get("won")).lower() in WINS
 
 
 def read_games(
@@ -57,6 +64,8 @@ def read_games(
         raise InputError(
             f"{path} has counts of clicks, but no paths. Name their column with --column path=NAME."
         )
+    if not hints.columns and 2 * sum(_is_only_a_path(row, reader) for row in rows) > len(rows):
+        raise COLUMNS.missing(path, rows[0].header.names)
     rows, notes = _of_player(path, rows, player)
     if omits_source := reader.omit_their_source(rows):
         notes.append("its paths leave out the source, so each of their pages counts as a click.")
@@ -66,13 +75,22 @@ def read_games(
     skipped = [skip_or_refuse(path, heading, problems, len(rows), hints)] if problems else []
     if idle := len(rows) - len(games) - len(problems):
         notes.append(f"{idle:,} of {len(rows):,} games start on their target: left out.")
+    if finished := _with_last_clicks(games, replayer):
+        games = finished
+        notes.append("the paths of its wins leave out the target, so that click is added.")
     episodes = list(replayer.episodes([game.recording for game in games]))
     notes += _notes(games, episodes)
     return episodes, (*skipped, *(f"{path.name}: {note}" for note in notes))
 
 
+def _is_only_a_path(row: Row, reader: GameRows) -> bool:
+    """Whether a row without a header has a third page where its path should be."""
+    source, target, third = (reader.find(row.cells.get(column)) for column in COLUMNS.unnamed)
+    return not row.header.named and third not in (None, source, target)
+
+
 def _of_player(path: Path, rows: list[Row], player: str | None) -> tuple[list[Row], list[str]]:
-    """The rows of one player, or all rows with a note on who is pooled.
+    """The rows of one player, or on request all rows, with a note on who is pooled.
 
     A row's player is its cells in the columns of players that vary, joined by a slash.
     """
@@ -81,7 +99,7 @@ def _of_player(path: Path, rows: list[Row], player: str | None) -> tuple[list[Ro
     names = [name for name in names if len({each[name] for each in cells if name in each}) > 1] or names[:1]
     players = ["/".join(filter(None, map(each.get, names))) or "unnamed" for each in cells]
     counts = Counter(players)
-    if player is not None:
+    if player not in (None, EVERYONE):
         if player not in counts:
             fix = "Name their column with --column player=NAME."
             if names:
@@ -91,10 +109,13 @@ def _of_player(path: Path, rows: list[Row], player: str | None) -> tuple[list[Ro
     if len(counts) == 1:
         return rows, []
     where = listed([name.replace(GROUP, "its keys") for name in names])
-    return rows, [
-        f"the games of {len(counts):,} players, named in {where}, are pooled: {_counted(counts)}. "
-        f"To take one player, write {f'{path}:{players[0]}'!r}."
-    ]
+    several = f"the games of {len(counts):,} players, named in {where}"
+    if player is None:
+        raise InputError(
+            f"{path} holds {several}: {_counted(counts)}. "
+            f"Take one, as in '{path}:{players[0]}', or pool them with '{path}:{EVERYONE}'."
+        )
+    return rows, [f"{several}, are pooled: {_counted(counts)}."]
 
 
 def _games(
@@ -121,6 +142,19 @@ def _games(
     return [game for game in games if game.recording[:2] not in cut_off], problems
 
 
+def _with_last_clicks(games: Sequence[_Game], replayer: Replayer) -> list[_Game]:
+    """The games with a click on the target added to each win, if every win stops one link short. Else none."""
+    finished = []
+    for game in games:
+        recording = game.recording
+        if game.marked_won:
+            recording = recording._replace(clicks=(*recording.clicks, recording.target))
+            if recording.target in game.recording.clicks or replayer.fault(recording):
+                return []
+        finished.append(game._replace(recording=recording))
+    return finished if any(game.marked_won for game in games) else []
+
+
 def _notes(games: Sequence[_Game], episodes: Sequence[Episode]) -> Iterator[str]:
     if markers := Counter(game.marker[:40] for game in games if game.marker):
         yield f"these end markers are not counted as clicks: {_counted(markers)}."
@@ -130,8 +164,7 @@ def _notes(games: Sequence[_Game], episodes: Sequence[Episode]) -> Iterator[str]
             clicks = " or ".join(map(str, sorted(lengths)))
         share = f"{lengths.total():,} of {len(episodes):,} games"
         yield f"{share} end short of the target, after {clicks} clicks: counted as lost."
-    claims = [str(game.row.cells.get("won")).lower() in WINS for game in games]
-    if false_wins := sum(claim and not e.won for claim, e in zip(claims, episodes, strict=True)):
+    if false_wins := sum(game.marked_won and not e.won for game, e in zip(games, episodes, strict=True)):
         yield f"it marks {false_wins:,} of those as won. Check that its paths include their last page."
     if stays := sum(a == b for e in episodes for a, b in zip(e.path, e.path[1:], strict=False)):
         yield f"{stays:,} clicks stay on their page (a self-link): each counts as a click."

@@ -27,7 +27,7 @@ class JsonGraph(JsonRows):
         if not any(known) or (may_be_columns and 2 * sum(known) < len(known)):
             return []
         # The keys may be ids.
-        titles = {name: _title(page) for name, page in value.items() if isinstance(page, dict)}
+        titles = {name: title_of(page) for name, page in value.items() if isinstance(page, dict)}
         return [
             {
                 "source": titles.get(name) or name,
@@ -46,13 +46,13 @@ def _of_nodes(value: Object) -> list[Object]:
     nodes, links = value.get("nodes", []), value.get("links") or value.get("edges", [])
     if not (holds_only_objects(nodes) and holds_only_objects(links)):
         return []
-    titles = {str(node.get("id", place)): _title(node) for place, node in enumerate(nodes)}
+    titles = {str(node.get("id", place)): title_of(node) for place, node in enumerate(nodes)}
     rows = [{name: titles.get(str(cell)) or cell for name, cell in link.items()} for link in links]
     if value.get("directed") is False:
         rows += [row | {"source": row.get("target"), "target": row.get("source")} for row in rows]
     return rows
 
 
-def _title(node: Object) -> Any:
+def title_of(node: Object) -> Any:
     cells = {key(name): cell for name, cell in node.items()}
     return next((cells[word] for word in TITLE_WORDS if word in cells), None)

@@ -97,7 +97,7 @@ class JsonRows:
                 width = len(self._columns.unnamed)
                 numbered = unnamed_places(self._columns, len(cells))
                 places = numbered or unnamed_places(self._columns, width)
-                self._list_header = Header(places, [""] * (len(cells) if numbered else width))
+                self._list_header = Header(places, [""] * (len(cells) if numbered else width), named=False)
         if cells != list(self._list_header.names):
             yield number, cells, self._list_header, fault_of(cells, self._list_header, self._columns.required)
 

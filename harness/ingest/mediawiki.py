@@ -1,5 +1,6 @@
 """MediaWiki's SQL dumps, with the link table of before 2024 or of after."""
 
+import logging
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
@@ -15,6 +16,8 @@ from harness.graph.store import Pages
 from harness.ingest.cells import Array, ArrowTable
 from harness.ingest.damage import reading
 from harness.ingest.sql import Dump
+
+log = logging.getLogger(__name__)
 
 FORMAT = "MediaWiki SQL dumps"
 NAME = re.compile(r"(|.*[-_.])(page|pagelinks|redirect|linktarget)\.sql(?:\.(?:gz|bz2|xz|zst|zip))*")
@@ -62,9 +65,15 @@ def read(dumps: Mapping[str, Path], dropped: Dropped) -> Draft:
     link_targets = dump("linktarget") if needs_link_targets(pagelinks.path) else None
     with reading(page.path):
         wiki = _Wiki(page, dropped)
-    if wiki.is_redirect.any():
-        with reading(dumps.get("redirect")):
+    redirects = int(wiki.is_redirect.sum())
+    if redirects and "redirect" in dumps:
+        with reading(dumps["redirect"]):
             wiki.follow_redirects(dump("redirect"), dropped)
+    elif redirects:
+        dropped.pages["redirects that can't be followed"] += redirects
+        log.warning(
+            "There is no dump of the redirect table beside %s, so links to redirects are dropped.", page.path
+        )
 
     links = LinkCollector(dropped)
     with reading(pagelinks.path):

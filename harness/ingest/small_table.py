@@ -43,7 +43,7 @@ class SmallTable(Table):
     def rows_by_meaning(self, meanings: Mapping[str, Meaning]) -> list[Row]:
         """The rows. Of several names for a column, the first is read whose cells have a meaning."""
         rows = self._all
-        if not rows[0].header.named:
+        if not (self.is_json or self.header.named):
             self._check_first_row(meanings["target"])
         self.columns.warn_of_unused_hints(self.path, rows[0].header.places)
         for column, meaning in meanings.items():

@@ -16,20 +16,22 @@ from harness.errors import InputError
 from harness.ingest.columns import Columns, listed
 from harness.ingest.header import HEADER_LINES, Header, csv_rows, find_header, likely_names
 from harness.ingest.json_rows import JSON_START, JsonRows
+from harness.ingest.other_formats import refuse_other_formats
 from harness.ingest.rows import RawRow, Row, fault_of, may_skip, skipped_note
 from harness.ingest.stream import MAX_LINE, Stream
 
 log = logging.getLogger(__name__)
 
 FENCE_OR_COMMENT = re.compile(r"^(```\w*|// [^\t,;|\n]*) *$", re.MULTILINE)
-QUOTED_CELL = re.compile(r'(?:^|\t)"((?:[^"]|"")*+)"', re.MULTILINE)
-QUOTING_SAMPLE = 2000  # rows with a quote, which show whether a tab-separated file uses quoting
+QUOTED_CELL = '(?m)(?:^|{})"((?:[^"]|"")*+)"'  # a pattern, once it has the delimiter
+QUOTING_SAMPLE = 2000  # rows with a quote, which show whether a file uses quoting
 
 
 class Table:
     """A text file with rows, of which `columns` are wanted."""
 
     def __init__(self, stream: Stream, columns: Columns, json_rows: type[JsonRows] = JsonRows) -> None:
+        refuse_other_formats(stream)
         self.path = stream.path
         self.columns = columns
         self._stream = stream
@@ -90,10 +92,11 @@ class Table:
     def _refusal(self, row: Row, is_first: bool) -> InputError:
         if is_first and row.header.names and not self.columns.fit(row.header.places):
             return self.columns.missing(self.path, row.header.names)
-        return InputError(
+        message = (
             f"{self.path}, row {row.number:,}, can't be read. {row.fault} "
             "Check that the file is whole, or leave out such rows with --skip-bad-rows."
         )
+        return InputError(message if row.header.named else f"{message} {self.columns.unread_form}".rstrip())
 
     def _lines(self, skip: int = 0) -> Iterator[str]:
         lines = chain.from_iterable(io.StringIO(block) for _, block in self._stream.text())
@@ -139,24 +142,25 @@ class Table:
         return len(cells) != len(self.header.names) or cells[first_required].startswith("# ")
 
     def _uses_quoting(self) -> bool:
-        """Tab-separated files are often written with no quoting, and then their quotes belong to the titles."""
-        header = self.header
-        if header.delimiter != "\t" or (header.named and '"' in self._top[header.line]):
+        """Whether a writer added the quotes. Between tabs or spaces they often belong to the titles."""
+        header, mark = self.header, self.header.delimiter
+        if not mark.isspace() or (header.named and '"' in self._top[header.line]):
             return True
         lines, same_lines = tee(line for line in self._lines(header.line + 1) if '"' in line)
-        reader = csv_rows(lines, "\t", quoted=True)
+        reader = csv_rows(lines, mark, quoted=True)
         try:
             if any(any(row[len(header.names) :]) for row in islice(reader, QUOTING_SAMPLE)):
                 return False
         except csv.Error:
             return False
         # The quotes are well formed, but so are those of the title "Heroes". Did a writer have cause for them?
-        quoted = [set(cell) for cell in QUOTED_CELL.findall("".join(islice(same_lines, reader.line_num)))]
-        if any(characters & set('"\t\n') for characters in quoted):
+        sample = "".join(islice(same_lines, reader.line_num))
+        quoted = [set(cell) for cell in re.findall(QUOTED_CELL.format(mark), sample)]
+        if any(characters & {'"', mark, "\n"} for characters in quoted):
             return True
         if quoted and all(characters & set(",;") for characters in quoted):
             return True
         cells = [
-            cell.strip() for line in self._top[header.line + 1 :] if "\t" in line for cell in line.split("\t")
+            cell.strip() for line in self._top[header.line + 1 :] if mark in line for cell in line.split(mark)
         ]
         return all(cell.startswith('"') for cell in cells if cell)

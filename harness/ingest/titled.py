@@ -33,7 +33,7 @@ def read(batches: Iterable[Batch], dropped: Dropped) -> Draft:
     numbering.flush()
 
     # Spellings that are equal once tidied are one page.
-    spellings = _tidied(numbering.known.to_pylist())
+    spellings = tidied(numbering.known.to_pylist())
     titles = sorted(set(compress(spellings, numbering.is_page)) - {""})
     check_lengths(titles)
     page_of = {title: page for page, title in enumerate(titles)}
@@ -84,7 +84,7 @@ class _Numbering:
         self._waiting, self._count = [], 0
 
 
-def _tidied(titles: list[str]) -> list[str]:
+def tidied(titles: list[str]) -> list[str]:
     """Titles are decoded only if all are written as in an address, since a title may hold a % of its own."""
     with_percent = [title for title in titles if "%" in title]
     encoded = [title for title in with_percent if ESCAPE.search(title) and "\ufffd" not in unquote(title)]

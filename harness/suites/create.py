@@ -2,7 +2,6 @@
 
 import logging
 import tempfile
-from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import nullcontext
 from dataclasses import replace
@@ -14,21 +13,24 @@ import pyarrow as pa
 from scipy import sparse
 
 from harness.errors import InputError
+from harness.files import sha256
 from harness.graph import Distances, Graph
 from harness.graph.build import Draft
 from harness.graph.gather import Dropped
 from harness.graph.meter import meter
 from harness.graph.resolver import Resolver
+from harness.graph.text import text_hash
 from harness.graph.trim import ball, cut, trim
 from harness.ingest.hints import Hints
+from harness.ingest.names import warn_of_ids, with_names
 from harness.ingest.small_table import SmallTable
 from harness.ingest.task_file import COLUMNS, tasks_of
 from harness.records import Task
 from harness.suites import catalog
-from harness.suites.recipe import RADIUS, Recipe, bands_of
+from harness.suites.recipe import PER_SOURCE, RADIUS, Recipe, bands_of
 from harness.suites.replace import replacing_suite, suite_files
 from harness.suites.sample import Band, sample_splits
-from harness.suites.source import GraphSource, open_source
+from harness.suites.source import GraphSource, open_source, suite_called
 from harness.suites.suite import Suite, write_suite
 from harness.suites.text import install_text
 from harness.suites.text_source import TextSource, open_text
@@ -58,11 +60,14 @@ def create_suite(folder: Path, recipe: Recipe, held_out: Collection[str] = ()) -
     hints = Hints.of(recipe.columns, recipe.skip_bad_rows)
     pairs = SmallTable(recipe.tasks, COLUMNS.given(hints)) if recipe.tasks else None
     others = [task for name in recipe.disjoint_from for task in all_tasks(name)]
+    origin = {recipe.names.name: sha256(recipe.names)} if recipe.names else {}
+    if recipe.text_from is None and _has_text(recipe.graph):
+        recipe = recipe.replace(text_from=recipe.graph)
     dropped = Dropped()
 
     def fill(new: Path, source: GraphSource, text: TextSource | None) -> None:
         """Write the suite. It is a function so that the graph is unmapped before Windows renames its folder."""
-        graph = _build(source, recipe, dropped, new / "graph")
+        graph = _build(source, recipe, hints, dropped, new / "graph")
         try:
             if pairs:
                 splits = tasks_of(pairs, Distances(graph), source.info.name)
@@ -76,7 +81,7 @@ def create_suite(folder: Path, recipe: Recipe, held_out: Collection[str] = ()) -
         name = folder.name
         if name in catalog.NAMES:  # Its scores would pass for those of the built-in suite.
             name += "-custom"
-        info = source.info.replace(name=name, description=about)
+        info = source.info.replace(name=name, description=about, origin=source.info.origin | origin)
         if text:
             install_text(graph, text.texts, recipe.text_from)
             credit = " ".join(dict.fromkeys([info.credit, text.credit])).strip()
@@ -86,7 +91,7 @@ def create_suite(folder: Path, recipe: Recipe, held_out: Collection[str] = ()) -
     with (
         nullcontext() if recipe.text_from is None else open_text(recipe.text_from, hints) as text,
         open_source(recipe.graph, hints) as source,
-        replacing_suite(folder, [*source.reader.files, *filter(None, [recipe.tasks])]) as new,
+        replacing_suite(folder, [*source.reader.files, *filter(None, [recipe.tasks, recipe.names])]) as new,
     ):
         fill(new, source, text)
     return Created(Suite.at(folder), dropped)
@@ -100,8 +105,17 @@ def all_tasks(name: str) -> list[Task]:
     return [task for tasks in suite.splits().values() for task in tasks]
 
 
-def _build(source: GraphSource, recipe: Recipe, dropped: Dropped, folder: Path) -> Graph:
+def _has_text(name: str) -> bool:
+    suite = suite_called(name)
+    return suite is not None and text_hash(suite.graph) is not None
+
+
+def _build(source: GraphSource, recipe: Recipe, hints: Hints, dropped: Dropped, folder: Path) -> Graph:
     draft = source.reader.read(dropped)
+    if recipe.names:
+        draft = with_names(draft, recipe.names, hints)
+    else:
+        warn_of_ids(draft)
     pa.default_memory_pool().release_unused()  # It would keep what the reader used.
     if not draft.matrix.nnz:
         lost = "".join(f" Links {reason}: {count:,}." for reason, count in (+dropped.links).items())
@@ -156,27 +170,17 @@ def _sample(
     if recipe.hold_out:
         log.info("Pages held out as targets: %s, of %s titles.", f"{len(held):,}", f"{len(held_out):,}")
     seed = recipe.seed + 1  # the built-in suites drew with 0, and their tasks are public
-    splits = sample_splits(graph, bands, seed, source, avoid, recipe.per_source, held)
+    per_source = (recipe.per_source or PER_SOURCE) if source is None else None
+    splits = sample_splits(graph, bands, seed, source, avoid, per_source, held)
     for name, band in bands.items():
         if len(splits[name]) < band.size:
             span = "-".join(map(str, sorted({band.distances[0], band.distances[-1]})))
             short = f"{name} has {len(splits[name]):,} of {band.size:,} tasks"
             fix = "--split sets other distances"
-            if recipe.per_source:
+            if per_source:
                 fix += ", and --per-source a higher cap"
             log.warning("%s: too few pairs were found at distance %s. %s.", short, span, fix)
-        if recipe.source is None and recipe.per_source is None:
-            _warn_of_crowding(name, splits[name])
     return splits
-
-
-def _warn_of_crowding(split: str, tasks: Sequence[Task]) -> None:
-    """The few pages that are far from everything can be the source of most of a hard split."""
-    for title, count in Counter(task.source for task in tasks).most_common(1):
-        if count > max(1, len(tasks) / 10):
-            log.warning(
-                "%s: %d of %d tasks start on %r. --per-source N caps that.", split, count, len(tasks), title
-            )
 
 
 def _pairs(tasks: Sequence[Task], resolver: Resolver) -> Iterator[tuple[int, int]]:

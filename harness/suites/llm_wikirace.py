@@ -20,6 +20,7 @@ DATASET, ARCHIVE = "juliusz-ziomek/LLM-WikiRace-Benchmark", "wikidata.zip"
 SPLIT_URL = "https://raw.githubusercontent.com/JuliuszZiomek/LLM-WikiRace-Benchmark/HEAD/data/splits/{}"
 ID_NAMES = {column: [name + end for end in ("id", "") for name in names] for column, names in PAIR.items()}
 COLUMNS = Columns(ID_NAMES, unnamed=tuple(PAIR), required=tuple(PAIR))
+PAGES = 549_232  # The benchmark's own code asserts this size.
 FIX = "Use the benchmark's own splits with its own graph."
 
 
@@ -49,6 +50,11 @@ def _write(info: SuiteInfo, folder: Path, bundle: Bundle, tables: dict[str, byte
         origin[bundle.path.name] = sha256(bundle.path)
     origin |= {f"{split}.csv": hashlib.sha256(table).hexdigest() for split, table in tables.items()}
     draft, raw_ids = read_graph(bundle)
+    if len(draft.titles) != PAGES:
+        raise InputError(
+            f"{bundle.path} has {len(draft.titles):,} pages, but the benchmark's graph has {PAGES:,}. "
+            f"Give the benchmark's {ARCHIVE}, or make a suite of this graph with `harness suite create`."
+        )
     graph = draft.write(folder / "graph")
     pages = {raw: page for page, raw in enumerate(raw_ids.tolist())}
     splits = {}

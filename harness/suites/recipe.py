@@ -15,6 +15,7 @@ from harness.records import Record
 from harness.suites.sample import BANDS, Band
 
 RADIUS = 3
+PER_SOURCE = 3  # Without a cap, a page that is far from everything starts most of a hard split.
 MAX_DISTANCE = 1000
 SPLIT = re.compile(r"([^:]*)(?::(\d{1,9})(?::(\d{1,9})(?:-(\d{1,9}))?)?)?")
 SAMPLING = ("split", "source", "per_source", "disjoint_from", "hold_out")
@@ -24,6 +25,7 @@ class Recipe(Record):
     """The flags, by their Python names."""
 
     graph: str
+    names: Path | None = None
     text_from: str | None = None
     keep: Keep = "component"
     around: str | None = None

@@ -27,7 +27,7 @@ log = logging.getLogger(__name__)
 WIKI = re.compile(r"[a-z][a-z0-9_]*(wiki|wiktionary|wiki(books|news|quote|source|versity|voyage))")
 DUMP_URL = "https://dumps.wikimedia.org/{wiki}/latest/{wiki}-latest-{table}.sql.gz"
 DATASET = re.compile(r"\w[\w.-]*/\w[\w.-]*")
-FILE_ENDING = re.compile(r"\.(csv|tsv|txt|jsonl?|parquet|arrow|sql|db|npz|zip|tar|t?gz|bz2|xz|zst)$")
+FILE_ENDING = re.compile(r"\.(csv|tsv|txt|jsonl?|graphml|parquet|arrow|sql|db|npz|zip|tar|t?gz|bz2|xz|zst)$")
 DOWNLOAD_FIX = (
     "Check the name. The same command goes on from here; or download the files and give their folder."
 )
@@ -66,9 +66,9 @@ def deleting_downloads() -> Iterator[list[Callable[[], None]]]:
 
 
 def _find(name: str, hints: Hints, deletions: list[Callable[[], None]]) -> GraphSource:
+    if suite := suite_called(name):
+        return _of_suite(suite)
     path = Path(name).expanduser()
-    if (path / "suite.json").is_file() or (name in catalog.NAMES and not path.exists()):
-        return _of_suite(catalog.open_suite(path if path.exists() else name))
     if name and path.exists():
         reader = recognise(path, hints)
         origin = {file.name: sha256(file) for file in reader.files}
@@ -84,6 +84,14 @@ def _find(name: str, hints: Hints, deletions: list[Callable[[], None]]) -> Graph
         f"There is no graph {name!r}. Give a file, a folder, a suite, a wiki such as simplewiki, "
         "or a Hugging Face dataset as OWNER/NAME."
     )
+
+
+def suite_called(name: str) -> Suite | None:
+    """The suite in this folder or of this built-in name, or None if the name is that of something else."""
+    path = Path(name).expanduser()
+    if (path / "suite.json").is_file() or (name in catalog.NAMES and not path.exists()):
+        return catalog.open_suite(path if path.exists() else name)
+    return None
 
 
 def is_dataset(name: str) -> bool:

@@ -13,7 +13,7 @@ from harness.ingest import page_text
 from harness.ingest.hints import NO_HINTS, Hints
 from harness.suites import catalog
 from harness.suites.download import DownloadError
-from harness.suites.source import DOWNLOAD_FIX, dataset_folder, deleting_downloads, is_dataset
+from harness.suites.source import DOWNLOAD_FIX, dataset_folder, deleting_downloads, is_dataset, suite_called
 from harness.suites.suite import Suite
 from harness.suites.text import hash_of, install_text
 
@@ -30,8 +30,7 @@ class TextSource(NamedTuple):
 def open_text(name: str, hints: Hints = NO_HINTS) -> Iterator[TextSource]:
     path = Path(name).expanduser()
     with deleting_downloads() as deletions:
-        if (path / "suite.json").is_file() or (name in catalog.NAMES and not path.exists()):
-            suite = catalog.open_suite(path if path.exists() else name)
+        if suite := suite_called(name):
             origin = {f"the text of {suite.name}": hash_of(suite)}
             source = TextSource(_of_suite(Suite.at(suite.folder)), origin, suite.info.credit)
             del suite  # Its mapped graph would keep Windows from replacing it with its copy.

@@ -120,6 +120,14 @@ def test_one_dump_stands_for_its_set_and_a_missing_one_is_named():
         read(folder / "xxwiki-20250101-page.sql.gz")
 
 
+def test_dumps_without_a_redirect_table_lose_only_the_links_to_redirects(cli):
+    folder = dump_folder(links=LINKS | {("1984", "Sampa")}, redirects={"Sampa": "São Paulo"})
+    (folder / "xxwiki-20250101-redirect.sql.gz").unlink()
+    _, links, dropped = read(folder)
+    assert (links, dropped.links["to a redirect that leads to no article"]) == (LINKS, 1)
+    assert "no dump of the redirect table" in cli("suite create s --graph", folder).err
+
+
 def test_published_dumps():
     real = shared("mediawiki/aawiki-20260101-pagelinks.sql.gz")
     text = gzip.decompress(real.read_bytes())

@@ -47,6 +47,9 @@ GAMES = {
     "rows by id": json.dumps({f"game {n}": PAIR | {"path": path} for n, path in enumerate(PATHS)}),
     "attempts under a pair": json.dumps([PAIR | {"attempts": [{"path": path} for path in PATHS]}]),
     "a source that is no page": lines({"source": "sampled"} | PAIR | {"path": path} for path in PATHS),
+    "wins without their target": lines(
+        [PAIR | {"path": WON[:-1], "won": True}, PAIR | {"path": LOST, "won": False}]
+    ),
     "a game that starts on its target": CLEAN + "Cat,Cat,Cat\n",
 } | {marker: CLEAN.replace("Owl", f"Owl;{marker}") for marker in ("BAD_MOVE", "<END>", "timeout", "Gave up")}
 
@@ -74,7 +77,8 @@ def test_every_published_form_gives_the_same_games(form, zoo):
         (GAMES["BAD_MOVE"], "not counted as clicks: BAD_MOVE (1)"),
         (GAMES["only the clicks"], "leave out the source"),
         (GAMES["a game that starts on its target"], "1 of 3 games start on their target"),
-        (lines([PAIR | {"path": WON[:-1], "success": True}]), "marks 1 of those as won"),
+        (GAMES["wins without their target"], "that click is added"),
+        (lines([PAIR | {"path": LOST, "success": True}]), "marks 1 of those as won"),
     ],
 )
 def test_what_was_made_of_a_file_is_said(content, note, zoo):
@@ -115,6 +119,14 @@ def test_a_flag_names_a_column(content, columns, zoo):
     assert games_in(content, zoo, columns)[0] == PATHS
 
 
+@pytest.mark.parametrize(
+    "rows", ["Owl,Cat,Fox,Dog\nCat,Fox,Dog\n", "Cat,Fox,Dog\nOwl,Cat,Fox,Dog\n", "Cat,Fox,Owl\nCat,Owl,Fox\n"]
+)
+def test_a_row_that_is_only_a_path_is_named_as_such(rows, zoo, cli):
+    status, _, err = cli("compare --suite zoo", write("a.csv", rows), write("b.csv", CLEAN))
+    assert status == 2 and "only a path" in err
+
+
 PLAYERS = {
     "a column": lines(PAIR | {"model": "m", "agent": a, "path": p} for a, p in [("a:1", WON), ("b", LOST)]),
     "keys": json.dumps({"a:1": [PAIR | {"path": WON}], "b": [PAIR | {"path": LOST}]}),
@@ -127,7 +139,11 @@ PLAYERS = {
 @pytest.mark.parametrize("form", PLAYERS)
 def test_several_players_are_named_and_can_be_chosen(form, zoo, cli):
     write("all.json", PLAYERS[form])
-    assert "are pooled: a:1 (1) and b (1)" in cli("compare all.json all.json:b --suite zoo").err
+    for command in ("compare all.json all.json:b", "report all.json --out r"):
+        status, _, err = cli(f"{command} --suite zoo")
+        assert status == 2 and "'all.json:a:1', or pool them with 'all.json:*'" in err
+    _, out, err = cli("compare all.json:* all.json:b --suite zoo --json")
+    assert (json.loads(out)["a"]["label"], json.loads(out)["a"]["wins"]) == ("all", 1)
     found = json.loads(cli("compare all.json:a:1 all.json:b --suite zoo --json").out)
     assert [(found[side]["label"], found[side]["wins"]) for side in "ab"] == [("a:1", 1), ("b", 0)]
     assert "Choose among a:1 (1) and b (1)" in cli("compare all.json:c all.json:b --suite zoo").err

@@ -334,8 +334,12 @@ def test_no_header_comment_or_id_becomes_a_page(text):
 
 def test_rows_above_a_header_are_not_dropped_silently(caplog, monkeypatch):
     monkeypatch.setattr(logging.getLogger("harness"), "propagate", True)
-    read(write("links.csv", "A,B\nB,Start\nStart,Finish\nFinish,A\n"))
+    read(write("links.csv", "made,today\nby,me\nStart,Finish\nA,B\n"))
     assert "2 rows above it are left out" in caplog.text
+
+
+def test_pages_that_are_called_like_columns_are_no_header():
+    assert len(read(write("links.csv", "A,B\nB,Start\nStart,Finish\nFinish,A\n"))[1]) == 4
 
 
 @pytest.mark.parametrize(

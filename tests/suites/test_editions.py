@@ -94,15 +94,11 @@ def create(cli, flags):
     return cli(f"suite create s {flags} --graph", edge_list(links))
 
 
-def test_one_source_with_over_a_tenth_of_a_split_gets_a_warning(cli):
-    assert "far: 20 of 20 tasks start on 'Tail'. --per-source" in create(cli, "--split far:20:3").err
-
-
-@pytest.mark.parametrize(
-    "flags", ["--split far:20:3 --source Tail", "--split far:5:3 --per-source 5", "--split far:1:3"]
-)
-def test_a_source_that_is_no_accident_gets_no_warning(cli, flags):
-    assert "start on" not in create(cli, flags).err
+@pytest.mark.parametrize(("flags", "count"), [("", 3), ("--per-source 5", 5), ("--source Tail", 20)])
+def test_a_source_starts_three_tasks_unless_more_are_asked_for(cli, flags, count):
+    err = create(cli, f"--split far:20:3 {flags}").err
+    assert [task.source for task in open_suite("s").tasks("far")] == ["Tail"] * count
+    assert ("--per-source a higher cap" in err) == (count < 20)
 
 
 def test_a_cap_that_leaves_just_enough_room_fills_the_split(cli):

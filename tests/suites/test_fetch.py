@@ -48,6 +48,11 @@ TABLES = {name: "0,1\n" + "".join(f"{IDS[a]},{IDS[b]}\n" for a, b, _ in rows) fo
 ARCHIVE = zipped(benchmark_files() | {"other.pkl": b"ignored"}, "wikidata/deep/")
 
 
+@pytest.fixture(autouse=True)
+def small_benchmark(monkeypatch):
+    monkeypatch.setattr(llm_wikirace, "PAGES", len(TITLES))
+
+
 @pytest.fixture
 def mirror(monkeypatch):
     with Mirror() as server:
@@ -214,6 +219,23 @@ def test_a_hub_download_that_breaks_off_installs_nothing(mirror, cli, monkeypatc
     monkeypatch.setattr(logging.getLogger("huggingface_hub"), "handlers", [logging.NullHandler()])
     mirror.cuts[ZIP] = 0
     assert (cli("suite fetch llm-wikirace").status, contents(home() / "suites")) == (2, {})
+
+
+def test_a_failure_of_the_hubs_storage_host_names_the_way_round(mirror, cli, monkeypatch):
+    def fail(*_, **__):
+        raise RuntimeError("the storage host is gone")
+
+    monkeypatch.setattr("huggingface_hub.HfApi.hf_hub_download", fail)
+    status, _, err = cli("suite fetch llm-wikirace")
+    assert status == 2
+    assert "the storage host is gone" in err and "--from PATH" in err
+
+
+def test_a_graph_of_another_size_is_not_the_benchmark(mirror, cli, monkeypatch):
+    monkeypatch.setattr(llm_wikirace, "PAGES", 549_232)
+    status, _, err = cli("suite fetch llm-wikirace")
+    assert (status, contents(home() / "suites")) == (2, {})
+    assert f"has {len(TITLES)} pages, but the benchmark's graph has 549,232" in err
 
 
 def test_an_interrupted_install_leaves_nothing(mirror, cli, monkeypatch):

@@ -239,3 +239,10 @@ def test_another_archive_is_refused_as_a_download_and_taken_as_a_copy(cli, artic
         first_use()
     cli("suite fetch wikispeedia --text-from", write("copy.tgz", articles.files[wikispeedia.TEXT_URL]))
     assert first_use().text_hash
+
+
+def test_a_suite_that_is_made_again_of_itself_keeps_its_text(cli):
+    cli("suite create s --graph foldoc --around Unix --max-pages 60 --split near:2:1 --text-from foldoc")
+    before = text_hash(open_suite("s").graph)
+    assert cli("suite create s --graph s --split near:3:1").status == 0
+    assert text_hash(open_suite("s").graph) == before is not None
