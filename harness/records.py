@@ -653,7 +653,9 @@ class Probe(Sample):
 def probed(player: PlayerInfo, prompt: str | None) -> PlayerInfo:
     """The same model with the same settings. How it is asked for a link does not matter to a probe."""
     settings = {key: value for key, value in player.settings.items() if key not in ("answer", "conversation")}
-    return player.replace(settings=settings, prompt=prompt, system=None)
+    # Likelihood has a wording of its own, one above that of the other answers.
+    wording = max(1, player.wording - 1) if player.settings.get("answer") == "likelihood" else player.wording
+    return player.replace(settings=settings, prompt=prompt, system=None, wording=wording)
 
 
 class JournalEntry(Record):

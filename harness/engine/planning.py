@@ -76,7 +76,7 @@ def plan_runs(requests: Sequence[Request]) -> tuple[list[PlannedRun], list[str]]
     placed = place([work.header(player) for player, work in zip(players, works, strict=True)], specs[0].out)
     runs: dict[Path, PlannedRun] = {}
     for player, work, (header, folder) in zip(players, works, placed, strict=True):
-        first = runs.setdefault(folder, PlannedRun(player, work, header, folder))
+        first = runs.setdefault(folder, PlannedRun(player.as_begun(header.player), work, header, folder))
         if first.header.widened(header) != first.header:
             raise InputError(
                 f"Two parts of this command are the one run {folder}. Give each its own command."

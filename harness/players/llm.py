@@ -10,6 +10,8 @@ from harness.players.prompts import Answer, Prompter, Template, system_message
 from harness.providers.base import Options
 from harness.records import Constraint
 
+TAKES_TARGET = 2  # The first `wording` at which a player by likelihood takes a target that is on offer.
+
 
 class LLMOptions(Options):
     answer: Answer = "number"
@@ -27,8 +29,11 @@ class LLMOptions(Options):
 class LLM(Player):
     Options = LLMOptions
 
-    def __init__(self, options: LLMOptions, constraint: Constraint = "none") -> None:
+    def __init__(
+        self, options: LLMOptions, constraint: Constraint = "none", takes_target: bool = True
+    ) -> None:
         super().__init__(options)
+        self.takes_target = takes_target
         template = Template.named(options.prompt, options.answer)
         system = None if options.system is None else system_message(options.system)
         self.prompter = Prompter(template, options.answer, constraint, system, options.conversation)
@@ -49,7 +54,10 @@ class LLM(Player):
         if prompter.template.reasons:
             reasoning = await turn.ask(prompter.messages(prompter.text(seen)), **self._ask_arguments)
         if prompter.answer == "likelihood":
-            return prompter.action(seen, await turn.likeliest(prompter.text(seen, reasoning), options))
+            likeliest = await turn.likeliest(prompter.text(seen, reasoning), options)
+            # The prompt never asks for the target, and no article lists itself under "See also".
+            is_won = self.takes_target and seen.target in seen.links
+            return prompter.action(seen, seen.target if is_won else likeliest)
         messages = prompter.messages(prompter.text(seen, reasoning))
         answer = await turn.pick(
             messages, options, named=len(options) > len(seen.links), **self._ask_arguments

@@ -1,9 +1,10 @@
 """A player that is ready to run: its options set, its provider made, and its identity known."""
 
+import copy
 import ipaddress
 import logging
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
@@ -11,12 +12,13 @@ from urllib.parse import urlsplit
 from harness.calls.asking import WORDING
 from harness.errors import InputError
 from harness.players.base import Player
-from harness.players.llm import LLM
+from harness.players.llm import LLM, TAKES_TARGET
 from harness.players.lookup import Named
 from harness.players.prompts import Template
 from harness.players.settings import label_of, options_of, settings_of
 from harness.providers.base import Provider, ProviderOptions
 from harness.providers.hosted import check_url, public_url
+from harness.providers.local.provider import Local
 from harness.providers.prices import HOW_TO_PRICE
 from harness.providers.secrets import without_keys
 from harness.records import PlayerInfo
@@ -39,6 +41,14 @@ class ReadyPlayer:
         """Whether it plays on this machine, and so costs nothing."""
         provider = self.provider
         return provider is None or provider.in_process or _is_loopback(provider.base_url or "")
+
+    def as_begun(self, stored: PlayerInfo) -> "ReadyPlayer":
+        """The player for a stored run, which goes on by the rule that it began with."""
+        if not isinstance(self.player, LLM) or stored.wording >= TAKES_TARGET:
+            return self
+        player = copy.copy(self.player)
+        player.takes_target = False
+        return replace(self, player=player)
 
 
 def _is_loopback(url: str) -> bool:
@@ -124,6 +134,8 @@ def _ready(named: Named, values: Mapping[str, Any]) -> ReadyPlayer:
         provider = provider(
             named.model, options_of(provider.Options, values, named.label), values.get("base_url")
         )
+        if isinstance(provider, Local):
+            provider.settle_dtype()  # Here and not in the constructor, which each Ray worker runs again.
     player = named.player
     options: Any = (
         options_of(player.Options, values, named.label) if isinstance(player, type) else player.options
@@ -145,6 +157,9 @@ def _ready(named: Named, values: Mapping[str, Any]) -> ReadyPlayer:
     if system := player.prompter.system if isinstance(player, LLM) else None:
         changed["system"] = Path(options.system).name
     revisions = [*(named.code or [player.revision]), provider.revision() if provider else None]
+    wording = WORDING if provider else 1
+    if named.player is LLM and options.answer == "likelihood":
+        wording += 1  # It takes a target that is on offer, which the runs of wording 1 did not.
     info = PlayerInfo(
         name=without_keys(named.name),
         kind="llm" if named.player is LLM else "custom" if named.code else "baseline",
@@ -154,7 +169,7 @@ def _ready(named: Named, values: Mapping[str, Any]) -> ReadyPlayer:
         system=system,
         endpoint=public_url(provider.base_url) if provider and provider.base_url else None,
         revision=", ".join(filter(None, revisions)) or None,
-        wording=WORDING if provider else 1,
+        wording=wording,
     )
     timeout = None
     if named.code:

@@ -90,10 +90,16 @@ def older_note(version: int, differing: set[str]) -> str:
 
 
 def with_stored_keys(run: Header, stored: Iterable[Header]) -> Header:
-    """The header under which a run was begun. Format 1 kept some keys in its settings, and so in its hash."""
+    """The header under which a run was begun. Format 1 kept some keys in its settings, and so in its hash.
+
+    A run by likelihood keeps its wording, which says whether it takes a target that is on offer.
+    """
     for old in stored:
         if old.player.name == run.player.name and without_keys(old.player.settings) == run.player.settings:
-            same = run.replace(player=run.player.replace(settings=old.player.settings)).rehashed()
+            player = run.player.replace(settings=old.player.settings)
+            if player.settings.get("answer") == "likelihood":
+                player = player.replace(wording=old.player.wording)
+            same = run.replace(player=player).rehashed()
             if same.hash == old.hash:
                 return same
     return run

@@ -10,6 +10,7 @@ from inspect_ai.model import (
     ChatMessageSystem,
     ChatMessageUser,
     GenerateConfig,
+    ModelOutput,
     ResponseSchema,
     get_model,
 )
@@ -17,7 +18,9 @@ from inspect_ai.scorer import Score, Target, accuracy, grouped, scorer, stderr
 from inspect_ai.solver import Generate, TaskState, solver
 from inspect_ai.util import registry_info
 
-from harness.calls.asking import judged
+from harness.calls.asking import judged, with_instruction
+from harness.calls.caller import CHECK_QUESTION, CONTROL_QUESTION
+from harness.calls.outages import is_error_message
 from harness.errors import InputError
 from harness.players.llm import LLM, LLMOptions
 from harness.players.settings import options_of
@@ -29,6 +32,7 @@ from harness.work.playing import Playing
 NAME = "harness/wikirace"
 ROLES = {"system": ChatMessageSystem, "user": ChatMessageUser, "assistant": ChatMessageAssistant}
 STATUSES = {"max_tokens": "cut_off", "content_filter": "refused"}
+CONTROL_TRIES = 3
 KEPT = {"outcome", "path", "shortest", "revisits"}  # of an episode, in a sample's score
 
 
@@ -39,25 +43,50 @@ class _Model:
 
     def __init__(self, state: TaskState, constraint: Constraint) -> None:
         self._state, self.constraint = state, constraint
+        self._enforced: bool | None = None
 
     async def call(self, question: Question) -> Reply:
-        schema = question.schema() if self.constraint == "json_schema" else None
+        reply, output = await self._generate(question)
+        text, status = reply.text, reply.status
+        is_blank = status in ("ok", "invalid") and not text.strip()
+        is_blocked = status == "refused" and not (output.usage and output.usage.output_tokens)
+        is_error = question.answer_in(reply) is None and is_error_message(text, question.prompt)
+        if is_blank or is_blocked or is_error or output.stop_reason == "model_length":
+            raise RuntimeError(f"The model gave no reply ({output.stop_reason}): {text or 'blank'}")
+        if status == "invalid" and self._schema(question) and await self._enforces_schemas():
+            raise RuntimeError(f"The model gave no reply, since this breaks an enforced schema: {text}")
+        self._state.messages += [ChatMessageUser(content=question.messages[-1].content), output.message]
+        self._state.output = output
+        return reply
+
+    async def confirm(self) -> None:
+        for _ in range(CONTROL_TRIES):
+            reply, _output = await self._generate(with_instruction(CONTROL_QUESTION, self.constraint))
+            if reply.status == "ok" or "moon" in reply.text.lower():
+                return
+        raise RuntimeError(f"The model gave no reply, even to a control question: {reply.text or 'blank'}")
+
+    async def _enforces_schemas(self) -> bool:
+        """Find out by asking for an answer that the schema forbids. A reply that is neither shows nothing."""
+        for _ in range(CONTROL_TRIES):
+            if self._enforced is None:
+                reply, _output = await self._generate(CHECK_QUESTION)
+                if reply.status == "ok" or "99" in reply.text:
+                    self._enforced = reply.status == "ok" and reply.text.lstrip().startswith("{")
+        return bool(self._enforced)
+
+    async def _generate(self, question: Question) -> tuple[Reply, ModelOutput]:
+        schema = self._schema(question)
         config = GenerateConfig(
             response_schema=schema and ResponseSchema(name="choice", json_schema=schema, strict=True)
         )
         messages = [ROLES[message.role](content=message.content) for message in question.messages]
         output = await get_model().generate(messages, config=config)
-        text, status = _answer_in(output.message.content), STATUSES.get(output.stop_reason, "ok")
-        is_blank = status == "ok" and not text.strip()
-        is_blocked = status == "refused" and not (output.usage and output.usage.output_tokens)
-        if is_blank or is_blocked or output.stop_reason == "model_length":
-            raise RuntimeError(f"The model gave no reply ({output.stop_reason}): {text or 'blank'}")
-        self._state.messages += [messages[-1], output.message]
-        self._state.output = output
-        return judged(question, Reply(text=text, status=status))
+        reply = Reply(text=_answer_in(output.message.content), status=STATUSES.get(output.stop_reason, "ok"))
+        return judged(question, reply), output
 
-    async def confirm(self) -> None:
-        """Inspect has no control question, so a reply that names no link is taken as the model's own."""
+    def _schema(self, question: Question) -> dict[str, Any] | None:
+        return question.schema() if self.constraint == "json_schema" else None
 
 
 def _answer_in(content: Any) -> str:

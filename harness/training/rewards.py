@@ -30,6 +30,8 @@ def _gains(completions: Sequence[Completion], columns: Mapping[str, Any]) -> Ite
         )
     for completion, options, gains in zip(completions, columns["options"], columns["gains"], strict=True):
         text = completion if isinstance(completion, str) else completion[-1].get("content") or ""
-        option = Question("", tuple(options)).read(text)
+        # A thought that was cut off may quote an answer, but has given none.
+        is_cut_off = text.lstrip().startswith("<think>") and "</think>" not in text
+        option = None if is_cut_off else Question("", tuple(options)).read(text)
         gain = None if option is None else gains[options.index(option)]
         yield gain, min(gains)

@@ -1,17 +1,20 @@
 """The text environment's games as a run. Their replies go through a run's own loop, which writes the records."""
 
 import secrets
+import shutil
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
-from contextlib import closing
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
 from harness.calls.asking import WORDING
 from harness.calls.scripted import OutOfReplies, ScriptedModel
 from harness.engine.background import run_in_background
 from harness.errors import InputError
+from harness.files import move
 from harness.game.session import GiveUp
 from harness.players.base import Choice, Turn
 from harness.players.llm import LLM, LLMOptions
@@ -76,11 +79,37 @@ def save_games(
         by_seed[game.start.seed].append(game)
     runs = [_run_of(pool, player, [game.start for game in games]) for games in by_seed.values()]
     folders = [folder for _, folder in place(runs, out)]
-    for run, folder, games in zip(runs, folders, by_seed.values(), strict=True):
-        with closing(Writer[Run, Episode](folder, run)) as writer:
-            list(writer.recover())
-            run_in_background(_write(writer, pool, player, games))
+    with _all_or_none(out, folders) as drafts:
+        for run, draft, games in zip(runs, drafts, by_seed.values(), strict=True):
+            with closing(Writer[Run, Episode](draft, run)) as writer:
+                list(writer.recover())
+                run_in_background(_write(writer, pool, player, games))
+                if not writer.flush():
+                    raise OSError(f"The games could not be written to {out}.")
     return folders
+
+
+@contextmanager
+def _all_or_none(out: Path, folders: Sequence[Path]) -> Iterator[list[Path]]:
+    """A draft for each new folder of `out`. They take their places once the block ends without an error."""
+    with ExitStack() as undo:
+        for parent in reversed([out, *out.parents]):
+            if not parent.exists():
+                parent.mkdir(exist_ok=True)
+                undo.callback(_remove_if_empty, parent)
+        # The drafts lie too deep to be found as runs, even after a kill.
+        with TemporaryDirectory(prefix=".saving-", dir=out) as staging:
+            drafts = [Path(staging, folder.name) for folder in folders]
+            yield drafts
+            for draft, folder in zip(drafts, folders, strict=True):
+                move(draft, folder)
+                undo.callback(shutil.rmtree, folder)
+        undo.pop_all()
+
+
+def _remove_if_empty(folder: Path) -> None:
+    with suppress(OSError):
+        folder.rmdir()
 
 
 async def _write(writer: Writer[Run, Episode], pool: Pool, player: ReadyPlayer, games: list[Played]) -> None:

@@ -13,6 +13,7 @@ from harness.game.puzzle import Puzzle
 from harness.game.replay import Decision, replay_step
 from harness.game.session import Action, Follow, GiveUp, PeekAt, Session
 from harness.leaderboard.replays import Offer
+from harness.players.llm import TAKES_TARGET
 from harness.players.prompts import Prompter
 from harness.providers.question import MOVE, Question, best
 from harness.records import Episode, PuzzleAnswer, Reply, Step, Task
@@ -80,7 +81,11 @@ def _check_step(
     if prompts.player.kind == "llm":
         prompter = prompts.prompters[0]
         for decision, replies in replies_by_decision(prompter, decisions, step.replies):
-            _check_replies(decision, replies[prompter.template.reasons :], prompter)
+            tries = replies[prompter.template.reasons :]
+            if prompter.answer == "likelihood":
+                _check_scores(decision, tries, prompter, prompts.player.wording >= TAKES_TARGET)
+            else:
+                _check_replies(decision, tries, prompter)
     prompts.check(step, decisions)
     return decisions
 
@@ -101,9 +106,6 @@ def _check_arrival(move: Decision, session: Session, page: str) -> None:
 def _check_replies(decision: Decision, tries: Sequence[Reply], prompter: Prompter) -> None:
     """Check that the action is the one that the model named, at its first valid try."""
     seen, action, rules = decision.seen, decision.action, decision.game.setup.rules
-    if prompter.answer == "likelihood":
-        _check_scores(decision, tries, prompter)
-        return
     if not 1 <= len(tries) <= 1 + rules.re_asks:
         raise VerificationError(
             f"the model was asked {len(tries)} times, and the rules allow 1 to {1 + rules.re_asks}"
@@ -121,9 +123,9 @@ def _check_replies(decision: Decision, tries: Sequence[Reply], prompter: Prompte
         raise VerificationError("the game was lost before its re-asks were used up")
 
 
-def _check_scores(decision: Decision, tries: Sequence[Reply], prompter: Prompter) -> None:
-    """Check that the move is the one that the model scored highest."""
-    action, options = decision.action, prompter.options(decision.seen)
+def _check_scores(decision: Decision, tries: Sequence[Reply], prompter: Prompter, takes_target: bool) -> None:
+    """Check that the move is to a target on offer, or else the one that the model scored highest."""
+    seen, action, options = decision.seen, decision.action, prompter.options(decision.seen)
     if len(tries) != 1:
         raise VerificationError(f"the links were scored {len(tries)} times, and not once")
     text, scores = tries[0].text, tries[0].scores
@@ -132,7 +134,10 @@ def _check_scores(decision: Decision, tries: Sequence[Reply], prompter: Prompter
     if max(scores) > 0:
         raise VerificationError(f"{max(scores)} is no log-probability")
     title = options[best(scores)]
-    if action != prompter.action(decision.seen, title):
+    if takes_target and seen.target in seen.links:
+        if action != prompter.action(seen, seen.target):
+            raise VerificationError(f"the target is on offer, but {_done(action)}")
+    elif action != prompter.action(seen, title):
         raise VerificationError(f"link {best(scores) + 1} has the best score, but {_done(action)}")
     if text != title:
         raise VerificationError(f"the reply is {short(text)}, but {title!r} has the best score")

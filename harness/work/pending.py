@@ -13,7 +13,7 @@ from harness.calls.scripted import OutOfReplies, ScriptedModel
 from harness.game.replay import session_of
 from harness.game.session import GiveUp
 from harness.graph import Distances
-from harness.players.llm import LLM, LLMOptions
+from harness.players.llm import LLM, TAKES_TARGET, LLMOptions
 from harness.players.prompts import Prompter
 from harness.records import Call, Episode, Key, Reply, Run, Spend, Step, Task
 from harness.suites import catalog
@@ -82,7 +82,7 @@ def _player(run: Run) -> LLM:
     if run.player.kind == "person":  # A person answers as a model does by title.
         prompter = prompter._replace(answer="title")
     made = LLM(LLMOptions(answer=prompter.answer, conversation=prompter.conversation))
-    made.prompter = prompter
+    made.prompter, made.takes_target = prompter, run.player.wording >= TAKES_TARGET
     return made
 
 

@@ -54,7 +54,9 @@ class PromptCheck:
             raise VerificationError(f"it has {len(step.calls)} calls, but {len(step.replies)} replies")
         if not (self._keeps or any(call.sent for call in step.calls)):
             return
-        is_ours = self.player.kind == "llm" and self.player.wording == WORDING and not self._lacks_text
+        # No wording adds anything to a prompt that is scored.
+        is_known = self.player.wording == WORDING or self.player.settings.get("answer") == "likelihood"
+        is_ours = self.player.kind == "llm" and is_known and not self._lacks_text
         ours = replies_by_decision(self.prompters[0], decisions, step.replies) if is_ours else ()
         right = (
             call for decision, replies in ours for call in _calls(self.prompters, decision.seen, replies)

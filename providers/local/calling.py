@@ -5,11 +5,8 @@ from dataclasses import replace
 from typing import Any, NamedTuple
 
 from harness.providers.failures import SetupError
-from harness.providers.local.models import (
-    encode,
-    render,
-    shared_length,
-)
+from harness.providers.local.models import render, shared_length
+from harness.providers.local.tokens import encode
 from harness.providers.question import MOVE, Message, Question
 from harness.providers.turns import tool_call
 from harness.records import ToolCall

@@ -9,18 +9,12 @@ import numpy as np
 from harness.providers.local.batch import Batcher, BatchRow, returns_cache
 from harness.providers.local.calling import CallForm, call_form, move
 from harness.providers.local.constraints import GrammarConstraint, TokenConstraint, Vocabulary
-from harness.providers.local.models import (
-    Logits,
-    check_fits,
-    context_length,
-    encode,
-    render,
-    sample,
-)
+from harness.providers.local.models import Logits, check_fits, context_length, render, sample
 from harness.providers.local.prefixes import PrefixCache
 from harness.providers.local.provider import LocalOptions
 from harness.providers.local.single import EncoderDecoder, Uncached
 from harness.providers.local.thoughts import OWN_MARKS, marks_of
+from harness.providers.local.tokens import as_text, encode
 from harness.providers.question import MOVE, Question
 from harness.records import Reply, Usage
 
@@ -67,12 +61,13 @@ class CausalDecoder:
     def begin(self, question: Question) -> CausalRequest:
         text, thinking = self._render(question)
         # A chat template writes its own opening token, and a second one would confuse the model.
-        tokens = self.tokenizer.encode(text, add_special_tokens=not self.tokenizer.chat_template)
+        tokens = self._encode(text, add_special_tokens=not self.tokenizer.chat_template)
         longest = max(question.options, key=lambda option: len(option.encode()), default="")
         # A model that has other tools to choose from must write its call itself.
         options = question.options if question.tools in ((), (MOVE,)) else ()
         form = self._call_form if options and question.tools else CallForm()
-        needed = len(tokens) + len(self._encode(form.before + longest + form.after)) + CLOSING_TOKENS
+        answer = form.before + as_text(self.tokenizer, longest) + form.after
+        needed = len(tokens) + len(self._encode(answer)) + CLOSING_TOKENS
         check_fits(needed, self.context)
 
         row = self.prefixes.row_for(question.episode, tokens)
@@ -189,7 +184,8 @@ class CausalDecoder:
     ) -> None:
         if constraint.chosen is not None:
             # The forced end of an answer is not computed, but it counts, as it would on any server.
-            output = request.thought_tokens + len(self._encode(request.form.before + constraint.chosen)) + 1
+            answer = request.form.before + as_text(self.tokenizer, constraint.chosen)
+            output = request.thought_tokens + len(self._encode(answer)) + 1
             self._finish(request, constraint.chosen.removesuffix(request.form.after), output, "ok")
 
     def _finish(

@@ -9,10 +9,8 @@ import outlines
 from outlines.backends.llguidance import LLGuidanceBackend
 
 from harness.providers.failures import PromptError
-from harness.providers.local.models import (
-    Logits,
-    encode,
-)
+from harness.providers.local.models import Logits
+from harness.providers.local.tokens import as_text, encode
 
 
 class Vocabulary:
@@ -36,11 +34,10 @@ class Vocabulary:
             self.stops.update(encode(tokenizer, "\n")[-1:])
 
     def constraint(self, options: Sequence[str]) -> "GrammarConstraint | TokenConstraint":
-        return (
-            GrammarConstraint(self, options)
-            if self.backend
-            else TokenConstraint(self.tokenizer, options, self.end)
-        )
+        # Where an option spells a control token, llguidance forces that very token.
+        if self.backend and all(as_text(self.tokenizer, option) == option for option in options):
+            return GrammarConstraint(self, options)
+        return TokenConstraint(self.tokenizer, options, self.end)
 
     def bytes_of(self, tokens: Sequence[int]) -> bytes:
         return bytes(self.backend.llg_tokenizer.decode_bytes(list(tokens)))
@@ -90,7 +87,9 @@ class TokenConstraint:
     def __init__(self, tokenizer: Any, options: Sequence[str], end: int) -> None:
         """`end` follows the tokens of each option, so that York is no prefix of York City."""
         space = "" if tokenizer.chat_template else " "
-        self._left = {(*encode(tokenizer, space + option), end): option for option in options}
+        self._left = {
+            (*encode(tokenizer, as_text(tokenizer, space + option)), end): option for option in options
+        }
         if len(self._left) < len(options):
             raise PromptError("The tokenizer can't tell two of the titles apart. Use --answer number.")
 

@@ -113,6 +113,9 @@ class Likelihood:
         """Whether a mask keeps the options apart. A recurrent state or a bias by distance would mix them."""
         if self.model.config.is_encoder_decoder or "position_ids" not in self._accepts:
             return False
+        # Flash attention reads any mask as padding. On CUDA, the bad index that follows ends the process.
+        if self.model.config.get_text_config()._attn_implementation not in ("sdpa", "eager"):
+            return False
         if not cache_layers(self.model) <= KEY_VALUE_LAYERS:
             return False
         # No setting says whether a model heeds a mask and positions of ours, so it is tried.
@@ -141,7 +144,7 @@ class Likelihood:
         mask = torch.zeros_like(visible, dtype=dtype).masked_fill_(~visible, torch.finfo(dtype).min)
         places = sorted({place for path in tree.paths.values() for place in path})
         logits = self._logits(
-            self._tensor(places),
+            places,
             input_ids=self._tensor([tree.tokens]),
             attention_mask=mask[None, None],
             position_ids=visible.sum(1)[None] - 1,
@@ -158,7 +161,7 @@ class Likelihood:
             state.last_hidden_state = state.last_hidden_state.expand(len(options), -1, -1)
             logits = self.model(encoder_outputs=state, labels=self._tensor(padded), use_cache=False).logits
         else:
-            places = self._tensor(range(len(prompt) - 1, len(prompt) - 1 + width))
+            places = list(range(len(prompt) - 1, len(prompt) - 1 + width))
             logits = self._logits(places, input_ids=self._tensor([prompt + row[:-1] for row in padded]))
         paths = {
             (prompt, option): range(row * width, row * width + len(option))
@@ -166,7 +169,8 @@ class Likelihood:
         }
         return _summed(logits.flatten(0, 1), paths)
 
-    def _logits(self, places: torch.Tensor, **inputs: torch.Tensor) -> Any:
+    def _logits(self, places: list[int], **inputs: torch.Tensor) -> Any:
+        """The logits at these places. Unlike a tensor, a list indexes on whichever device has the last layer."""
         if "logits_to_keep" in self._accepts:
             return self.model(**inputs, use_cache=False, logits_to_keep=places).logits
         return self.model(**inputs, use_cache=False).logits[:, places]

@@ -13,7 +13,7 @@ from harness.errors import InputError, require
 from harness.providers.local import older_code
 from harness.providers.local.checkpoint import Checkpoint
 from harness.providers.local.masked import is_masked
-from harness.providers.local.models import is_out_of_memory, pick_device, pick_dtype
+from harness.providers.local.models import is_out_of_memory, pick_device
 from harness.providers.local.provider import LocalOptions
 
 SERVE_IT = "serve it, and use vllm/MODEL"
@@ -73,7 +73,7 @@ def _model(checkpoint: Checkpoint, options: LocalOptions) -> Any:
         )
     source = _source(checkpoint, options)
     device = pick_device(options.device)
-    dtype = pick_dtype(device) if options.dtype == "auto" else getattr(torch, options.dtype)
+    dtype = torch.float32 if options.dtype == "auto" else getattr(torch, options.dtype)
     # Quantised weights can't be moved once they are loaded.
     device_map = options.device_map or None
     if not device_map and config.get("quantization_config"):

@@ -14,11 +14,11 @@ from harness.providers.local.models import (
     as_logits,
     check_fits,
     context_length,
-    encode,
     render,
     sample,
 )
 from harness.providers.local.provider import LocalOptions
+from harness.providers.local.tokens import encode
 from harness.providers.question import Question
 from harness.records import Reply, Usage
 

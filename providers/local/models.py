@@ -1,7 +1,9 @@
 """The few facts about a model, its device and its prompt that every decoder needs."""
 
 import inspect
+import re
 from collections.abc import Sequence
+from datetime import datetime
 from typing import Any
 
 import numpy as np
@@ -11,12 +13,16 @@ from numpy.typing import NDArray
 from transformers import DynamicCache
 
 from harness.providers.failures import FatalError, SetupError, TooLongError
-from harness.providers.question import Question
-from harness.providers.turns import chat_message, chat_tools
+from harness.providers.local.tokens import as_text
+from harness.providers.question import Message, Question
+from harness.providers.turns import JSON, chat_message, chat_tools
 
 Logits = NDArray[np.float32]
 
 KEY_VALUE_LAYERS = {"DynamicLayer", "DynamicSlidingWindowLayer"}  # as opposed to a recurrent state
+# Some chat templates state the date, and the real one would change a run's games overnight.
+TEMPLATE_DATE = datetime(2026, 1, 1)
+READS_CLOCK = re.compile(r"""strftime_now\(\s*(['"])(?P<format>.*?)\1\s*\)""")
 NO_TOOLS = "The model has no chat template that takes tools. Use --answer number, or another model."
 
 
@@ -26,12 +32,6 @@ def pick_device(name: str) -> torch.device:
     if torch.cuda.is_available():
         return torch.device("cuda")
     return torch.device("mps" if torch.backends.mps.is_available() else "cpu")
-
-
-def pick_dtype(device: torch.device) -> torch.dtype:
-    if device.type == "cuda":
-        return torch.bfloat16 if torch.cuda.is_bf16_supported(including_emulation=False) else torch.float16
-    return torch.float16 if device.type == "mps" else torch.float32  # most CPUs only emulate half precision
 
 
 def input_device(model: Any) -> torch.device:
@@ -62,10 +62,6 @@ def cache_layers(model: Any) -> set[str]:
     return {type(layer).__name__ for layer in DynamicCache(config=model.config).layers}
 
 
-def encode(tokenizer: Any, text: str) -> list[int]:
-    return list(tokenizer.encode(text, add_special_tokens=False))
-
-
 def shared_length(first: Sequence[int], second: Sequence[int]) -> int:
     """The length of the longest common prefix."""
     most = min(len(first), len(second))
@@ -73,17 +69,19 @@ def shared_length(first: Sequence[int], second: Sequence[int]) -> int:
 
 
 def render(tokenizer: Any, question: Question, **template_options: Any) -> str:
-    """The prompt in the model's chat template, or followed by a cue if it has none."""
+    """The prompt for `encode`: in the model's chat template, or followed by a cue if it has none."""
     if not tokenizer.chat_template:
         if question.tools:
             raise SetupError(NO_TOOLS)
-        return f"{question.prompt}\nAnswer:"
-    settings = {"tokenize": False, "add_generation_prompt": True}
-    messages = [chat_message(message, parsed=True) for message in question.messages]
+        return f"{as_text(tokenizer, question.prompt)}\nAnswer:"
+    tools = chat_tools(question.tools) or None
+    template = tokenizer.get_chat_template(tools=tools)
+    template = READS_CLOCK.sub(lambda call: repr(TEMPLATE_DATE.strftime(call["format"])), template)
+    settings = {"chat_template": template, "tokenize": False, "add_generation_prompt": True}
+    messages = [_for_template(tokenizer, message) for message in question.messages]
     # The templates of some models that also read images pass over a message that is a plain string.
     if "WikiRace" not in tokenizer.apply_chat_template([{"role": "user", "content": "WikiRace"}], **settings):
         messages = [each | {"content": [{"type": "text", "text": each["content"]}]} for each in messages]
-    tools = chat_tools(question.tools) or None
     try:
         text = str(tokenizer.apply_chat_template(messages, tools=tools, **settings | template_options))
     except TemplateError as error:
@@ -94,9 +92,16 @@ def render(tokenizer: Any, question: Question, **template_options: Any) -> str:
     if tools and text == tokenizer.apply_chat_template(messages, **settings | template_options):
         raise SetupError(NO_TOOLS)
     first = question.messages[0]
-    if first.role == "system" and first.content.strip() not in text:
+    if first.role == "system" and as_text(tokenizer, first.content).strip() not in text:
         raise SetupError("The model's chat template leaves out a system message. Put its text in --prompt.")
     return text
+
+
+def _for_template(tokenizer: Any, message: Message) -> JSON:
+    # A template looks for the tags of a thought in the model's own turn.
+    content = as_text(tokenizer, message.content, keep_tags=message.role == "assistant")
+    calls = tuple(call.replace(arguments=as_text(tokenizer, call.arguments)) for call in message.tool_calls)
+    return chat_message(message._replace(content=content, tool_calls=calls), parsed=True)
 
 
 def context_length(model: Any) -> int:

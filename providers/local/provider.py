@@ -51,6 +51,17 @@ class Local(Provider):
         if options.device_map and options.device != "auto":
             raise InputError("Both device and device_map say where the model goes. Give only one.")
 
+    def settle_dtype(self) -> None:
+        """Turn `auto` into bfloat16 on a GPU that has it, so that the run's identity says so.
+
+        An `auto` that is left means float32 on every machine. Some models, such as Gemma 3, overflow in float16.
+        """
+        if self.options.dtype == "auto" and self.options.device.startswith(("auto", "cuda")):
+            import torch
+
+            if torch.cuda.is_available() and torch.cuda.is_bf16_supported(including_emulation=False):
+                self.options = self.options.model_copy(update={"dtype": "bfloat16"})
+
     def revision(self) -> str | None:
         return self._checkpoint.revision()
 

@@ -9,6 +9,7 @@ from harness.providers.failures import FatalError, SetupError
 from harness.providers.local.likelihood import Likelihood, PromptOptions, Tokens
 from harness.providers.local.masked import MaskedDecoder
 from harness.providers.local.models import check_fits, context_length
+from harness.providers.local.tokens import as_text, encode
 from harness.providers.local.worker import Decoder, Request
 from harness.providers.question import Question, best
 from harness.records import Reply, Usage
@@ -87,16 +88,20 @@ class ScoringDecoder:
 
     def _prompt_tokens(self, text: str) -> Tokens:
         tokenizer = self._tokenizer
-        opened = bool(tokenizer.bos_token) and text.startswith(tokenizer.bos_token)
-        tokens = tuple(tokenizer.encode(text, add_special_tokens=not opened))
+        # A prompt may bring the opening token itself, for a tokenizer that adds none.
+        opening = tokenizer.bos_token if tokenizer.bos_token and text.startswith(tokenizer.bos_token) else ""
+        text = opening + as_text(tokenizer, text.removeprefix(opening))
+        tokens = tuple(encode(tokenizer, text, add_special_tokens=not opening))
         # Some tokenizers close every text, but this one goes on.
-        is_closed = tokens[-1] == tokenizer.eos_token_id and not text.endswith(tokenizer.eos_token)
+        is_closed = tokens[-1] == tokenizer.eos_token_id
         return tokens[:-1] if is_closed and not self._has_encoder else tokens
 
     def _option_tokens(self, option: str) -> Tokens:
         """An option's tokens with its ending, without which a title would always beat a longer one that starts so."""
         if self._has_encoder:
-            return tuple(self._tokenizer(text_target=option, split_special_tokens=True)["input_ids"])
+            if (text := as_text(self._tokenizer, option)) != option:
+                return tuple(encode(self._tokenizer, text, add_special_tokens=True))
+            return tuple(self._tokenizer(text_target=option)["input_ids"])
         lead, whole = self._encode(LEAD), self._encode(f"{LEAD} {option}\n")
         tokens = whole[len(lead) :] if whole[: len(lead)] == lead else self._encode(f" {option}\n")
         drops_newlines = self._encode(f"{LEAD}\n") == lead
@@ -104,7 +109,7 @@ class ScoringDecoder:
         return (*tokens, end) if drops_newlines and end is not None else tokens
 
     def _encode(self, text: str) -> Tokens:
-        return tuple(self._tokenizer.encode(text, add_special_tokens=False, split_special_tokens=True))
+        return tuple(encode(self._tokenizer, as_text(self._tokenizer, text)))
 
 
 def _finish_if_scored(request: ScoringRequest) -> None:

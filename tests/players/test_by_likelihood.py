@@ -7,7 +7,10 @@ from pathlib import Path
 import pytest
 
 import harness
+from harness.files import save
+from harness.players.llm import LLM
 from harness.providers.question import Question
+from harness.store.folders import find_folders
 from tests.conftest import SMOLLM
 from tests.support.making import episodes, make_suite
 
@@ -120,3 +123,38 @@ def test_a_run_ends_by_pointing_to_a_win_of_the_model(cli, runs):
 
 def test_the_journal_tells_scoring_from_writing():
     assert Question("Go to", ("A",), scored=True).digest != Question("Go to", ("A",)).digest
+
+
+class Averse(harness.Provider):
+    """Scores the target lowest."""
+
+    gives_scores = in_process = True
+
+    def ask(self, question):
+        scores = [-9.0 if title in question.prompt else -1.0 for title in question.options]
+        return harness.Reply(text=question.options[scores.index(max(scores))], scores=scores)
+
+
+def play_averse(**more):
+    suite = make_suite("near", LINKS, [("France", "Paris")])
+    harness.run(Averse, suite=suite.folder, answer="likelihood", max_steps=1, progress=False, **more)
+
+
+def test_a_target_on_offer_is_taken(cli):
+    play_averse()
+    assert [game.path for game in episodes("runs")] == [("France", "Paris")]
+    assert cli("verify runs").status == 0
+
+
+def test_only_a_run_of_the_earlier_wording_may_pass_over_the_target(cli, monkeypatch):
+    monkeypatch.setattr(LLM.__init__, "__defaults__", ("none", False))
+    play_averse()
+    assert "the target is on offer, but" in cli("verify runs").out
+    [folder] = find_folders(Path("runs"))
+    earlier = folder.run.replace(player=folder.run.player.replace(wording=1)).rehashed()
+    save(earlier, folder.path / "run.json")
+    assert cli("verify runs").status == 0
+
+    monkeypatch.setattr(LLM.__init__, "__defaults__", ("none", True))
+    play_averse(trials=2)
+    assert [game.won for game in episodes("runs")] == [False, False]

@@ -171,3 +171,23 @@ def test_broken_weights_make_no_move(tokenizer):
     model.lm_head.weight.data.fill_(torch.nan)
     with pytest.raises(FatalError, match="no usable logits"):
         answer(scoring(model, tokenizer), asked("Paris"))
+
+
+def test_the_places_to_keep_are_on_no_device(tokenizer):
+    model, kept = tiny(tokenizer), []
+    model.register_forward_pre_hook(
+        lambda _, __, given: kept.append(given["logits_to_keep"]), with_kwargs=True
+    )
+    answer(scoring(model, tokenizer), asked("Paris"))
+    assert {type(each) for each in kept} == {list}
+
+
+def test_no_mask_is_tried_under_another_attention(tokenizer):
+    transformers.AttentionInterface.register("other", transformers.AttentionInterface()["sdpa"])
+    model, masks = tiny(tokenizer, settings=LLAMA | {"attn_implementation": "other"}), []
+    model.register_forward_pre_hook(
+        lambda _, __, given: masks.append(given.get("attention_mask")), with_kwargs=True
+    )
+    [reply] = answer(scoring(model, tokenizer), asked("Paris"))
+    assert all(mask is None for mask in masks)
+    assert list(reply.scores) == plain_scores(model, tokenizer, asked("Paris"))

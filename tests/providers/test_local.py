@@ -218,12 +218,9 @@ def test_the_batch_shrinks_when_memory_runs_out(smol, monkeypatch):
         answer(engine, question)
 
 
-def test_the_best_device_and_dtype_are_chosen(monkeypatch):
-    assert models.pick_dtype(torch.device("cpu")) == torch.float32
+def test_a_gpu_is_chosen(monkeypatch):
     monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
-    monkeypatch.setattr(torch.cuda, "is_bf16_supported", lambda **_: False)
-    device = models.pick_device("auto")
-    assert (device.type, models.pick_dtype(device)) == ("cuda", torch.float16)
+    assert models.pick_device("auto").type == "cuda"
 
 
 def test_smollm_plays_legal_games(cli, foldoc):

@@ -32,7 +32,7 @@ def hash_of(model, rules=None):
 @pytest.mark.parametrize("model", GOLDEN)
 def test_a_built_in_player_has_the_hash_that_format_1_gave_it(model, monkeypatch):
     if model.startswith("hf/"):
-        pytest.importorskip("torch")
+        monkeypatch.setattr(pytest.importorskip("torch").cuda, "is_available", lambda: False)
     monkeypatch.delenv("OPENAI_BASE_URL")
     monkeypatch.delenv("ANTHROPIC_BASE_URL")
     monkeypatch.setattr(Local, "revision", lambda _: "c0ffee")

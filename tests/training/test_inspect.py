@@ -37,7 +37,7 @@ def test_inspect_eval_plays_the_games_of_a_run(vendor):
     assert vendor.bill["calls"] == 2 * calls
 
 
-def evaluate(*outputs, **settings):
+def evaluate(*outputs, constrain=True, **settings):
     from inspect_ai import eval
     from inspect_ai.model import ModelOutput, ModelUsage, get_model
 
@@ -50,7 +50,7 @@ def evaluate(*outputs, **settings):
     [log] = eval(
         "harness/wikirace",
         model,
-        task_args={"suite": "foldoc"},
+        task_args={"suite": "foldoc", "constrain": constrain},
         limit=1,
         display="none",
         fail_on_error=False,
@@ -60,12 +60,21 @@ def evaluate(*outputs, **settings):
 
 
 def test_replies_that_name_no_link_lose_the_game():
-    sample = evaluate(("Hmm.", "stop"), ("1", "max_tokens"), ("No.", "content_filter"))
+    ignores_schemas, control = ('{"link": "99"}', "stop"), ("2", "stop")
+    sample = evaluate(
+        ("Hmm.", "stop"), ignores_schemas, ("1", "max_tokens"), ("No.", "content_filter"), control
+    )
     assert sample.scores["reached"].metadata["outcome"] == "no_answer"
 
 
 @pytest.mark.parametrize(
-    "output", [("", "stop"), ("too long", "model_length"), ("blocked", "content_filter")]
+    "output",
+    [
+        ("", "stop"),
+        ("Error: upstream unavailable", "stop"),
+        ("too long", "model_length"),
+        ("blocked", "content_filter"),
+    ],
 )
 def test_a_failed_call_is_an_error_and_no_loss(output):
     sample = evaluate(output)
@@ -76,3 +85,16 @@ def test_a_failed_call_is_an_error_and_no_loss(output):
 def test_a_game_that_a_limit_stops_is_an_error():
     sample = evaluate(*[("1", "stop")] * 5, token_limit=15)
     assert "Raise that limit" in sample.error.message
+
+
+@pytest.mark.parametrize("constrain", [True, False])
+def test_a_loss_is_an_error_unless_a_control_question_is_answered(constrain):
+    sample = evaluate(*[("Wartungsarbeiten", "stop")] * 15, constrain=constrain)
+    assert "even to a control question" in sample.error.message
+    assert not sample.scores
+
+
+def test_one_reply_that_breaks_an_enforced_schema_is_an_error():
+    sample = evaluate(("Wartungsarbeiten", "stop"), ("Wartungsarbeiten", "stop"), ('{"link": "1"}', "stop"))
+    assert "breaks an enforced schema" in sample.error.message
+    assert not sample.scores

@@ -193,3 +193,8 @@ def test_a_reply_is_read_as_a_run_reads_it(text, monkeypatch):
 def test_a_reward_names_the_columns_that_it_lacks():
     with pytest.raises(harness.InputError, match="--format prompt-only"):
         closer_reward(completions=["1"], prompts=["Which?"])
+
+
+def test_a_thought_that_was_cut_off_earns_nothing():
+    replies = ['<think>Maybe {"link": "1"}, or', '<think>Yes.</think>{"link": "1"}']
+    assert closer_reward(replies, options=[["1"]] * 2, gains=[[1]] * 2) == [-1, 1]

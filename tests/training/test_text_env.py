@@ -1,8 +1,10 @@
 import copy
 import json
 import pickle
+import pkgutil
 import random
 import warnings
+from itertools import count
 from pathlib import Path
 
 import pytest
@@ -231,3 +233,23 @@ def test_vector_environments_agree():
         seen.append([envs.step(("1", "1"))[0] for _ in range(5)])
         envs.close()
     assert seen[0] == seen[1]
+
+
+@pytest.mark.parametrize("failing", ["harness.store.writer.Writer.add", "harness.training.saving.move"])
+def test_a_failed_save_leaves_nothing_and_can_be_repeated(failing, cli, monkeypatch):
+    env = make(record=True)
+    for _ in range(2):
+        finish(env, env.reset(options={"task_id": "easy-007"})[1])
+    real, calls = pkgutil.resolve_name(failing), count()
+
+    def full_at_the_second(*arguments):
+        if next(calls) == 1:
+            raise OSError("No space left on device")
+        real(*arguments)
+
+    monkeypatch.setattr(failing, full_at_the_second)
+    with pytest.raises(OSError, match="No space"):
+        env.unwrapped.save("all/runs", "my-policy")
+    assert not Path("all").exists()
+    assert sorted(env.unwrapped.save("all/runs", "my-policy")) == sorted(Path("all/runs").iterdir())
+    assert "Verified: 2 runs, 2 games" in cli("verify all/runs").out
