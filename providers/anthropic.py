@@ -31,13 +31,16 @@ STREAM_ABOVE = 21_333  # a larger budget may outlast an idle connection
 class AnthropicOptions(HostedOptions):
     effort: str | None = Field(None, pattern="^(low|medium|high|xhigh|max)$")
     max_tokens: int = Field(16_000, ge=1)
-    thinking: Literal["adaptive", "disabled"] | None = None
+    thinking: Literal["adaptive", "between_tools", "disabled"] | None = None
+    thinking_display: Literal["summarized", "omitted"] | None = None
     thinking_tokens: int | None = Field(None, ge=1024, description="A fixed budget, for models up to 4.6.")
 
     @model_validator(mode="after")
     def _check_thinking(self) -> Self:
         if self.thinking_tokens and (self.thinking or self.thinking_tokens >= self.max_tokens):
             raise ValueError("thinking_tokens must be below max_tokens, and excludes thinking")
+        if self.thinking_display and not (self.thinking == "adaptive" or self.thinking_tokens):
+            raise ValueError("thinking_display needs thinking=adaptive, or thinking_tokens")
         return self
 
 
@@ -66,11 +69,11 @@ class Anthropic(Hosted):
 
     def request(self, question: Question, schema: JSON | None) -> JSON:
         options = self.options
-        thinking: JSON | None = None
-        if options.thinking_tokens:
-            thinking = {"type": "enabled", "budget_tokens": options.thinking_tokens}
-        elif options.thinking:
-            thinking = {"type": options.thinking}
+        thinking = without_none(
+            type="enabled" if options.thinking_tokens else options.thinking,
+            budget_tokens=options.thinking_tokens,
+            display=options.thinking_display,
+        )
         output = without_none(effort=options.effort)
         if schema:
             output["format"] = {"type": "json_schema", "schema": schema}
@@ -79,7 +82,7 @@ class Anthropic(Hosted):
             system="\n\n".join(m.content for m in question.messages if m.role == "system") or None,
             **for_messages(question),
             max_tokens=options.max_tokens,
-            thinking=thinking,
+            thinking=thinking or None,
             output_config=output or None,
         )
 

@@ -1,16 +1,11 @@
 """Anthropic's Message Batches."""
 
-import time
-from collections.abc import AsyncIterator, Sequence
-from datetime import datetime
-from email.utils import parsedate_to_datetime
+from collections.abc import Sequence
 
 from harness.providers.batches import BatchAPI, Ended, Outcome, unbilled
 from harness.providers.failures import TransientError, error_in, from_body
 from harness.providers.hosted import JSON, Hosted
 from harness.providers.question import Question
-
-CREATION_WINDOW = 3600  # the most seconds between our sending a batch and the server's creating it
 
 
 class AnthropicBatches(BatchAPI):
@@ -27,16 +22,25 @@ class AnthropicBatches(BatchAPI):
     async def prepare(self, token: str, lines: Sequence[JSON]) -> JSON:
         return {"requests": list(lines)}
 
-    async def find(self, token: str, calls: int, age: float) -> str | None:
-        """Find the batch by its size and the names in its results, since it has no metadata."""
-        alike = [batch async for batch in self._created_about(age) if _size(batch) == calls]
-        for batch in alike:
-            if batch["processing_status"] == "ended" and not batch.get("archived_at"):
-                if batch["id"] not in self._first_names:
-                    self._first_names[batch["id"]] = (await self._results(batch))[0]["custom_id"]
-                if self._first_names[batch["id"]].startswith(token):
-                    return str(batch["id"])
-        if any(batch["processing_status"] != "ended" for batch in alike):
+    async def find(self, token: str, calls: int) -> str | None:
+        """Find the batch by its size and the names in its results, since it has no metadata.
+
+        Its time is no guide: our clock may have been set since it was sent.
+        """
+        may_be_running = False
+        async for batch in self.listed("after_id", 1000):
+            if batch.get("archived_at"):  # The newest come first, so the rest have no results either.
+                break
+            if _size(batch) != calls:
+                continue
+            if batch["processing_status"] != "ended":
+                may_be_running = True
+                continue
+            if batch["id"] not in self._first_names:
+                self._first_names[batch["id"]] = (await self._results(batch))[0]["custom_id"]
+            if self._first_names[batch["id"]].startswith(token):
+                return str(batch["id"])
+        if may_be_running:
             raise TransientError("A batch that may be this one has not ended")
         return None
 
@@ -46,17 +50,6 @@ class AnthropicBatches(BatchAPI):
             return None
         rows = await self._results(batch)
         return Ended({row["custom_id"]: self._outcome_of(row["result"]) for row in rows})
-
-    async def _created_about(self, age: float) -> AsyncIterator[JSON]:
-        """The batches that were created about `age` seconds ago."""
-        async for batch, headers in self.listed("after_id", 1000):  # The newest come first.
-            date = headers.get("date")
-            now = parsedate_to_datetime(date).timestamp() if date else time.time()  # Our clock may be wrong.
-            late = datetime.fromisoformat(batch["created_at"]).timestamp() - (now - age)
-            if late < -CREATION_WINDOW:
-                return
-            if late < CREATION_WINDOW:
-                yield batch
 
     async def _results(self, batch: JSON) -> list[JSON]:
         """Download a batch's results. Its `results_url` would take a gateway's key to another host."""

@@ -53,8 +53,8 @@ class BatchAPI(ABC):
         """The body for `create`. Nothing is billed yet. The name of each line must start with `token`."""
 
     @abstractmethod
-    async def find(self, token: str, calls: int, age: float) -> str | None:
-        """The id of the batch that was created `age` seconds ago, if it was. Raises while it is too soon to tell."""
+    async def find(self, token: str, calls: int) -> str | None:
+        """The id of the batch with this token, if it was created. Raises while it is too soon to tell."""
 
     @abstractmethod
     async def poll(self, batch_id: str) -> Ended | None:
@@ -82,14 +82,13 @@ class BatchAPI(ABC):
                 url = public_url(self.provider.base_url or "")
                 raise InputError(f"The server at {url} has no batch API. Drop --batch.") from None
 
-    async def listed(self, cursor: str, limit: int) -> AsyncIterator[tuple[JSON, httpx2.Headers]]:
-        """Each batch of the account, with the headers of its page. `cursor` is the parameter for the next page."""
+    async def listed(self, cursor: str, limit: int) -> AsyncIterator[JSON]:
+        """Each batch of the account. `cursor` is the parameter for the next page."""
         after: JSON = {}
         while True:
-            response = await self.provider.get(self.path, limit=limit, **after)
-            page = response.json()
+            page = (await self.provider.get(self.path, limit=limit, **after)).json()
             for batch in page["data"]:
-                yield batch, response.headers
+                yield batch
             if not page.get("has_more"):
                 return
             after = {cursor: page["data"][-1]["id"]}

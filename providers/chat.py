@@ -50,7 +50,7 @@ def read_chat(body: JSON, with_cost: bool) -> Reply:
     error = body.get("error") or choice.get("error")
     if error or not choice:
         raise failed_reply(reply, error or body)
-    reply = with_status(reply, "refusal" if message.get("refusal") else choice.get("finish_reason"))
+    reply = with_status(reply, choice.get("finish_reason"), is_refusal=bool(message.get("refusal")))
     if reply.status == "ok" and reasoning and not (text.strip() or reply.tool_calls):
         cause = "The reply holds only reasoning. If that lasts, add -o constrain=false"
         raise TransientError(cause, reply=reply.replace(status="fault"))
@@ -98,19 +98,20 @@ def read_usage(usage: JSON) -> Usage:
     } | usage
     prompt, completion = count(usage, "prompt_tokens"), count(usage, "completion_tokens")
     whole = count(usage, "total_tokens")
+    cached = count(usage, "prompt_tokens_details", "cached_tokens")
+    if cached is None:
+        cached = count(usage, "prompt_cache_hit_tokens")
+    written = count(usage, "prompt_tokens_details", "cache_write_tokens")
+    in_cache = (cached or 0) + (written or 0)
+    # Some servers leave the cache's tokens out of the prompt's.
+    if prompt is not None and (in_cache > prompt or whole == prompt + in_cache + (completion or 0)):
+        prompt += in_cache
     output = completion if prompt is None or whole is None else max(completion or 0, whole - prompt)
     surplus = output - completion if output is not None and completion is not None else 0
     reasoning = count(usage, "completion_tokens_details", "reasoning_tokens")
     if not reasoning:  # older SGLang builds say 0 whatever happened
         reasoning = count(usage, "reasoning_tokens") or surplus or reasoning
-    cached = count(usage, "prompt_tokens_details", "cached_tokens")
-    return Usage(
-        input=prompt,
-        cached_input=count(usage, "prompt_cache_hit_tokens") if cached is None else cached,
-        cache_write=count(usage, "prompt_tokens_details", "cache_write_tokens"),
-        output=output,
-        reasoning=reasoning,
-    )
+    return Usage(input=prompt, cached_input=cached, cache_write=written, output=output, reasoning=reasoning)
 
 
 def read_cost(usage: JSON) -> float | None:

@@ -3,13 +3,14 @@
 import asyncio
 import os
 from abc import abstractmethod
-from typing import Any
+from typing import Any, ClassVar
 from urllib.parse import urlsplit
 
 from harness.errors import InputError, require
 from harness.providers.anthropic import Anthropic, AnthropicOptions
-from harness.providers.hosted import check_url
+from harness.providers.hosted import JSON, check_url
 from harness.providers.openai import OpenAI, OpenAIOptions, client_for_other_host
+from harness.providers.question import Question
 
 VERTEX_HOSTS = {"global": "aiplatform", "us": "aiplatform.us.rep", "eu": "aiplatform.eu.rep"}
 GOOGLE_SCOPE = "https://www.googleapis.com/auth/cloud-platform"
@@ -21,6 +22,9 @@ class Azure(OpenAI):
     key_variable = "AZURE_OPENAI_API_KEY"
     price_list = "azure"
     models_path = None  # That route lists what could be deployed, and not what is.
+    negotiable: ClassVar[dict[str, str]] = {
+        "include": r"(?i)\binclude\b|encrypted.content.{0,9}not supported"
+    }
 
     def __init__(self, model: str, options: OpenAIOptions, base_url: str | None = None) -> None:
         url = base_url or _setting("Azure", "AZURE_OPENAI_ENDPOINT", "https://NAME.openai.azure.com")
@@ -34,6 +38,12 @@ class Azure(OpenAI):
 
     def connect(self) -> Any:
         return client_for_other_host(self, self.key)
+
+    def request(self, question: Question, schema: JSON | None) -> JSON:
+        request = super().request(question, schema)
+        if question.goes_on and "include" not in self.disputed:  # Unlike OpenAI, Azure may have to be asked.
+            request["include"] = ["reasoning.encrypted_content"]
+        return request
 
     def lookup_path(self) -> str | None:
         return "/models"

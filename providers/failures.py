@@ -75,6 +75,10 @@ class UnknownModelError(SetupError):
     """The server has no such model, or has it no longer."""
 
 
+class NetworkError(SetupError):
+    """A proxy or a certificate keeps every call from the server."""
+
+
 class SchemaError(SetupError):
     """The server rejects the schema, or schemas as such."""
 
@@ -103,7 +107,8 @@ TOO_LONG = re.compile(
 )
 BLOCKED = re.compile(
     r"invalid_prompt|content.(policy|filter|management)|flagged|exists risk|data_inspection_failed"
-    r"|(prohibited|inappropriate|sensitive).content"
+    r"|(prohibited|inappropriate|sensitive).content|safety.(check|system|filter)|usage.(guidelines|polic)"
+    r"|(bio|cyber)_policy"
 )
 SCHEMA = re.compile(r"schema|response.format|text\.format|output.format|config\.format|grammar|structured")
 TOOLS = re.compile(r"\btools\b|tool.(choice|use|call)|function.call")
@@ -140,6 +145,8 @@ def from_status(status: int, body: object, headers: Mapping[str, str], sent_as: 
     text, message = _searchable(body), f"HTTP {sent_as or status}: {_message(body)}"
     should_retry, wait = headers.get("x-should-retry"), retry_after(headers)
 
+    if status == 402 and (wait is not None or "in_flight" in text):  # The calls in flight hold the credit.
+        return RateLimitError(message, wait)
     if status == 402 or (status < 500 and NO_CREDIT.search(text)):
         return FatalError(f"The account is out of credit ({message}). Add credit or raise its limit.")
     if "grammar compilation rate limit" in text:
@@ -173,7 +180,9 @@ def _setup_error(status: int, text: str, message: str) -> SetupError:
     if status < 400:
         return SetupError(f"The server redirects elsewhere (HTTP {status}). Give its real --base-url.")
     if status == 407:
-        return SetupError(f"The proxy wants a login ({message}). Put it in HTTPS_PROXY.")
+        return NetworkError(
+            f"The proxy wants a login ({message}). Set HTTPS_PROXY to http://USER:PASSWORD@HOST:PORT."
+        )
     if status in (401, 403) or BAD_KEY.search(text):
         return SetupError(f"The key was refused ({message}). Check the key, and its access to the model.")
     if "can handle the requested parameters" in text:  # OpenRouter's 404
@@ -235,6 +244,13 @@ def _without_response(error: BaseException) -> ProviderError:
     chain = list(_causes(error))
     names = " ".join(kind.__name__ for cause in chain for kind in type(cause).__mro__)
     detail = excerpt(str(getattr(chain[-1], "message", chain[-1]))) or type(chain[-1]).__name__
+    if any(getattr(cause, "status", None) == 407 for cause in chain):
+        return _setup_error(407, "", "HTTP 407")
+    if "SSLCertVerificationError" in names:
+        return NetworkError(
+            f"The server's certificate is not trusted ({detail}). "
+            "Set SSL_CERT_FILE to a file with the certificate of the authority that signed it."
+        )
     # The SDKs call any failure of an aiohttp connection a failure to connect, even if the request went out.
     never_sent = NEVER_SENT_BY_AIOHTTP if "ClientConnectionError" in names else NEVER_SENT
     if never_sent.search(names):

@@ -1,15 +1,16 @@
 """What the adapters for HTTP APIs share: their options, their connection and reading a 200."""
 
 import asyncio
-import difflib
 import json
+import os
 import re
 import socket
+import ssl
 import urllib.request
 from abc import abstractmethod
 from collections.abc import Sequence
 from contextlib import suppress
-from typing import Any
+from typing import Any, ClassVar
 from urllib.parse import urlsplit, urlunsplit
 
 import httpx2
@@ -19,8 +20,11 @@ from harness.errors import InputError
 from harness.providers.base import Provider, ProviderOptions
 from harness.providers.failures import (
     BAD_KEY,
+    NetworkError,
     ProviderError,
     SampleError,
+    SchemaError,
+    SetupError,
     TransientError,
     UnknownModelError,
     UnreachableError,
@@ -31,6 +35,7 @@ from harness.providers.failures import (
     json_or_text,
 )
 from harness.providers.question import Dialect, Question
+from harness.providers.retirement import Listing, advice, announced, listings_in
 from harness.providers.secrets import safe_message, secrets_of, without_keys
 from harness.records import Constraint, Reply, Usage
 
@@ -46,11 +51,15 @@ PARSE_ERRORS = (LookupError, TypeError, AttributeError, ValueError, RecursionErr
 TOOL_CALL_ENDINGS = ("tool_calls", "tool_call", "tool_use", "function_call")
 ENDINGS = {  # The first that is found in a reply's ending is its status.
     "fault": re.compile(r"error|fail|abort|cancel|insufficient|time.?out"),
-    "refused": re.compile(r"refus"),
-    "filtered": re.compile(r"filter|safety|sensitive|prohibited|block|recitation|guardrail|spii"),
+    # Anthropic's ending `refusal` comes from a classifier, and not from the model.
+    "filtered": re.compile(r"refus|filter|safety|sensitive|prohibited|block|recitation|guardrail|spii"),
     "cut_off": re.compile(r"length|max_?(\w+_)?tokens|context_window|token_limit"),
     "ok": re.compile(r"^$|stop|^eos|^end|^complete|^finish|^normal|^none$|^null$"),
 }
+
+
+class NoSuchModelError(InputError):
+    """The server says, before any call, that the model is unknown or retired."""
 
 
 class HostedOptions(ProviderOptions):
@@ -69,11 +78,17 @@ class Hosted(Provider):
     models_path: str | None = "/models"
     """Lists the server's models, for free."""
     dialect = Dialect()
+    negotiable: ClassVar[dict[str, str]] = {}
+    """The fields on which servers differ, each with a pattern for an error that objects to our way with it."""
     client: Any
 
     def __init__(self, model: str, options: HostedOptions, base_url: str) -> None:
         super().__init__(model, options, check_url(base_url))
         self.constraint = "json_schema" if options.constrain else "none"
+        self._served: dict[str, Listing] = {}
+        self.took_a_schema = False
+        self.disputed: set[str] = set()
+        """The negotiable fields that this server wants the other way."""
 
     @abstractmethod
     def connect(self) -> Any:
@@ -91,7 +106,25 @@ class Hosted(Provider):
         return question.schema(self.dialect) if self.constraint == "json_schema" else None
 
     async def ask(self, question: Question) -> Reply:
-        return await self.send(question, self.schema(question))
+        """Send the question. A rejected request is free, so it goes again in a form that the server may take."""
+        schema, was_rejected = self.schema(question), False
+        while True:
+            untried = self.negotiable.keys() - self.disputed
+            try:
+                reply = await self.send(question, schema)
+                break
+            except SetupError as error:
+                if fields := {name for name in untried if re.search(self.negotiable[name], str(error))}:
+                    self.disputed |= fields
+                elif schema and isinstance(error, SchemaError):
+                    schema, was_rejected = None, True
+                else:
+                    raise
+        if schema:
+            self.took_a_schema = True
+        elif was_rejected and not self.took_a_schema:  # It takes none at all, rather than not this one.
+            self.constraint = "none"
+        return reply
 
     async def send(self, question: Question, schema: JSON | None) -> Reply:
         try:
@@ -132,7 +165,7 @@ class Hosted(Provider):
         import aiohttp
 
         url = httpx2.URL(self.base_url or "")
-        proxy = _proxy_for(url)
+        proxy, tls = _proxy_for(url), _tls_context()
         # aiohttp refuses a login in a URL beside an Authorization header.
         login = (url.username, url.password) if url.userinfo else None
         # A redirect would carry a key that is not in the Authorization header to another host.
@@ -141,7 +174,7 @@ class Hosted(Provider):
         connector = aiohttp.TCPConnector(
             limit=0,
             keepalive_timeout=IDLE_TIMEOUT,
-            ssl=httpx2.create_ssl_context(),
+            ssl=tls,
             socket_factory=_keep_alive_socket,
         )
         http._transport.client = aiohttp.ClientSession(connector=connector, proxy=proxy)
@@ -156,16 +189,35 @@ class Hosted(Provider):
         self.client, self._turn = self.connect(), asyncio.Lock()
         try:
             if path := self.lookup_path():
-                await asyncio.wait_for(self.get(path), LOOKUP_TIMEOUT)
+                await self._read_listings(path)
+            if self._served.get(self.model, Listing()).stage == "retired":
+                raise UnknownModelError("The server lists the model as retired.")
         except Exception as error:
             failure = from_exception(error)
             if isinstance(failure, UnreachableError):
                 url = public_url(self.base_url or "")
-                raise InputError(f"{failure} to {url}. Start the server, or check --base-url.") from None
+                fix = "Check HTTPS_PROXY and" if _proxy_for(httpx2.URL(url)) else "Start the server, or check"
+                raise InputError(
+                    f"{failure} to {url}. {fix} --base-url. {self.retirement()}".strip()
+                ) from None
             # Many servers lack this route, and a key may lack access to it, so only a clear error counts.
-            if self.is_setup_error(str(getattr(error, "body", ""))):
+            is_clear = failure is error or isinstance(failure, NetworkError)
+            if is_clear or self.is_setup_error(str(getattr(error, "body", ""))):
+                kind = NoSuchModelError if isinstance(failure, UnknownModelError) else InputError
                 message = f"{self.model}: {await self._classify(failure)}"
-                raise InputError(safe_message(message, secrets_of(self))) from None
+                raise kind(safe_message(message, secrets_of(self))) from None
+
+    def check_key(self) -> None:
+        try:
+            super().check_key()
+        except InputError as error:  # Nobody should fetch a key for a model that is gone.
+            raise InputError(f"{error} {self.retirement()}".strip()) from None
+
+    def retirement(self) -> str:
+        """The model's shutdown date and successors, or "" if no date is known. Makes no call."""
+        known = announced(self.price_list)
+        has_date = any(each.get(self.model, Listing()).shutdown for each in (self._served, known))
+        return advice(self.model, self._served, known) if has_date else ""
 
     async def close(self) -> None:
         if hasattr(self, "client"):
@@ -185,20 +237,19 @@ class Hosted(Provider):
         )
         return response
 
+    async def _read_listings(self, path: str) -> None:
+        response = await asyncio.wait_for(self.get(path), LOOKUP_TIMEOUT)
+        self._served |= listings_in(response.json(), self.model)
+
     async def _classify(self, error: Exception) -> ProviderError:
-        """Classify the error. For an unknown model, add the nearest names that the server lists."""
+        """Classify the error. For an unknown model, add its shutdown date and the nearest live models."""
         failure = from_exception(error)
         if not (isinstance(failure, UnknownModelError) and self.models_path):
             return failure
-        try:
-            listed = (await asyncio.wait_for(self.get(self.models_path), LOOKUP_TIMEOUT)).json()["data"]
-            names = {model["id"].removeprefix("models/") for model in listed} - {self.model}
-        except Exception:
-            return failure
-        near = difflib.get_close_matches(self.model, names, cutoff=0)
-        if not near:
-            return failure
-        return UnknownModelError(f"{failure} The nearest names there: {', '.join(near)}.")
+        with suppress(Exception):
+            await self._read_listings(self.models_path)
+        more = advice(self.model, self._served, announced(self.price_list))
+        return UnknownModelError(f"{failure} {more}".strip())
 
 
 def _proxy_for(url: httpx2.URL) -> str | None:
@@ -212,6 +263,21 @@ def _proxy_for(url: httpx2.URL) -> str | None:
     return f"http://{proxy}" if proxy and "://" not in proxy else proxy
 
 
+def _tls_context() -> ssl.SSLContext:
+    """The usual authorities, with those that the environment names for requests or curl."""
+    name = "SSL_CERT_FILE"  # httpx reads this one itself.
+    try:
+        context = httpx2.create_ssl_context()
+        for name in ("REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE"):
+            if os.path.isfile(path := os.getenv(name, "")):
+                context.load_verify_locations(path)
+    except OSError as error:
+        raise InputError(
+            f"{name} can't be read ({error.strerror}). Set it to a file of certificates."
+        ) from None
+    return context
+
+
 def _keep_alive_socket(address: tuple[Any, ...]) -> socket.socket:
     connection = socket.socket(*address[:3])
     connection.setsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE, 1)
@@ -221,14 +287,18 @@ def _keep_alive_socket(address: tuple[Any, ...]) -> socket.socket:
     return connection
 
 
-def with_status(reply: Reply, ending: object) -> Reply:
-    """The reply with its status. Raises where the ending is the server's doing, and not the model's."""
+def with_status(reply: Reply, ending: object, is_refusal: bool = False) -> Reply:
+    """The reply with its status. Raises where the ending is the server's doing, and not the model's.
+
+    `is_refusal` says that the model has declined in its own words.
+    """
     status = "ok" if reply.tool_calls and ending in TOOL_CALL_ENDINGS else _status_of(ending, reply.text)
+    if status == "filtered":
+        is_billed = reply.usage.input or reply.usage.output
+        raise blocked(f"HTTP 200: {ending}", reply.replace(status="fault") if is_billed else None)
     if status == "fault":
         raise failed_reply(reply, f"the reply ended with {ending}")
-    if status == "filtered" and not (reply.text or reply.usage.output):
-        raise blocked(f"HTTP 200: {ending}", reply.replace(status="fault") if reply.usage.input else None)
-    return reply.replace(status="refused" if status == "filtered" else status)
+    return reply.replace(status="refused" if is_refusal else status)
 
 
 def _status_of(ending: object, text: str) -> str:

@@ -1,6 +1,7 @@
 """OpenAI, through the Responses API."""
 
 import json
+import logging
 import os
 from typing import Any, Literal
 from urllib.parse import quote
@@ -18,8 +19,10 @@ from harness.providers.hosted import (
     without_none,
 )
 from harness.providers.question import Dialect, Question
-from harness.providers.turns import for_responses, tool_call
+from harness.providers.turns import for_responses, is_sealed, tool_call
 from harness.records import Reply, Usage
+
+log = logging.getLogger(__name__)
 
 FLEX_DEFAULTS = {"timeout": 900, "retries": 60}  # A flex call may queue, or find no room, for 15 minutes.
 
@@ -30,6 +33,7 @@ class SamplingOptions(HostedOptions):
 
 
 class OpenAIOptions(SamplingOptions):
+    reasoning_summary: Literal["auto", "concise", "detailed"] | None = None
     service_tier: Literal["auto", "default", "flex", "priority"] | None = Field(None, exclude=True)
 
     @model_validator(mode="before")
@@ -46,6 +50,7 @@ class OpenAI(Hosted):
     price_list = "openai"
     path = "/responses"
     dialect = Dialect(enum_values=1000, enum_characters=15_000)
+    _has_warned = False
 
     def __init__(self, model: str, options: OpenAIOptions, base_url: str | None = None) -> None:
         super().__init__(
@@ -57,6 +62,15 @@ class OpenAI(Hosted):
 
         return openai.AsyncOpenAI(api_key=self.key, **self.client_settings(openai))
 
+    async def ask(self, question: Question) -> Reply:
+        reply = await super().ask(question)
+        if question.goes_on and not self._has_warned and not is_sealed(json.loads(reply.raw or "[]")):
+            self._has_warned = True
+            log.warning(
+                f"The server does not encrypt the reasoning of {self.model}, so later calls leave it out."
+            )
+        return reply
+
     def request(self, question: Question, schema: JSON | None) -> JSON:
         options = self.options
         json_format = {"type": "json_schema", "name": "choice", "strict": True, "schema": schema}
@@ -64,7 +78,7 @@ class OpenAI(Hosted):
             model=self.model,
             **for_responses(question, may_force=options.constrain),
             text={"format": json_format} if schema else None,
-            reasoning={"effort": options.effort} if options.effort else None,
+            reasoning=without_none(effort=options.effort, summary=options.reasoning_summary) or None,
             max_output_tokens=options.max_tokens,
             temperature=options.temperature,
             top_p=options.top_p,
@@ -106,7 +120,7 @@ class OpenAI(Hosted):
             raise failed_reply(reply, body.get("error") or body)
         ending = (body.get("incomplete_details") or {}).get("reason") or body.get("status")
         is_refusal = any(isinstance(part, dict) and part.get("type") == "refusal" for part in parts)
-        return with_status(reply, "refusal" if is_refusal else ending).replace(raw=json.dumps(items))
+        return with_status(reply, ending, is_refusal).replace(raw=json.dumps(items))
 
     def lookup_path(self) -> str | None:
         return f"/models/{quote(self.model, safe=':')}"

@@ -32,8 +32,8 @@ class OpenAIBatches(BatchAPI):
             "metadata": {TOKEN: token},
         }
 
-    async def find(self, token: str, calls: int, age: float) -> str | None:
-        async for batch, _ in self.listed("after", 100):  # The list has no filter, and no documented order.
+    async def find(self, token: str, calls: int) -> str | None:
+        async for batch in self.listed("after", 100):  # The list has no filter, and no documented order.
             if (batch.get("metadata") or {}).get(TOKEN) == token:
                 return str(batch["id"])
         return None

@@ -24,6 +24,8 @@ class Preset(NamedTuple):
     extra_body: dict[str, Any] | None = None
     reasoning_flag: str | None = None
     """The server's flag without which a schema leaves a model no room to think."""
+    has_thinking_switch: bool = False
+    """It turns thinking off by a field `thinking`, and takes no effort `none`."""
 
 
 PRESETS = {
@@ -34,8 +36,10 @@ PRESETS = {
         dialect=Dialect(many_numbers="range"),
     ),
     "grok": Preset("https://api.x.ai/v1", "XAI_API_KEY", "x-ai", budget_field="max_completion_tokens"),
-    "deepseek": Preset("https://api.deepseek.com", "DEEPSEEK_API_KEY", "deepseek", "json_object"),
-    "kimi": Preset("https://api.moonshot.ai/v1", "MOONSHOT_API_KEY", "moonshotai"),
+    "deepseek": Preset(
+        "https://api.deepseek.com", "DEEPSEEK_API_KEY", "deepseek", "json_object", has_thinking_switch=True
+    ),
+    "kimi": Preset("https://api.moonshot.ai/v1", "MOONSHOT_API_KEY", "moonshotai", has_thinking_switch=True),
     "openrouter": Preset(
         "https://openrouter.ai/api/v1",
         "OPENROUTER_API_KEY",
@@ -67,6 +71,7 @@ PRESETS = {
     "ollama": Preset(
         "http://localhost:11434/v1",
         "OLLAMA_API_KEY",
+        extra_body={"truncate": False, "shift": False},  # or it drops what does not fit
         dialect=GRAMMAR._replace(many_numbers="range"),
         self_hosted=True,
     ),

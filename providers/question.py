@@ -103,6 +103,8 @@ class Question:
     """With any, an option is named by a call of `move`. `prompt` spells them out too."""
     goes_on: bool = False
     """The reply joins a conversation that goes on, and that is worth caching."""
+    tokens_before: int = 0
+    """The input tokens of the conversation's last call, or 0 if they are unknown."""
 
     @property
     def messages(self) -> tuple[Message, ...]:

@@ -25,14 +25,18 @@ def _items(message: Message) -> list[JSON]:
     if message.role == "tool":
         return [{"type": "function_call_output", "call_id": message.call_id, "output": message.content}]
     items: list[JSON] = json.loads(message.raw) if message.raw else []
-    # The server stores nothing, so it can take back only the reasoning that it has sealed.
-    if items and all(item.get("encrypted_content") for item in items if item["type"] == "reasoning"):
+    if items and is_sealed(items):
         return items
     calls = [
         {"type": "function_call", "call_id": call.id, "name": call.name, "arguments": call.arguments}
         for call in message.tool_calls
     ]
     return calls if calls and not message.content else [message.plain(), *calls]
+
+
+def is_sealed(items: list[JSON]) -> bool:
+    """Whether all reasoning in a turn is encrypted. The server stores nothing, so it takes back no other."""
+    return all(item.get("encrypted_content") for item in items if item["type"] == "reasoning")
 
 
 def for_messages(question: Question) -> JSON:

@@ -111,9 +111,9 @@ class Asker:
         if tools is None and any(message.tool_calls for message in self._conversation.messages):
             tools = ()  # A vendor may reject earlier calls in a request that has no tools.
         moves = tools is not None and bool(question.options or conversation)
-        messages = self._conversation.followed_by(question.messages) if conversation else question.messages
         offered = (MOVE, *toolbox.tools) if moves else toolbox.tools
-        return replace(question, tools=offered, goes_on=conversation or bool(tools)).saying(messages)
+        question = replace(question, tools=offered, goes_on=conversation or bool(tools))
+        return self._conversation.continued_by(question) if conversation else question.saying(question.messages)
 
 
 def messages_of(prompt: Prompt) -> list[Message]:

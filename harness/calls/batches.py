@@ -130,7 +130,7 @@ class Batches(Transport):
             is_patient, age = time.monotonic() - began < PATIENCE, time.time() - batch.time
             try:
                 with failures():
-                    found = batch.id or await self.api.find(batch.token, len(batch.calls), age)
+                    found = batch.id or await self.api.find(batch.token, len(batch.calls))
                     ended = await self.api.poll(found) if found else None
             except ProviderError as error:
                 self.trouble = safe_message(str(error), secrets_of(self.provider))

@@ -1,9 +1,10 @@
 """The one conversation of a game."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from harness.errors import InputError
-from harness.providers.question import Message
+from harness.providers.question import Message, Question, Tool
 from harness.records import Reply
 
 SILENCE = "(no reply)"  # No vendor takes an empty message.
@@ -15,6 +16,18 @@ class Conversation:
 
     def __init__(self) -> None:
         self.messages: Sequence[Message] = ()
+        self._tools: tuple[Tool, ...] = ()
+        self._tokens = 0
+
+    def continued_by(self, question: Question) -> Question:
+        """The question with the messages so far. Its tools must be theirs: Claude binds its thinking to them."""
+        if self.messages and question.tools != self._tools:
+            raise InputError(
+                "The player changed its tools within a conversation. Pass the same `tools` to every question "
+                "that has conversation=True, from the first."
+            )
+        self._tools = question.tools
+        return replace(question, tokens_before=self._tokens).saying(self.followed_by(question.messages))
 
     def followed_by(self, new: Sequence[Message]) -> list[Message]:
         """The messages of the next call.
@@ -35,6 +48,7 @@ class Conversation:
                 "The player put two questions to its conversation at once. Await one before it asks the next."
             )
         self.messages = [*sent, turn_of(reply)]
+        self._tokens = reply.usage.input or 0
 
 
 def turn_of(reply: Reply) -> Message:

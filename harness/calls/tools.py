@@ -4,6 +4,7 @@ import inspect
 import json
 import re
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import Any
 
 from pydantic import BaseModel, ConfigDict, PydanticUserError, ValidationError, create_model
@@ -63,6 +64,7 @@ class Toolbox:
         results = [
             Message("tool", await self._result(call) + note, call_id=call.id) for call in reply.tool_calls
         ]
+        question = replace(question, tokens_before=reply.usage.input or 0)
         return question.saying([*question.messages, turn_of(reply), *results])
 
     async def _result(self, call: ToolCall) -> str:

@@ -1,4 +1,4 @@
-"""`--dry-run`: what a command would do, send and cost. Makes no call and writes nothing."""
+"""`--dry-run`: what a command would do, send and cost. Pays for no call and writes nothing."""
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
@@ -68,7 +68,7 @@ class _Done(NamedTuple):
 
 
 async def plan(requests: Sequence[Request]) -> Plan:
-    runs, _ = plan_runs(requests)
+    runs, _ = plan_runs(requests, dry_run=True)
     spec = requests[0][1]
     tier = "batch" if spec.batch else None
     estimates, wins = [], []

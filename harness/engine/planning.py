@@ -1,4 +1,4 @@
-"""From specs to planned runs: each with its player, its work and its folder. Makes no call and writes nothing."""
+"""From specs to planned runs: each with its player, its work and its folder. Pays for no call and writes nothing."""
 
 import logging
 from collections.abc import Iterator, Sequence
@@ -7,11 +7,14 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from harness.calls.batches import batch_api_of
+from harness.engine.background import run_in_background
 from harness.errors import InputError
 from harness.graph import Distances
 from harness.leaderboard.names import flat_settings, short_names
 from harness.players.lookup import look_up
 from harness.players.ready import ReadyPlayer, ready_players
+from harness.providers.hosted import Hosted, NoSuchModelError
+from harness.providers.retirement import announced
 from harness.records import Header
 from harness.store.folders import find_folders
 from harness.store.kinds import GAMES
@@ -59,9 +62,12 @@ def requests_of(spec: Spec, left_out: Sequence[Any] = ()) -> list[Request]:
     return [(player, spec) for player in players]
 
 
-def plan_runs(requests: Sequence[Request]) -> tuple[list[PlannedRun], list[str]]:
+def plan_runs(requests: Sequence[Request], dry_run: bool = False) -> tuple[list[PlannedRun], list[str]]:
     """The runs, each once, and notes on them."""
     players, specs = zip(*requests, strict=True)
+    # With its suites at hand, a real run looks its model up only once it has a call to make.
+    if dry_run or any(map(_must_download, specs)):
+        run_in_background(_name_retired(players, specs[0].out, dry_run))
     suites, notes = _open_suites(specs, offline_allowed=all(player.is_local for player in players))
     names = [spec.model_dump_json(exclude=set(PlayerSpec.model_fields)) for spec in specs]
     opened = {
@@ -87,6 +93,37 @@ def plan_runs(requests: Sequence[Request]) -> tuple[list[PlannedRun], list[str]]
 def short_names_of(runs: Sequence[PlannedRun]) -> list[str]:
     """A name for each run, made of what varies among them."""
     return short_names([flat_settings(run.header) for run in runs])
+
+
+def _must_download(spec: Spec) -> bool:
+    name = spec.suite or catalog.DEFAULT
+    return isinstance(name, str) and name in catalog.NAMES and not catalog.installed(name)
+
+
+async def _name_retired(players: Sequence[ReadyPlayer], out: Path, dry_run: bool) -> None:
+    """Warn of each model that has a shutdown date. Outside a dry run, raise if its server no longer has it."""
+    stored = set()
+    for folder in find_folders(out):
+        with suppress(InputError):
+            stored.add(folder.run.player.name)
+    for player in {(each.info.name, each.info.endpoint): each for each in players}.values():
+        provider, gone = player.provider, ""
+        if not (isinstance(provider, Hosted) and announced(provider.price_list)):
+            continue
+        if player.info.name not in stored:  # A stored run may be finished, and then needs no server.
+            try:
+                provider.check_key()
+                await provider.open()
+            except NoSuchModelError as error:
+                if not dry_run:
+                    raise
+                gone = str(error)
+            except InputError:
+                pass  # The run itself names any other mistake.
+            finally:
+                await provider.close()
+        if note := gone or provider.retirement():
+            log.warning(note)
 
 
 def _open_suites(
