@@ -10,6 +10,7 @@ import urllib.request
 from abc import abstractmethod
 from collections.abc import Sequence
 from contextlib import suppress
+from pathlib import Path
 from typing import Any, ClassVar
 from urllib.parse import urlsplit, urlunsplit
 
@@ -269,7 +270,7 @@ def _tls_context() -> ssl.SSLContext:
     try:
         context = httpx2.create_ssl_context()
         for name in ("REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE"):
-            if os.path.isfile(path := os.getenv(name, "")):
+            if (path := Path(os.getenv(name, ""))).is_file():
                 context.load_verify_locations(path)
     except OSError as error:
         raise InputError(

@@ -113,7 +113,9 @@ class Asker:
         moves = tools is not None and bool(question.options or conversation)
         offered = (MOVE, *toolbox.tools) if moves else toolbox.tools
         question = replace(question, tools=offered, goes_on=conversation or bool(tools))
-        return self._conversation.continued_by(question) if conversation else question.saying(question.messages)
+        return (
+            self._conversation.continued_by(question) if conversation else question.saying(question.messages)
+        )
 
 
 def messages_of(prompt: Prompt) -> list[Message]:
