@@ -311,6 +311,16 @@ class Episode(Stepped):
         """Success weighted by path length."""
         return self.shortest / self.moves if self.won else 0.0
 
+    @property
+    def cause(self) -> str | None:
+        """Why it was lost: its outcome, or how near it came before it looped or ran out of steps."""
+        if self.outcome not in ("step_limit", "loop"):
+            return None if self.won else self.outcome
+        distances = [self.shortest, *(step.distance for step in self.steps)]
+        if 1 in distances[:-1]:  # No rule hides a link to the target.
+            return "missed_target"
+        return "came_near" if {1, 2} & set(distances) else "never_near"
+
 
 class PlayerInfo(Record):
     """Everything about a player that can change its moves."""

@@ -258,6 +258,7 @@ def named_pattern(options: tuple[str, ...]) -> str | None:
     return f"^({'|'.join(parts)})$"
 
 
+@lru_cache(maxsize=1024)
 def _unquote(value: str) -> str:
     try:
         return str(json.loads(value, strict=False))
