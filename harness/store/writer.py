@@ -35,8 +35,8 @@ class Writer(Generic[H, R]):
         self.run = asked
         self._before: H | None = None
         folder.mkdir(parents=True, exist_ok=True)
-        # The system frees this lock when its process dies, however it dies.
-        self._lock = FileLock(folder / LOCK, blocking=False, thread_local=False)
+        # The system frees this lock when its process dies, however it dies. A reader holds it for a moment.
+        self._lock = FileLock(folder / LOCK, timeout=0.5, thread_local=False)
         try:
             self._lock.acquire()
         except Timeout:
