@@ -5,7 +5,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from benchmarks import calls, engine, ingest, likelihood, local, puzzles, report, scale, text
+from benchmarks import calls, decide, engine, ingest, likelihood, local, puzzles, report, scale, text
 
 BENCHMARKS = {
     "calls": calls.cpu_per_call,
@@ -23,6 +23,7 @@ BENCHMARKS = {
     "baselines": scale.all_baselines,
     "local": local.local_model,
     "likelihood": likelihood.against_lm_eval,
+    "decide": decide.simulated_players,
     "puzzles": puzzles.puzzles_against_games,
 }
 

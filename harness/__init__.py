@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from harness.analysis.tables import compare, load
-    from harness.api import puzzles, run
+    from harness.api import decide, puzzles, run
     from harness.engine.summary import Result, Summary
     from harness.errors import InputError
     from harness.players.base import BACK, Player, Turn
@@ -33,6 +33,7 @@ __all__ = [
     "Turn",
     "Usage",
     "compare",
+    "decide",
     "from_transformers",
     "load",
     "puzzles",

@@ -1,21 +1,24 @@
-"""`harness run` and `harness puzzles`, for Python."""
+"""`harness run`, `puzzles` and `decide`, for Python."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+from harness.engine import decide as deciding
 from harness.engine.command import Command
+from harness.engine.planning import Request
 from harness.engine.study import requested
 from harness.engine.summary import PuzzleResult, Result, Summary, summarize
 from harness.errors import InputError
 from harness.players.lookup import ModelName
 from harness.players.plugins import watching_for_change
-from harness.progress import execute_with_progress
+from harness.progress import Display
 from harness.work.games import GamesSpec
 from harness.work.puzzles import PuzzlesSpec
 from harness.work.spec import Spec, as_tuple
 
-__all__ = ["Result", "Stopped", "Summary", "puzzles", "run"]
+__all__ = ["Result", "Stopped", "Summary", "decide", "puzzles", "run"]
 
 Models = ModelName | Sequence[ModelName] | Path
 
@@ -49,7 +52,36 @@ def puzzles(model: Models, *, progress: bool = True, **arguments: Any) -> Summar
     return _execute(PuzzlesSpec, model, arguments, progress)
 
 
+def decide(
+    model: Models,
+    *,
+    margin: float = deciding.MARGIN,
+    puzzles: bool = False,
+    progress: bool = True,
+    **arguments: Any,
+) -> deciding.Decision:
+    """Play only until it is settled which model is best, to within `margin` points. See `run` for the arguments."""
+    with _requested(deciding.kind_of_spec(puzzles, arguments), model, arguments) as (requests, is_study):
+        return deciding.decide(requests, margin, Display().execute if progress else Command.execute, is_study)
+
+
 def _execute(kind: type[Spec], model: Models, arguments: dict[str, Any], progress: bool) -> Summary[Any]:
+    with _requested(kind, model, arguments) as (requests, is_study):
+        command = Command(requests, short_names=is_study)
+        if progress:
+            Display().execute(command)
+        else:
+            command.execute()
+    if command.was_interrupted:
+        raise Stopped(summarize(command))
+    return summarize(command)
+
+
+@contextmanager
+def _requested(
+    kind: type[Spec], model: Models, arguments: dict[str, Any]
+) -> Iterator[tuple[list[Request], bool]]:
+    """The runs that a call asks for, and whether they come from a study file."""
     if unknown := arguments.keys() - kind.argument_names():
         raise InputError(
             f"There is no argument {min(unknown)!r}. Use {', '.join(sorted(kind.argument_names()))}."
@@ -60,13 +92,5 @@ def _execute(kind: type[Spec], model: Models, arguments: dict[str, Any], progres
     else:
         arguments["model"] = as_tuple(model)
         objects = [] if arguments.get("revision") else [*arguments["model"], arguments.get("asks")]
-    with requested(kind, arguments, study) as requests:
-        command = Command(requests, short_names=study is not None)
-        with watching_for_change(objects):
-            if progress:
-                execute_with_progress(command)
-            else:
-                command.execute()
-    if command.was_interrupted:
-        raise Stopped(summarize(command))
-    return summarize(command)
+    with requested(kind, arguments, study) as requests, watching_for_change(objects):
+        yield requests, study is not None

@@ -21,20 +21,18 @@ PLAIN_EVERY, WAITING_EVERY = 10.0, 600.0  # seconds
 MOST_LINES = 3  # Beyond so many runs, one line gives their sum.
 
 
-def execute_with_progress(command: Command) -> None:
-    display = _Display()
-    with display.live if display.screen.is_terminal else nullcontext():
-        command.execute(display.show)
-
-
-class _Display:
-    """Shows the runs that are going, each time that it is given their progress."""
+class Display:
+    """Shows the runs of one command after another, while they play."""
 
     def __init__(self) -> None:
         self.screen = console(stderr=True)
         self.live = Live(console=self.screen, auto_refresh=False, transient=True, redirect_stdout=False)
         self._first: dict[str, tuple[int, float]] = {}  # by run: the items done at first, and when
         self._printed: dict[str, tuple[float, str]] = {}  # by run: when, and what it then waited for
+
+    def execute(self, command: Command) -> None:
+        with self.live if self.screen.is_terminal else nullcontext():
+            command.execute(self.show)
 
     def show(self, runs: Sequence[Progress]) -> None:
         now, going = time.monotonic(), [run for run in runs if run.done < run.total]

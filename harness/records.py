@@ -682,6 +682,22 @@ class JournalEntry(Record):
     )
 
 
+class Launch(Record):
+    """The contents of command.json: what the last command gave a run, beyond its identity. It is never published."""
+
+    version: Format = FORMAT
+    model: str = Field(description="As `--model` takes it, with any path in full. Empty for a Python object.")
+    options: dict[str, Any] = Field({}, description="Those that change no reply, such as a price.")
+    concurrency: PositiveInt | None = None
+    rpm: float | None = Field(None, gt=0, allow_inf_nan=False)
+    max_cost: float | None = Field(None, ge=0, allow_inf_nan=False)
+    shares_cap: tuple[str, ...] = Field(
+        (), description="The folders of the runs whose bills count against it."
+    )
+    count_blocked: bool = False
+    batch: bool = False
+
+
 class BatchCall(Record):
     """A call in a batch, with as much of its question as judging the reply takes."""
 

@@ -9,11 +9,14 @@ from statistics import fmean, variance
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 Interval = tuple[float, float]
 
 ALPHA = 0.05
 Z = 1.959963984540054  # the normal distribution's 97.5th percentile
+STAKES = (0.1, 0.2, 0.35, 0.5, 0.7, 0.9)  # shares of the wealth
+MOST_LOG_WEALTH = 100  # far beyond any threshold, and short of an overflow
 
 
 class Difference(NamedTuple):
@@ -77,14 +80,27 @@ def paired_difference(differences: Sequence[float]) -> Difference:
     return Difference(fmean(differences), difference_interval(differences), paired_test(differences))
 
 
-def difference_interval(differences: Sequence[float]) -> Interval:
-    """The adjusted Wald interval for paired proportions (Bonett and Price, 2012).
+def difference_interval(differences: Sequence[float], tasks: int | None = None) -> Interval:
+    """The adjusted Wald interval for paired proportions (Bonett and Price, 2012), or what it would be on more `tasks`.
 
     It adds a task that each side wins, which keeps it from shrinking to a point when the sides never disagree.
     """
-    padded = np.sort([*differences, 1, -1])
-    reach = Z * padded.std() / math.sqrt(len(padded))
-    return max(-1.0, float(padded.mean() - reach)), min(1.0, float(padded.mean() + reach))
+    size = tasks or len(differences)
+    mean = size * fmean(differences) / (size + 2)
+    mean_square = (size * fmean(each**2 for each in differences) + 2) / (size + 2)
+    reach = Z * math.sqrt((mean_square - mean**2) / (size + 2))
+    return max(-1.0, mean - reach), min(1.0, mean + reach)
+
+
+def betting_wealth(differences: NDArray[np.float64], margin: float) -> float:
+    """The most that a bet of 1 has grown to, on the mean difference being above -margin.
+
+    Where it is not, the chance of ever reaching W is at most 1 / W, however often one looks (Waudby-Smith and
+    Ramdas, 2024). No one stake suits every gap, so the bet is spread over several.
+    """
+    gains = 1 + np.outer(STAKES, (differences + margin) / (1 + margin))
+    logs = np.log(gains).cumsum(axis=1).clip(max=MOST_LOG_WEALTH)
+    return float(np.exp(logs).mean(axis=0).max(initial=1))
 
 
 def paired_test(differences: Sequence[float]) -> float:

@@ -3,6 +3,7 @@
 import math
 from collections import Counter
 from collections.abc import Hashable, Iterable, Mapping, Sequence
+from itertools import takewhile
 from typing import Any
 
 import numpy as np
@@ -22,7 +23,7 @@ class Tally:
         self.metrics = {metric.name: metric for metric in metrics}
         self.asked: Counter[Hashable] = Counter(asked)
         self.played: Counter[Hashable] = Counter()
-        self.outcomes: Counter[Outcome] = Counter()
+        self._endings: Counter[tuple[Hashable, Outcome]] = Counter()
         self.spend = Spend()
         self.served: set[str] = set()
         self._sums: dict[Hashable, NDArray[np.float64]] = {}  # for each metric: its value, and its divisor
@@ -34,7 +35,7 @@ class Tally:
         for tally in tallies:
             pool.asked += tally.asked
             pool.played += tally.played
-            pool.outcomes += tally.outcomes
+            pool._endings += tally._endings
             pool.served |= tally.served
             pool._sums |= {task: pool._sums.get(task, 0) + sums for task, sums in tally._sums.items()}
         pool.spend = Spend.sum(tally.spend for tally in tallies)
@@ -49,13 +50,16 @@ class Tally:
         self.spend = Spend.sum([self.spend, item])
         self.served.update(reply.served for reply in item.replies if reply.served and reply.status != "fault")
         if isinstance(item, Episode):
-            self.outcomes[item.outcome] += 1
+            self._endings[task, item.outcome] += 1
 
     def only(self, tasks: Iterable[Hashable]) -> "Tally":
         """The metrics of these tasks alone, with nothing pending."""
         part = Tally([*self.metrics.values()])
         for task in tasks:
             part.played[task], part._sums[task] = self.played[task], self._sums[task]
+        part._endings.update(
+            {ending: games for ending, games in self._endings.items() if ending[0] in part.played}
+        )
         return part
 
     def as_one_task(self) -> "Tally":
@@ -67,6 +71,10 @@ class Tally:
     @property
     def finished(self) -> int:
         return self.played.total()
+
+    @property
+    def outcomes(self) -> Counter[Outcome]:
+        return Counter(outcome for _, outcome in self._endings.elements())
 
     @property
     def pending(self) -> int:
@@ -108,10 +116,18 @@ class Tally:
         tasks = len(sizes) or 1
         return round(won / tasks, DIGITS), round((won + undecided) / tasks, DIGITS)
 
-    def minus(self, other: "Tally", name: str) -> Difference:
-        """The paired comparison on a metric between 0 and 1, over the tasks that both have played."""
+    def first_finished(self) -> list[Hashable]:
+        """The tasks before the first that lacks an item. Wins end early, so later ones would flatter a player."""
+        return list(takewhile(lambda task: self.played[task] >= self.asked[task], self.asked))
+
+    def leads(self, other: "Tally", name: str) -> list[float]:
+        """The difference in a metric, on each task that both have played."""
         own, theirs = self.by_task(name), other.by_task(name)
-        return paired_difference([own[task] - theirs[task] for task in own if task in theirs])
+        return [own[task] - theirs[task] for task in own if task in theirs]
+
+    def minus(self, other: "Tally", name: str) -> Difference:
+        """The paired comparison on a metric between 0 and 1."""
+        return paired_difference(self.leads(other, name))
 
     def _means(self, name: str) -> tuple[dict[Hashable, float], dict[Hashable, float]]:
         """By task: the mean of a metric's values, and of its divisors."""

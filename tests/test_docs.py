@@ -1,4 +1,4 @@
-"""The docs are run. `sh` and `python` blocks run in order, offline; `console` and `bash` ones are only parsed."""
+"""The docs are run. `sh` and `python` blocks run in order, against the loopback vendor; `console` and `bash` ones are only parsed."""
 
 import os
 import re
@@ -29,10 +29,11 @@ def pages_with(*kinds):
 @needs_posix
 @pages_with(*RUNNERS)
 @pytest.mark.slow
-def test_the_commands_run(page):
+def test_the_commands_run(page, vendor):
     environment = os.environ | {
         "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}",
         "HF_HUB_OFFLINE": "1",
+        "SERVER_URL": vendor.url,
         "HF_DATASETS_CACHE": str(Path("datasets-cache").absolute()),
     }
     for kind, text in blocks(page, *RUNNERS):

@@ -6,6 +6,7 @@ from typing import Literal
 from pydantic import Field
 
 from harness.analysis.games import Differences, differences
+from harness.analysis.gate import Gate, gate_of
 from harness.analysis.people import LONG, Census
 from harness.analysis.puzzles import PuzzleComparison, are_puzzles, compare_puzzles
 from harness.analysis.sides import HUMANS, Side, Sides, rule_note, told_apart
@@ -33,19 +34,26 @@ class Comparison(Differences):
     a: SideGames
     b: SideGames
     complete: bool
+    gate: Gate | None
     same_rules: bool | None = Field(description="None: a file does not say.")
     people: Census | None
     notes: tuple[str, ...]
 
 
 def compare(
-    name_a: str, name_b: str, suite: str | None = None, hints: Hints = NO_HINTS
+    name_a: str,
+    name_b: str,
+    suite: str | None = None,
+    hints: Hints = NO_HINTS,
+    limit: int | None = None,
+    may_lose: float | None = None,
 ) -> Comparison | PuzzleComparison:
+    """With `may_lose`, in points, a complete comparison gets a gate."""
     if name_a == name_b == HUMANS:
         raise InputError(f"Both sides are {HUMANS}. Make one a run or a file of games.")
-    given = Sides([name_a, name_b], suite, hints)
+    given = Sides([name_a, name_b], suite, hints, limit)
     if are_puzzles(given):
-        return compare_puzzles(given, name_a, name_b)
+        return compare_puzzles(given, name_a, name_b, may_lose)
     found = {name: given.one_side(name) for name in (name_a, name_b) if name != HUMANS}
     if len(found) < len({name_a, name_b}):
         [other] = found.values()
@@ -81,11 +89,14 @@ def compare(
         *b.notes,
         *_people_notes({a.kind: games_a, b.kind: games_b}.get("people", [])),
     ]
+    tested, complete = differences(games_a, games_b), not any(side.pending for side in played)
+    leads = [pair.a.wins / pair.a.games - pair.b.wins / pair.b.games for pair in tested.by_pair]
     return Comparison(
-        **dict(differences(games_a, games_b)),
+        **dict(tested),
         a=played[0],
         b=played[1],
-        complete=not any(side.pending for side in played),
+        complete=complete,
+        gate=gate_of(leads, may_lose) if complete and may_lose is not None else None,
         same_rules=_same_rules(a, b),
         people=given.people.census if HUMANS in found else None,
         notes=tuple(dict.fromkeys(notes)),

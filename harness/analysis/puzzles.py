@@ -4,6 +4,7 @@ from typing import Any
 
 from pydantic import Field
 
+from harness.analysis.gate import Gate, gate_of
 from harness.analysis.sides import Sides, with_places
 from harness.errors import InputError
 from harness.leaderboard.scores import PuzzleScore, by_distance
@@ -45,6 +46,7 @@ class PuzzleComparison(PuzzleDifferences):
     b: PuzzleSide
     by_distance: dict[int, PuzzleDifferences]
     complete: bool
+    gate: Gate | None
     notes: tuple[str, ...]
 
 
@@ -53,7 +55,9 @@ def are_puzzles(given: Sides) -> bool:
     return any(source.of(PUZZLES) and not source.of(GAMES) for source in given.sources.values())
 
 
-def compare_puzzles(given: Sides, name_a: str, name_b: str) -> PuzzleComparison:
+def compare_puzzles(
+    given: Sides, name_a: str, name_b: str, may_lose: float | None = None
+) -> PuzzleComparison:
     (run_a, all_a, pending_a), (run_b, all_b, pending_b) = (_side(given, name) for name in (name_a, name_b))
     label_a, label_b = with_places([run_a.label, run_b.label], [name_a, name_b])
     shared = all_a.played.keys() & all_b.played.keys()
@@ -72,7 +76,7 @@ def compare_puzzles(given: Sides, name_a: str, name_b: str) -> PuzzleComparison:
         if alone := len(tally.played) - len(shared):
             notes.append(f"{alone:,} puzzles were answered only by {label}: left out.")
     notes += limit_notes(part for source in given.sources.values() for part in source.of(PUZZLES))
-    a, b = all_a.only(shared), all_b.only(shared)
+    a, b, complete = all_a.only(shared), all_b.only(shared), not (pending_a or pending_b)
     return PuzzleComparison.from_fields(
         _differences(a, b),
         a=PuzzleSide.from_fields(PuzzleScore.of(a, run_a.player), label=label_a),
@@ -80,7 +84,8 @@ def compare_puzzles(given: Sides, name_a: str, name_b: str) -> PuzzleComparison:
         by_distance={
             distance: _differences(part, b.only(part.played)) for distance, part in by_distance(a).items()
         },
-        complete=not (pending_a or pending_b),
+        complete=complete,
+        gate=gate_of(a.leads(b, a.main), may_lose) if complete and may_lose is not None else None,
         notes=notes,
     )
 

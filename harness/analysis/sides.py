@@ -68,11 +68,13 @@ class Side:
 class Sides:
     """What the names on a command line stand for. The graph is looked for only if it is needed."""
 
-    def __init__(self, names: Sequence[str], suite: str | None, hints: Hints = NO_HINTS) -> None:
+    def __init__(
+        self, names: Sequence[str], suite: str | None, hints: Hints = NO_HINTS, limit: int | None = None
+    ) -> None:
         self._asked_suite = None if suite is None else catalog.open_suite(suite)
         self._names, self._hints = names, hints
         self.sources = {
-            name: open_source(name).as_ranked() for name in names if name != HUMANS and is_source(name)
+            name: open_source(name).as_ranked(limit) for name in names if name != HUMANS and is_source(name)
         }
         for name in names:
             if name != HUMANS and not path_and_label(name)[0].exists():

@@ -37,7 +37,8 @@ class Spender(Protocol):
 class Cap:
     """The limit, in dollars, and the runs that share it. Without a limit there is always room."""
 
-    def __init__(self, limit: float | None) -> None:
+    def __init__(self, limit: float | None, spent_elsewhere: float = 0) -> None:
+        self._spent_elsewhere = spent_elsewhere
         self.limit = math.inf if limit is None else limit
         self._spenders: list[Spender] = []
 
@@ -50,7 +51,7 @@ class Cap:
 
     @property
     def left(self) -> float:
-        return round(self.limit - sum(each.spent_usd for each in self._spenders), 12)
+        return round(self.limit - self._spent_elsewhere - sum(each.spent_usd for each in self._spenders), 12)
 
     @property
     def room(self) -> float:

@@ -5,7 +5,8 @@ import sys
 from contextlib import suppress
 
 COMMANDS = (
-    *("run", "puzzles", "show", "view", "leaderboard", "verify", "compare", "report"),
+    *("run", "decide", "status", "resume", "puzzles", "show", "view"),
+    *("leaderboard", "verify", "compare", "report"),
     *("probe", "play", "export", "openenv", "suite", "provider"),
 )
 

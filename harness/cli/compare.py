@@ -16,11 +16,13 @@ from harness.terminal import console, plain, table
 if TYPE_CHECKING:
     from harness.analysis.compare import Comparison
     from harness.analysis.games import PairResult, PairScore, Success
+    from harness.analysis.gate import Gate
     from harness.analysis.people import Census
     from harness.analysis.puzzles import PuzzleComparison
 
 app = new_app()
 
+GATE_STATUS = {"pass": 0, "fail": 3, "too_few_tasks": 4}
 MOST_ROWS = 10  # of a list of tasks
 SIDE = "A run, a file of games, PATH:LABEL for a player in a folder, leaderboard or file, or humans."
 GraphSuite = Annotated[
@@ -35,6 +37,13 @@ def compare(
     a: Annotated[str, Argument(metavar="A", help=SIDE)],
     b: Annotated[str, Argument(metavar="B", help=SIDE)],
     suite: GraphSuite = None,
+    limit: flags.Limit = None,
+    fail_if_worse: Annotated[
+        float | None,
+        Option(
+            metavar="POINTS", min=0, max=100, help="For CI: exit 0 only if A is shown to lose less than this."
+        ),
+    ] = None,
     as_json: flags.Json = False,
     **hints: Any,
 ) -> int:
@@ -45,7 +54,7 @@ def compare(
     from harness.analysis.compare import compare
     from harness.analysis.puzzles import PuzzleComparison
 
-    found = compare(a, b, suite, flags.hints_of(hints))
+    found = compare(a, b, suite, flags.hints_of(hints), limit, fail_if_worse)
     if as_json:
         print(json.dumps(found.model_dump(mode="json"), indent=2, allow_nan=False))
     elif isinstance(found, PuzzleComparison):
@@ -54,7 +63,25 @@ def compare(
         print_comparison(console(), found)
     for note in found.notes:
         say(note, "yellow")
+    if found.gate:
+        say(
+            _verdict(found.gate, found.a.label, found.b.label),
+            "green" if found.gate.outcome == "pass" else "red",
+        )
+        return GATE_STATUS[found.gate.outcome]
     return 0 if found.complete else INCOMPLETE
+
+
+def _verdict(gate: "Gate", new: str, old: str) -> str:
+    points = f"{gate.points:g} points"
+    if gate.outcome == "pass":
+        return f"Passed: {new} is less than {points} worse than {old}, with 95% confidence."
+    if gate.outcome == "fail":
+        return f"Failed: {new} is worse than {old}, with 95% confidence, and may be by over {points}."
+    fix = (
+        f"About {gate.tasks_needed:,} in all would settle it." if gate.tasks_needed else "Allow more points."
+    )
+    return f"Too few tasks to tell whether {new} is {points} worse than {old}. {fix}"
 
 
 def print_puzzles(out: Console, found: "PuzzleComparison") -> None:

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Sequence
+from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Any
 
@@ -11,16 +12,23 @@ from harness.cli.shell import INCOMPLETE, say
 from harness.engine.background import run_in_background
 from harness.engine.command import Command
 from harness.engine.estimate import plan
+from harness.engine.planning import Request
 from harness.engine.study import requested
-from harness.engine.summary import Placing, Summary, summarize, tables_of
+from harness.engine.summary import Placing, Summary, on_shared_tasks, summarize, tables_of
 from harness.leaderboard.columns import TableRow, cells
 from harness.leaderboard.formats import NONE, as_flags, counted, money
 from harness.leaderboard.scores import spend_columns
 from harness.players.lookup import key_values
-from harness.progress import execute_with_progress
+from harness.progress import Display
 from harness.store.kinds import GAMES
 from harness.terminal import console, plain, table
 from harness.work.spec import Spec
+
+
+def requested_by(
+    kind: type[Spec], given: dict[str, Any], study: Path | None
+) -> AbstractContextManager[list[Request]]:
+    return requested(kind, given | {"options": key_values(given["options"] or [])}, study)
 
 
 def perform(
@@ -32,12 +40,20 @@ def perform(
     legend: str = "",
 ) -> Summary[Any] | None:
     """Do what a command's flags and its study file ask for, and print the result. A dry run has no summary."""
-    with requested(kind, given | {"options": key_values(given["options"] or [])}, study) as requests:
+    with requested_by(kind, given, study) as requests:
         if dry_run:
             print_plan(run_in_background(plan(requests)), as_json, short_names=study is not None)
             return None
         command = Command(requests, short_names=study is not None)
-        execute_with_progress(command)
+        for run in (runner.run for runner in command.runners if runner.run.done):
+            asked = f"{run.work.asked.size:,} {run.work.kind.item}s"
+            say(f"{run.player.label}: {run.done:,} of {asked} are done already.", "dim")
+        Display().execute(command)
+    return print_results(command, as_json, legend)
+
+
+def print_results(command: Command, as_json: bool = False, legend: str = "") -> Summary[Any]:
+    """Print what a command has found. After Ctrl-C, it then leaves."""
     summary = summarize(command)
     if as_json:
         print(json.dumps(summary.model_dump(mode="json"), indent=2))
@@ -63,10 +79,11 @@ def exit_status(summary: Summary[Any] | None) -> int:
 
 def _print_table(placings: Sequence[Placing], command: Command) -> None:
     kind, first = placings[0].runner.run.work.kind, placings[0].part
-    rows = []
-    for each in placings:
+    rows, shared = [], on_shared_tasks(placings)
+    for each in shared or placings:
         name, tally = command.names[each.runner.run.folder], each.tally
-        figures = kind.score.of(tally, each.part.player).columns() | spend_columns(tally.spend)
+        spend = each.runner.run.tallies[first.split].spend
+        figures = kind.score.of(tally, each.part.player).columns() | spend_columns(spend)
         marked = f"{name}*" if each.part.player.sees_graph else name
         rows.append(TableRow(str(each.rank or NONE), marked, figures | {"pending": tally.pending}))
     what = first.split if kind is GAMES else counted(first.asked().size, kind.item)
@@ -74,6 +91,8 @@ def _print_table(placings: Sequence[Placing], command: Command) -> None:
         flags := as_flags(first.rules, *(runner.run.work.rules for runner in command.runners))
     ):
         what += f" ({flags})"
+    if shared:
+        what += f": ranked on the first {counted(len(shared[0].tally.played), 'task')}, which every run has finished"
     console().print(plain(f"\n{first.suite}, {what}", "bold"))
     console().print(table(*cells(kind.metrics, rows), left=(1,)), soft_wrap=False)
 

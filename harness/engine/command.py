@@ -4,12 +4,13 @@ import asyncio
 import errno
 import logging
 import time
-from collections.abc import AsyncIterator, Callable, Sequence
+from collections.abc import AsyncIterator, Callable, Collection, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager
 
 from harness.calls.batches import Batches, batch_api_of
 from harness.calls.caller import Caller
 from harness.calls.cap import RECHECK, Cap
+from harness.calls.journal import Journal
 from harness.calls.rounds import Collector, Rounds
 from harness.calls.throttle import Throttle
 from harness.calls.transport import Transport
@@ -22,11 +23,11 @@ from harness.engine.ray.remote import RayRunner, RayTransport
 from harness.engine.runner import BatchRunner, Progress, Runner
 from harness.errors import InputError
 from harness.leaderboard.formats import counted
-from harness.players.ready import ReadyPlayer
+from harness.providers.compatible import Compatible
 from harness.providers.failures import FatalError, SetupError
-from harness.providers.prices import HOW_TO_PRICE, Prices
+from harness.records import Launch
+from harness.store.folders import find_folders
 from harness.store.kinds import BATCHES
-from harness.work.spec import Spec
 
 log = logging.getLogger(__name__)
 
@@ -45,15 +46,20 @@ class Command:
     Making one checks all that can be checked, and locks the runs. `execute` or `close` must follow.
     """
 
-    def __init__(self, requests: Sequence[Request], short_names: bool = False) -> None:
+    def __init__(
+        self, requests: Sequence[Request], short_names: bool = False, shares_cap: Collection[str] = ()
+    ) -> None:
+        """`shares_cap` names more folders in `out`, whose bills count against the cap."""
         self._spec = spec = requests[0][1]  # What holds for the whole command is the same in each.
-        for request in requests:
-            _check(*request)
         planned, self.notes = plan_runs(requests)
         names = short_names_of(planned) if short_names else [run.player.label for run in planned]
         self.names = {run.folder: name for run, name in zip(planned, names, strict=True)}
         """What tables call each run, by its folder."""
-        self._cap = Cap(spec.max_cost)
+        own = {run.folder.name for run in planned}
+        self._shares_cap = () if spec.max_cost is None else tuple(sorted({*own, *shares_cap}))
+        others = (each for each in find_folders(spec.out) if each.path.name in {*self._shares_cap} - own)
+        bills = [Journal.of_folder(folder).bill for folder in others]
+        self._cap = Cap(spec.max_cost, sum(bill.measured_usd + bill.estimated_usd() for bill in bills))
         self._cluster = None if spec.ray is None else Cluster(spec.ray)
         self._throttles: dict[object, Throttle] = {}
         self._started: list[Runner] = []
@@ -133,14 +139,24 @@ class Command:
 
     def _add(self, run: OpenRun) -> None:
         try:
+            player, provider = run.player, run.player.provider
+            if run.pending:
+                fields = {
+                    "model": player.typed,
+                    "options": player.unhashed_options,
+                    "shares_cap": self._shares_cap,
+                }
+                run.writer.launched(Launch.from_fields(self._spec, fields))
             self.runners.append(self._runner_of(run))
         except BaseException:
             run.undo()
             run.close("", compact=False)
             raise
-        if run.done:
-            asked = f"{run.work.asked.size:,} {run.work.kind.item}s"
-            log.info("%s: %s of %s are done already.", run.player.label, f"{run.done:,}", asked)
+        if not run.pending and isinstance(provider, Compatible) and provider.preset.self_hosted:
+            self.notes.append(
+                f"{player.label} had finished this already, so it was not called. "
+                "If its server now has another checkpoint, name that with -o revision=NAME."
+            )
 
     def _runner_of(self, run: OpenRun) -> Runner:
         spec, provider = self._spec, run.player.provider
@@ -221,14 +237,3 @@ async def _connected(runner: Runner) -> AsyncIterator[None]:
     finally:
         with runner.watchdog.active():
             await runner.caller.transport.close()
-
-
-def _check(player: ReadyPlayer, spec: Spec) -> None:
-    if spec.ray is not None and player.has_instance:
-        raise InputError(f"Each Ray worker makes its own {player.label}. Give the class, not an instance.")
-    if player.provider is not None:
-        player.provider.check_key()
-        if spec.max_cost is not None and not Prices(player.provider).known:
-            raise InputError(
-                f"--max-cost needs a price, and that of {player.label} is unknown. {HOW_TO_PRICE}"
-            )

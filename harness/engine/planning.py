@@ -14,6 +14,7 @@ from harness.leaderboard.names import flat_settings, short_names
 from harness.players.lookup import look_up
 from harness.players.ready import ReadyPlayer, ready_players
 from harness.providers.hosted import Hosted, NoSuchModelError
+from harness.providers.prices import HOW_TO_PRICE, Prices
 from harness.providers.retirement import announced
 from harness.records import Header
 from harness.store.folders import find_folders
@@ -65,6 +66,9 @@ def requests_of(spec: Spec, left_out: Sequence[Any] = ()) -> list[Request]:
 def plan_runs(requests: Sequence[Request], dry_run: bool = False) -> tuple[list[PlannedRun], list[str]]:
     """The runs, each once, and notes on them."""
     players, specs = zip(*requests, strict=True)
+    if not dry_run:
+        for request in requests:
+            _check(*request)
     # With its suites at hand, a real run looks its model up only once it has a call to make.
     if dry_run or any(map(_must_download, specs)):
         run_in_background(_name_retired(players, specs[0].out, dry_run))
@@ -93,6 +97,17 @@ def plan_runs(requests: Sequence[Request], dry_run: bool = False) -> tuple[list[
 def short_names_of(runs: Sequence[PlannedRun]) -> list[str]:
     """A name for each run, made of what varies among them."""
     return short_names([flat_settings(run.header) for run in runs])
+
+
+def _check(player: ReadyPlayer, spec: Spec) -> None:
+    if spec.ray is not None and player.has_instance:
+        raise InputError(f"Each Ray worker makes its own {player.label}. Give the class, not an instance.")
+    if player.provider is not None:
+        player.provider.check_key()
+        if spec.max_cost is not None and not Prices(player.provider).known:
+            raise InputError(
+                f"--max-cost needs a price, and that of {player.label} is unknown. {HOW_TO_PRICE}"
+            )
 
 
 def _must_download(spec: Spec) -> bool:

@@ -4,16 +4,18 @@ import difflib
 import math
 import re
 import tomllib
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from itertools import product
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 from harness.engine.planning import Request, requests_of
+from harness.engine.stored import arguments_like
 from harness.errors import InputError
 from harness.files import read_text
-from harness.players.lookup import IN_FILE
+from harness.players.lookup import relative_to
 from harness.players.prompts import NAMED
 from harness.suites import catalog
 from harness.work.games import GamesSpec
@@ -26,7 +28,7 @@ MOST_RUNS = 1000
 KEYS = {name for kind in (GamesSpec, PuzzlesSpec, ProbeSpec) for name in kind.argument_names()}
 # These say how much of one run is played, or hold for the whole command.
 FIXED = {"split", "limit", "trials", "size", "options", *CommandSpec.model_fields}
-PATHS = ("out", "tasks", "system")
+PATHS = ("out", "tasks", "system", "like")
 KEY_OR_TEXT = re.compile(r"""(?P<key>[\w-]+)["']?\s*=|(?P<quote>["'])(?P<text>.*?)(?P=quote)(?!\s*=)|#.*""")
 
 
@@ -68,7 +70,7 @@ class Study:
             chosen = {key: self._resolved(key, value) for key, value in zip(vary, values, strict=True)}
             arguments = fixed | {key: value for key, value in chosen.items() if key in KEYS}
             arguments["options"] = options | {key: value for key, value in chosen.items() if key not in KEYS}
-            requests += requests_of(kind.of(arguments), left_out)
+            requests += _requests_of(kind, arguments, left_out)
         return requests
 
     @contextmanager
@@ -107,10 +109,8 @@ class Study:
         if not isinstance(value, str):
             return value
         folder = self.path.parent
-        if key == "model" and value.startswith("hf/") and (folder / value[3:].partition("?")[0]).is_dir():
-            return f"hf/{folder / value[3:]}"
-        if key == "model" and (plugin := IN_FILE.match(value.partition("?")[0])):
-            return f"{folder / Path(plugin[1]).expanduser()}{value[plugin.end(1) :]}"
+        if key == "model":
+            return relative_to(folder, value)
         is_named = value in {"suite": catalog.NAMES, "prompt": NAMED}.get(key, ())
         if key in PATHS or (key in ("suite", "prompt") and not is_named and (folder / value).exists()):
             path = folder / Path(value).expanduser()
@@ -147,12 +147,23 @@ def _checked_vary(vary: object) -> dict[str, list[Any]]:
     return lists
 
 
+def _requests_of(
+    kind: type[Spec], arguments: Mapping[str, Any], left_out: Sequence[Any] = ()
+) -> list[Request]:
+    if "like" not in arguments or kind is not GamesSpec:
+        return requests_of(kind.of(arguments), left_out)
+    with TemporaryDirectory() as scratch:
+        return requests_of(
+            kind.of(arguments_like(str(arguments["like"]), arguments, Path(scratch))), left_out
+        )
+
+
 @contextmanager
 def requested(kind: type[Spec], arguments: Mapping[str, Any], path: Path | None) -> Iterator[list[Request]]:
     """The runs that the arguments ask for, on top of a study file if there is one. A value of None is not given."""
     arguments = {name: value for name, value in arguments.items() if value is not None}
     if path is None:
-        yield requests_of(kind.of(arguments))
+        yield _requests_of(kind, arguments)
         return
     study = Study(path)
     with study.locating():

@@ -12,6 +12,7 @@ from harness.leaderboard.boards import grouped
 from harness.leaderboard.scores import GameScore, Knowledge, PuzzleScore
 from harness.leaderboard.shapes import Ranked
 from harness.leaderboard.standings import Entrant, standings
+from harness.leaderboard.statistics import Interval
 from harness.leaderboard.tally import Tally
 from harness.records import Constraint, Header, Record, Spend
 from harness.store.kinds import GAMES, PROBES
@@ -53,10 +54,22 @@ class ProbeResult(Record):
     note: str | None = Field(description="Why pairs are pending.")
 
 
+class SharedResult(Record):
+    """A run on the first tasks of a split, which every run of the command has finished."""
+
+    model: str
+    split: str
+    tasks: int
+    rank: int | None
+    success_rate: float
+    success_interval: Interval
+
+
 class Summary(Record, Generic[AnyResult]):
     """The results of a command, with what it has cost."""
 
     results: tuple[AnyResult, ...]
+    shared: tuple[SharedResult, ...] = Field(description="The ranking of each split that has pending games.")
     spend: Spend = Field(description="All that these runs have cost: other splits and server checks too.")
     measured_cost_usd: float = Field(description="Of the replies whose cost is known.")
     estimated_cost_usd: float = Field(
@@ -76,19 +89,27 @@ class Placing(NamedTuple):
 
     runner: Runner
     part: Header
+    tally: Tally
     rank: int | None = None
-
-    @property
-    def tally(self) -> Tally:
-        return self.runner.run.tallies[self.part.split]
 
 
 def tables_of(command: Command) -> list[list[Placing]]:
     placings = [
-        Placing(runner, part) for runner in command.runners for part in runner.run.asked_header.parts()
+        Placing(runner, part, runner.run.tallies[part.split])
+        for runner in command.runners
+        for part in runner.run.asked_header.parts()
     ]
     tables = grouped(placings, lambda each: (each.part.split, each.part.protocol))
     return tables if command.runners[0].run.work.kind is PROBES else [*map(_ranked, tables)]
+
+
+def on_shared_tasks(table: Sequence[Placing]) -> list[Placing]:
+    """An unfinished table, ranked on the first tasks that all its runs have finished. Empty if there is none."""
+    tasks = min((each.tally.first_finished() for each in table), key=len)
+    is_unfinished = any(each.tally.pending for each in table)
+    if not (tasks and is_unfinished and len(table) > 1) or table[0].runner.run.work.kind is PROBES:
+        return []
+    return _ranked([each._replace(tally=each.tally.only(tasks)) for each in table])
 
 
 def _ranked(table: Sequence[Placing]) -> list[Placing]:
@@ -106,12 +127,26 @@ def summarize(command: Command) -> Summary[Any]:
     said = (
         f"{shared[note]} runs: {note}" if shared[note] > FEW else f"{label}: {note}" for label, note in notes
     )
+    tables = tables_of(command)
     return Summary(
-        results=tuple(_result(placing) for table in tables_of(command) for placing in table),
+        results=tuple(_result(placing) for table in tables for placing in table),
+        shared=tuple(_shared_result(placing) for table in tables for placing in on_shared_tasks(table)),
         spend=Spend.sum(runner.run.bill.spend for runner in runners),
         measured_cost_usd=round(sum(runner.run.bill.measured_usd for runner in runners), 12),
         estimated_cost_usd=round(sum(runner.caller.estimated_usd for runner in runners if runner.caller), 12),
         notes=(*command.notes, *dict.fromkeys(said)),
+    )
+
+
+def _shared_result(placing: Placing) -> SharedResult:
+    tally = placing.tally
+    return SharedResult(
+        model=placing.runner.run.player.label,
+        split=placing.part.split,
+        tasks=len(tally.played),
+        rank=placing.rank,
+        success_rate=tally.bounds()[0],
+        success_interval=tally.interval(tally.main),
     )
 
 

@@ -46,6 +46,8 @@ class Named:
     code: tuple[str, ...] = ()
     """The revisions of a user's own classes."""
     options: dict[str, Any] = field(default_factory=dict)
+    typed: str = ""
+    """What names it again from any folder. Empty for an object."""
 
     @property
     def option_names(self) -> list[str]:
@@ -78,9 +80,19 @@ def look_up(model: ModelName, asks: ModelName | None = None, revision: str | Non
     """
     if isinstance(model, str):
         text, _, query = model.strip().partition("?")
-        return replace(_find(text), options=key_values([unquote(pair) for pair in query.split("&") if pair]))
+        options = key_values([unquote(pair) for pair in query.split("&") if pair])
+        return replace(_find(text), options=options, typed=relative_to(Path.cwd(), text))
     plugin = plugins.from_object(model, revision)
     return _of_plugin(plugin, model.model if isinstance(model, Provider) else "", asks, revision)
+
+
+def relative_to(folder: Path, model: str) -> str:
+    """A `--model`, with the path of its file or its weights taken to start from `folder`."""
+    if model.startswith("hf/") and (folder / model[3:].partition("?")[0]).is_dir():
+        return f"hf/{folder / model[3:]}"
+    if plugin := IN_FILE.match(model.partition("?")[0]):
+        return f"{folder / Path(plugin[1]).expanduser()}{model[plugin.end(1) :]}"
+    return model
 
 
 def key_values(pairs: list[str]) -> dict[str, Any]:
@@ -134,6 +146,7 @@ def _of_plugin(
         name=f"{name}/{asked.name}",
         player=plugin.code,
         code=code + asked.code,
+        typed="",
     )
 
 

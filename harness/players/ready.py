@@ -35,12 +35,24 @@ class ReadyPlayer:
     timeout: float | None = None
     """For a plug-in: the seconds for which it may show no sign of life."""
     has_instance: bool = False
+    typed: str = ""
+    """The `--model` that names it, if one does."""
+
+    @property
+    def unhashed_options(self) -> dict[str, Any]:
+        """Those of its provider that were set and change no reply, but for a plug-in's own, which may be secrets."""
+        if self.provider is None:
+            return {}
+        options = self.provider.options
+        ours = type(options) if type(options).__module__.startswith("harness.") else ProviderOptions
+        names = (name for name, field in ours.model_fields.items() if field.exclude)
+        return {name: getattr(options, name) for name in names if name in options.model_fields_set}
 
     @property
     def is_local(self) -> bool:
         """Whether it plays on this machine, and so costs nothing."""
         provider = self.provider
-        return provider is None or provider.in_process or _is_loopback(provider.base_url or "")
+        return provider is None or provider.in_process or is_loopback(provider.base_url or "")
 
     def as_begun(self, stored: PlayerInfo) -> "ReadyPlayer":
         """The player for a stored run, which goes on by the rule that it began with."""
@@ -51,7 +63,7 @@ class ReadyPlayer:
         return replace(self, player=player)
 
 
-def _is_loopback(url: str) -> bool:
+def is_loopback(url: str) -> bool:
     host = urlsplit(url).hostname or ""
     try:
         return ipaddress.ip_address(host).is_loopback
@@ -120,7 +132,7 @@ def _served_by(found: Sequence[Named], url: str) -> list[Named]:
     host = urlsplit(check_url(url)).hostname
     for named in hosted:
         # A router's model ids, such as google/gemma-3, look just like ours.
-        if named.preset and host != urlsplit(named.preset.base_url).hostname and not _is_loopback(url):
+        if named.preset and host != urlsplit(named.preset.base_url).hostname and not is_loopback(url):
             raise InputError(
                 f"{named.label} would send {named.preset.key_variable} to {host}. Write openai-compatible/"
                 f"{named.label}, or, for a proxy that should get this key, '{named.label}?base_url=URL'."
@@ -174,6 +186,5 @@ def _ready(named: Named, values: Mapping[str, Any]) -> ReadyPlayer:
     timeout = None
     if named.code:
         timeout = (provider.options if provider else options_of(ProviderOptions, values, named.label)).timeout
-    return ReadyPlayer(
-        label_of(without_keys(named.label), changed), info, player, provider, timeout, named.has_instance
-    )
+    label = label_of(without_keys(named.label), changed)
+    return ReadyPlayer(label, info, player, provider, timeout, named.has_instance, without_keys(named.typed))

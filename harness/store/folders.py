@@ -8,8 +8,8 @@ from typing import Any, Generic
 
 from harness.errors import DamagedRecordError
 from harness.files import load
-from harness.records import Key
-from harness.store.kinds import KINDS, H, Kind, R
+from harness.records import Key, Launch
+from harness.store.kinds import KINDS, LAUNCH, H, Kind, R
 from harness.store.lines import Tail, read_lines
 
 
@@ -23,6 +23,14 @@ class RunFolder(Generic[H, R]):
     @cached_property
     def run(self) -> H:
         return load(self.kind.header, self.path / self.kind.header_file)
+
+    def launch(self) -> Launch | None:
+        return load(Launch, self.path / LAUNCH) if (self.path / LAUNCH).exists() else None
+
+    @property
+    def pending(self) -> int:
+        asked = self.run.asked()
+        return asked.size - sum(key in asked for key in self.offsets)
 
     @property
     def records_path(self) -> Path:

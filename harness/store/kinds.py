@@ -9,7 +9,7 @@ from harness.leaderboard.shapes import PublishedEpisode, PublishedPuzzle
 from harness.leaderboard.tally import Tally
 from harness.records import Episode, Finished, Header, Probe, ProbeAnswer, PuzzleAnswer, Puzzles, Run
 
-JOURNAL, BATCHES = "journal.jsonl", "batches.json"
+JOURNAL, BATCHES, LAUNCH = "journal.jsonl", "batches.json", "command.json"
 
 H = TypeVar("H", bound=Header)
 R = TypeVar("R", bound=Finished)
@@ -50,7 +50,12 @@ PROBES = Kind(
     "probe", "pair", Probe, "probe.json", ProbeAnswer, "answers.jsonl", ProbeAnswer, PROBE_METRICS, Knowledge
 )
 KINDS: tuple[Kind[Any, Any], ...] = (GAMES, PUZZLES, PROBES)
-FILE_NAMES = {JOURNAL, BATCHES, *(name for kind in KINDS for name in (kind.header_file, kind.records_file))}
+FILE_NAMES = {
+    JOURNAL,
+    BATCHES,
+    LAUNCH,
+    *(name for kind in KINDS for name in (kind.header_file, kind.records_file)),
+}
 
 
 def kind_of(run: Header) -> Kind[Any, Any]:

@@ -79,9 +79,9 @@ class Part(Generic[H, R]):
             tally.add(record)
         return tally
 
-    def as_ranked(self) -> Self:
-        """The part without what its leaderboard's limit leaves out."""
-        return replace(self, run=self.run.first(self.limit))
+    def as_ranked(self, limit: int | None = None) -> Self:
+        """The part without what its leaderboard's limit leaves out, or a further one."""
+        return replace(self, run=self.run.first(self.limit).first(limit))
 
     def holds(self, other: "Part[H, R]") -> bool:
         """Whether it has every item of another copy, with the same moves and the same bill."""

@@ -50,8 +50,8 @@ class Source(NamedTuple):
             raise InputError(f"{self.path} has no player {label!r}. Name one of these: {some_of(names)}.")
         return Source(self.path, found)
 
-    def as_ranked(self) -> "Source":
-        return Source(self.path, [part.as_ranked() for part in self.parts])
+    def as_ranked(self, limit: int | None = None) -> "Source":
+        return Source(self.path, [part.as_ranked(limit) for part in self.parts])
 
     def _names(self, parts: Sequence[AnyPart]) -> list[str]:
         """What to type for each player. A label that played on several graphs or under several rules needs a key."""

@@ -10,9 +10,9 @@ from filelock import FileLock, Timeout
 
 from harness.errors import InputError
 from harness.files import save
-from harness.records import FORMAT, Key
+from harness.records import FORMAT, Key, Launch
 from harness.store.folders import RunFolder
-from harness.store.kinds import FILE_NAMES, H, R, kind_of
+from harness.store.kinds import FILE_NAMES, LAUNCH, H, R, kind_of
 from harness.store.lines import LineLog
 
 LOCK = ".lock"
@@ -34,6 +34,7 @@ class Writer(Generic[H, R]):
         self.last: Key | None = None
         self.run = asked
         self._before: H | None = None
+        self._launch_before: Launch | None = None
         folder.mkdir(parents=True, exist_ok=True)
         # The system frees this lock when its process dies, however it dies. A reader holds it for a moment.
         self._lock = FileLock(folder / LOCK, timeout=0.5, thread_local=False)
@@ -67,6 +68,12 @@ class Writer(Generic[H, R]):
     def update(self, **changes: object) -> None:
         self._save(self.run.replace(**changes))
 
+    def launched(self, launch: Launch) -> None:
+        """Store how this command plays the run."""
+        with suppress(InputError):  # A damaged one is replaced.
+            self._launch_before = self._stored.launch()
+        save(launch, self.folder / LAUNCH)
+
     def add(self, record: R) -> None:
         self._log.append(record)
         self.finished.add(record.key)
@@ -84,7 +91,10 @@ class Writer(Generic[H, R]):
                 (self.folder / name).unlink(missing_ok=True)
             with suppress(OSError):
                 self.folder.rmdir()
-        elif self._before is not None and self._before != self.run:
+            return
+        if self._launch_before:
+            save(self._launch_before, self.folder / LAUNCH)
+        if self._before is not None and self._before != self.run:
             self._save(self._before.replace(check=self.run.check, constraint=self.run.constraint))
 
     def close(self) -> None:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any
 
-from pydantic import PositiveInt
+from pydantic import Field, PositiveInt
 
 from harness.calls.asking import Model
 from harness.errors import InputError
@@ -20,6 +20,7 @@ from harness.players.llm import LLM
 from harness.players.ready import ReadyPlayer
 from harness.records import (
     Episode,
+    Extent,
     Finished,
     Flag,
     Key,
@@ -62,26 +63,43 @@ class GamesSpec(Spec):
         ),
     ] = ()
     skip_bad_rows: Annotated[bool, Flag("", "Leave out bad rows, and count them.", FILES)] = False
+    like: Annotated[
+        str | Path | None,
+        Flag(
+            "PATH[:LABEL]",
+            "Take the tasks and rules of a run or a leaderboard, and a player's prompt.",
+            GAMES,
+        ),
+    ] = None
     pair: tuple[str, str] | None = None
     """A source and a target, in place of a split."""
+    plans: dict[str, SplitPlan] = Field(default_factory=dict)
+    """The splits of a stored run, in place of the suite's."""
 
     def open(self, suite: Suite, distances: Distances) -> "Games":
         rules = self.rules_on(suite)
-        splits = {
-            name: SplitPlan(
+        splits = {}
+        for name, tasks in self._read_splits(suite, distances).items():
+            asked = self.plans.get(name) or Extent(limit=len(tasks), trials=1)
+            splits[name] = SplitPlan(
                 protocol=protocol_hash(suite.graph.hash, rules, tasks),
-                limit=min(self.limit or len(tasks), len(tasks)),
-                trials=self.trials,
+                limit=min(self.limit or asked.limit, len(tasks)),
+                trials=max(self.trials, asked.trials),
+                more_trials=asked.more_trials,
                 tasks=tuple(tasks),
             )
-            for name, tasks in self._read_splits(suite, distances).items()
-        }
         return Games(Run(**self.header_fields(suite), rules=rules, splits=splits), distances, suite.graph)
 
     def _read_splits(self, suite: Suite, distances: Distances) -> dict[str, list[Task]]:
         hints = Hints.of(self.columns, self.skip_bad_rows)
         if self.tasks is None and hints != NO_HINTS:
             raise InputError("--column and --skip-bad-rows are for a file of pairs. Give it with --tasks.")
+        if self.plans:
+            if self.tasks or not {*self.split} <= {"all", *self.plans}:
+                raise InputError(
+                    f"--like gives the tasks. Choose among them with --split {', '.join(self.plans)}."
+                )
+            return {name: [*plan.tasks] for name, plan in self.plans.items() if {name, "all"} & {*self.split}}
         if self.pair is not None:
             task = task_of(self.pair, distances)
             return {task.id: [task]}  # It is a split of its own, so that one run can gather many pairs.

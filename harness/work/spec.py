@@ -105,7 +105,7 @@ class Spec(CommandSpec, PlayerSpec):
         given = {name: value for name, value in arguments.items() if value is not None}
         for name in given.keys() & {"model", "split"}:
             given[name] = as_tuple(given[name])
-        given["rules"] = {name: given[name] for name in cls.RULES if name in given}
+        given["rules"] = given.get("rules", {}) | {name: given[name] for name in cls.RULES if name in given}
         changed_rules(Rules(), given["rules"])  # A typo should not wait for a download.
         try:
             return cls.from_fields(given)

@@ -68,7 +68,7 @@ def interrupt(model, vendor, monkeypatch, held=1, **flags):
 
     vendor.batches.is_held = lambda batch: batch in vendor.batches.made[held:]
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt) as stopped:
-        patch.setattr(progress._Display, "show", show)
+        patch.setattr(progress.Display, "show", show)
         batched(model, vendor, progress=True, **flags)
     vendor.batches.is_held = lambda batch: False
     return stopped.value.summary
