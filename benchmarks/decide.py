@@ -1,4 +1,4 @@
-"""How many games `harness decide` plays, and how often it is wrong. docs/choosing.md has the method."""
+"""How many games `harness decide` plays, and how often it is wrong. docs/reference/benchmarks.md has the method."""
 
 import json
 from collections.abc import Callable, Iterator
@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.special import ndtr
 
 from benchmarks.measure import Figure
 from harness.engine.contest import Contest, mixed, round_ends
@@ -22,6 +23,15 @@ OPPOSED = np.array([[0.8, 0.3, 0.1], [0.4, 0.5, 0.6]])  # Both win 47.8% of all 
 Rates = NDArray[np.float64]  # for each player, on each split
 
 
+class Case(NamedTuple):
+    rates: Callable[[np.random.Generator], Rates]
+    margin: float = 0.05
+    goal: float | None = None
+    """For the median share of the games, in percent."""
+    correlation: float = 0.5
+    """Players fail on the same tasks. Between those of results/foldoc, the median is 0.7 (tetrachoric, on easy)."""
+
+
 class Outcome(NamedTuple):
     share_played: float
     is_undecided: bool
@@ -30,9 +40,11 @@ class Outcome(NamedTuple):
     """Whether one test of all the games tells the first two players apart."""
 
 
-def simulated(rates: Rates, margin: float, random: np.random.Generator) -> Outcome:
-    """Each game is won by chance alone. Real players fail on the same tasks, which settles things sooner."""
-    wins = (random.random((len(rates), len(SPLITS))) < rates[:, SPLITS]).astype(float)
+def simulated(case: Case, random: np.random.Generator) -> Outcome:
+    rates, margin = case.rates(random), case.margin
+    difficulty, luck = random.normal(size=len(SPLITS)), random.normal(size=(len(rates), len(SPLITS)))
+    draws = ndtr(np.sqrt(case.correlation) * difficulty + np.sqrt(1 - case.correlation) * luck)
+    wins = (draws < rates[:, SPLITS]).astype(float)
     contest, played = Contest(len(rates), margin), 0
     for size in round_ends(len(SPLITS)):
         played += len(contest.left) * (size - contest.tasks)
@@ -61,24 +73,25 @@ def close(random: np.random.Generator) -> Rates:
             return rates
 
 
-CASES = {  # the players, the margin, and the goal for the median share of the games
-    "2 players": (drawn(2), 0.05, 15),
-    "5 players": (drawn(5), 0.05, 35),
-    "2 equal players, no margin": (equal(2), 0, None),
-    "5 equal players": (equal(5), 0.05, None),
-    "2 equal players whose splits disagree, no margin": (lambda random: OPPOSED, 0, None),
-    "2 players 6 points apart whose splits disagree": (lambda random: OPPOSED - [[0.06], [0]], 0.05, None),
-    "2 players 3 to 7 points apart": (close, 0.05, None),
-    "2 players 3 to 7 points apart, no margin": (close, 0, None),
+CASES = {
+    "2 players": Case(drawn(2), goal=15),
+    "5 players": Case(drawn(5), goal=35),
+    "5 players whose wins are independent": Case(drawn(5), correlation=0),
+    "2 equal players, no margin": Case(equal(2), margin=0),
+    "5 equal players": Case(equal(5)),
+    "2 equal players whose splits disagree, no margin": Case(lambda random: OPPOSED, margin=0),
+    "2 players 6 points apart whose splits disagree": Case(lambda random: OPPOSED - [[0.06], [0]]),
+    "2 players 3 to 7 points apart": Case(close),
+    "2 players 3 to 7 points apart, no margin": Case(close, margin=0),
 }
 
 
-def simulated_players(scratch: Path, repeats: int = 2000) -> Iterator[Figure]:
-    for name, (rates_of, margin, goal) in CASES.items():
+def simulated_players(scratch: Path, repeats: int = 1000) -> Iterator[Figure]:
+    for name, case in CASES.items():
         random = np.random.default_rng(0)
-        outcomes = [simulated(rates_of(random), margin, random) for _ in range(repeats)]
+        outcomes = [simulated(case, random) for _ in range(repeats)]
         played, undecided, wrong, one_test = 100 * np.array(outcomes, float).T
         detail = f"mean {played.mean():.0f}%; {undecided.mean():.0f}% undecided"
-        yield Figure(f"{name}: games played, median", detail, float(np.median(played)), "%", at_most=goal)
+        yield Figure(f"{name}: games played, median", detail, float(np.median(played)), "%", at_most=case.goal)
         detail = f"One test of all the games tells the first two apart in {one_test.mean():.0f}%."
         yield Figure(f"{name}: wrong", detail, wrong.mean(), "%", at_most=100 * ALPHA)

@@ -15,7 +15,7 @@ Interval = tuple[float, float]
 
 ALPHA = 0.05
 Z = 1.959963984540054  # the normal distribution's 97.5th percentile
-STAKES = (0.1, 0.2, 0.35, 0.5, 0.7, 0.9)  # shares of the wealth
+STAKES = (0.15, 0.3, 0.5, 0.75)  # shares of the wealth
 MOST_LOG_WEALTH = 100  # far beyond any threshold, and short of an overflow
 
 

@@ -19,6 +19,7 @@ from harness.providers.secrets import safe_message
 from harness.terminal import console, plain
 
 INCOMPLETE, BAD_INPUT = 1, 2
+HELP = ["-h", "--help"]
 BAD_NAME = "A name or an argument is not in this system's encoding. Use UTF-8 for it, and set PYTHONUTF8=1."
 
 
@@ -27,7 +28,7 @@ def new_app(about: str | None = None) -> typer.Typer:
         help=about,
         add_completion=False,
         pretty_exceptions_enable=False,
-        context_settings={"help_option_names": ["-h", "--help"]},
+        context_settings={"help_option_names": HELP},
     )
 
 
@@ -67,6 +68,16 @@ def _whole_app() -> typer.Typer:
     return app
 
 
+def command_of(name: str) -> Any:
+    """A command with its flags, or `harness` itself if `name` is empty."""
+    command = typer.main.get_command(import_module(f"harness.cli.{name}").app if name else _whole_app())
+    for each in (command, *getattr(command, "commands", {}).values()):
+        for option in each.get_params(typer.Context(each, help_option_names=HELP)):
+            if getattr(option, "is_flag", False):
+                option.metavar = ""  # typer would write <bool> after a switch.
+    return command
+
+
 def invoke(name: str, arguments: list[str]) -> int:
     """Run a command, or `harness` itself if `name` is empty, and return the exit status."""
     log = logging.getLogger("harness")
@@ -80,7 +91,7 @@ def invoke(name: str, arguments: list[str]) -> int:
     if threading.current_thread() is threading.main_thread():
         signal.signal(signal.SIGTERM, signal.default_int_handler)  # a scheduler's stop is a Ctrl-C
 
-    command = typer.main.get_command(import_module(f"harness.cli.{name}").app if name else _whole_app())
+    command = command_of(name)
     program = f"harness {name}".strip()
     _warn_of_repeats(command, arguments)
     try:

@@ -34,7 +34,7 @@ class PlayerSpec(Record):
     ] = ()
     options: Annotated[
         dict[str, Any],
-        Flag("KEY=VALUE", "Such as effort=low or max_tokens=4000.", PLAYER, ("--option", "-o")),
+        Flag("KEY=VALUE", "An option of the models, such as effort=low.", PLAYER, ("--option", "-o")),
     ] = Field(default_factory=dict)
     answer: Annotated[
         str | None,
@@ -47,7 +47,7 @@ class PlayerSpec(Record):
     prompt: Annotated[
         str | Path | None, Flag("NAME|FILE", "default, step-by-step, or your own template.", PLAYER)
     ] = None
-    system: Annotated[str | Path | None, Flag("FILE", "A system message.", PLAYER)] = None
+    system: Annotated[str | Path | None, Flag("FILE", "A file with a system message.", PLAYER)] = None
     conversation: Annotated[bool | None, Flag("", "Play each game as one conversation.", PLAYER)] = None
     base_url: Annotated[str | None, Flag("URL", "The server to call.", CALLS)] = None
     asks: Any = None
@@ -64,14 +64,14 @@ class PlayerSpec(Record):
 class CommandSpec(Record):
     """What holds for a whole command. None of it is in a run's hash."""
 
-    out: Annotated[Path, Flag("DIR", "Gets a folder for each run (runs).")] = Path("runs")
+    out: Annotated[Path, Flag("DIR", "Where the runs are stored (runs).")] = Path("runs")
     concurrency: Annotated[
         int | None, Flag("N", "Calls at once to each endpoint (16, or 32 for a local model).", CALLS)
     ] = Field(None, ge=1, le=MOST_AT_ONCE)
     rpm: Annotated[float | None, Flag("N", "At most N calls a minute to each endpoint.", CALLS)] = Field(
         None, gt=0, allow_inf_nan=False
     )
-    max_cost: Annotated[float | None, Flag("USD", "Pause at this spend, earlier spend included.", CALLS)] = (
+    max_cost: Annotated[float | None, Flag("USD", "Pause when the runs have cost this much in all.", CALLS)] = (
         Field(None, ge=0, allow_inf_nan=False)
     )
     count_blocked: Annotated[

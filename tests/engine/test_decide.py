@@ -18,12 +18,12 @@ from tests.support.vendor import error
 GENTLE = "--suite foldoc --max-steps 6 --max-links 3"
 
 
-@pytest.mark.parametrize("case", benchmark.CASES)
-def test_the_rule_is_seldom_wrong_and_saves_games(case):
-    (rates_of, margin, goal), random = benchmark.CASES[case], np.random.default_rng(1)
-    outcomes = [benchmark.simulated(rates_of(random), margin, random) for _ in range(100)]
+@pytest.mark.parametrize("name", benchmark.CASES)
+def test_the_rule_is_seldom_wrong_and_saves_games(name):
+    case, random = benchmark.CASES[name], np.random.default_rng(1)
+    outcomes = [benchmark.simulated(case, random) for _ in range(100)]
     assert sum(outcome.is_wrong for outcome in outcomes) <= 5
-    assert 100 * np.median([outcome.share_played for outcome in outcomes]) <= (goal or 100)
+    assert 100 * np.median([outcome.share_played for outcome in outcomes]) <= (case.goal or 100)
 
 
 def test_every_beginning_of_the_order_has_the_splits_in_proportion():
