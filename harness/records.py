@@ -328,7 +328,7 @@ class PlayerInfo(Record):
     FORMAT_1 = ("name", "kind", "sees_graph", "settings", "prompt", "endpoint", "revision")
 
     name: str
-    kind: Literal["llm", "baseline", "custom", "person"]
+    kind: Literal["llm", "baseline", "custom", "person", "agent"]
     sees_graph: bool = False
     settings: dict[str, Any] = {}
     prompt: str | None = Field(None, description="The full text of the template.")
@@ -336,6 +336,11 @@ class PlayerInfo(Record):
     revision: str | None = Field(None, description="Of local weights, or of a user's code.")
     wording: int = Field(1, description="The version of what the harness adds to a prompt.")
     system: str | None = Field(None, description="The full text of the system message.")
+
+    @property
+    def is_outside(self) -> bool:
+        """Whether it is an outside agent, whose results stand apart from those of every other player."""
+        return self.kind == "agent"
 
 
 class Extent(Record):

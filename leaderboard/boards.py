@@ -98,9 +98,9 @@ def build(listings: Iterable[Listing], limit: int | None, about: Mapping[str, Ab
     puzzles.sort(key=lambda each: (-each.tally.finished, each.run.seed, each.run.suite, each.run.protocol))
     samples = grouped(puzzles, lambda each: (each.tally.finished, each.run.suite, each.run.protocol))
     puzzle_boards = [_puzzle_board(alike, players) for alike in samples]
-    splits = grouped(games, lambda each: each.run.protocol)
+    splits = grouped(games, lambda each: (each.run.protocol, each.run.player.is_outside))
     boards = [_board(alike, limit, players, puzzle_boards) for alike in splits]
-    boards.sort(key=lambda board: (board.suite, split_order(board.split), board.protocol))
+    boards.sort(key=lambda board: (board.agents, board.suite, split_order(board.split), board.protocol))
     return Leaderboard(limit=limit, boards=boards, probes=players.probes, puzzles=puzzle_boards)
 
 
@@ -162,7 +162,8 @@ def _board(
         )
         rows.append(row)
     place = {"protocol": first.run.protocol, "split": first.run.split, "tasks": first.tasks}
-    return Board.from_fields(first.run, place, first.origin._asdict(), limit=limit, rows=rows)
+    agents = first.run.player.is_outside
+    return Board.from_fields(first.run, place, first.origin._asdict(), agents=agents, limit=limit, rows=rows)
 
 
 def _entry(listing: Listing, limit: int | None) -> Entry:

@@ -15,6 +15,8 @@ from harness.records import Rules, digest, is_other_model
 
 BENCHMARK = "llm-wikirace"
 NOT_BUILT_IN = "This suite is not built in."
+AGENTS = "outside agents"
+WHY_APART = "An outside agent may have tools, and remembers its other games, so it is not ranked with models."
 
 
 @dataclass(frozen=True)
@@ -94,11 +96,17 @@ class Group:
 
     @property
     def remark(self) -> str:
-        return "" if self.first.built_in else NOT_BUILT_IN
+        holds = {NOT_BUILT_IN: not self.first.built_in, WHY_APART: self.first.agents}
+        return " ".join(sentence for sentence in holds if holds[sentence])
 
     @property
     def rules(self) -> str:
         return in_words(self.first.rules)
+
+
+def marked(suite: str, agents: bool) -> str:
+    """The name of a suite, over results that may be those of outside agents."""
+    return f"{suite} ({AGENTS})" if agents else suite
 
 
 def name_of(row: Row | PuzzleRow) -> str:
@@ -120,11 +128,15 @@ def groups(leaderboard: Leaderboard) -> list[Group]:
     alike = grouped(leaderboard.boards, _group_id)
     firsts = [boards[0] for boards in alike]
     found = [_group(boards, _mark(boards[0], firsts)) for boards in alike]
-    return sorted(found, key=lambda group: (group.first.suite, group.first.rules != Rules(), group.id))
+    return sorted(
+        found,
+        key=lambda group: (group.first.agents, group.first.suite, group.first.rules != Rules(), group.id),
+    )
 
 
 def _group_id(board: Board) -> str:
-    return digest([board.suite, board.graph, board.rules.hashed()])[:8]
+    apart = [AGENTS] if board.agents else []
+    return digest([board.suite, board.graph, board.rules.hashed(), *apart])[:8]
 
 
 def _group(boards: list[Board], mark: str) -> Group:
@@ -145,7 +157,7 @@ def _group(boards: list[Board], mark: str) -> Group:
 def _mark(board: Board, firsts: list[Board]) -> str:
     """What tells a group from the others of its suite. Each group has a board in `firsts`."""
     namesakes = [each for each in firsts if each.suite == board.suite]
-    marks = [as_flags(board.rules, *(each.rules for each in namesakes))]
+    marks = [AGENTS if board.agents else "", as_flags(board.rules, *(each.rules for each in namesakes))]
     if any(each.graph != board.graph for each in namesakes):
         marks.append(f"graph {board.graph[:6]}")
     return ", ".join(filter(None, marks))

@@ -10,7 +10,7 @@ from pydantic import BaseModel
 
 from harness.errors import InputError
 from harness.leaderboard.folder import CARD, JSON_LINES, NAMED_BY_CONTENTS, PUZZLES_JSON_LINES, STAMP
-from harness.leaderboard.groups import column_of
+from harness.leaderboard.groups import column_of, marked
 from harness.leaderboard.puzzle_tables import puzzle_tables
 from harness.leaderboard.shapes import Leaderboard, PublishedEpisode, PublishedPuzzle
 from harness.leaderboard.tables import escape
@@ -73,7 +73,8 @@ def card(leaderboard: Leaderboard, credits: Mapping[str, str]) -> str:
     header = {"pretty_name": "WikiRace leaderboard", "configs": configs, "dataset_info": infos}
     yaml = "".join(f"{key}: {json.dumps(value)}\n" for key, value in header.items())  # JSON is YAML too
     sources = "".join(f"\nTitles and links: {escape(credit)}\n" for credit in sorted(set(credits.values())))
-    splits = "".join(f"- {escape(f'{board.suite}, {column_of(board)}')}\n" for board in leaderboard.boards)
+    names = (f"{marked(board.suite, board.agents)}, {column_of(board)}" for board in leaderboard.boards)
+    splits = "".join(f"- {escape(name)}\n" for name in names)
     splits += "".join(f"- {escape(table.title)}\n" for table in puzzle_tables(leaderboard))
     about = ABOUT.format(loading="\n".join(line for name, line in LOADING.items() if name in paths))
     return f"---\n{yaml}---\n{about}\nThe splits:\n\n{splits}{sources}"

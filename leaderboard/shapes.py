@@ -106,11 +106,12 @@ class Row(GameScore, Ranked):
 
 
 class Board(Record):
-    """The rows that share a protocol: the same graph, rules and tasks."""
+    """The rows that share a protocol: the same graph, rules and tasks. Outside agents get a board of their own."""
 
     protocol: str
     suite: str
     split: str
+    agents: bool = Field(False, description="Whether the rows are outside agents, which are ranked apart.")
     graph: str
     rules: Rules
     tasks: DataFile

@@ -40,7 +40,7 @@ jobs:
           python-version: ${{ matrix.python }}
           cache: pip
           cache-dependency-path: constraints.txt
-      - run: pip install --only-binary=":all:" -c constraints.txt -e ".[data,gym,test]"
+      - run: pip install --only-binary=":all:" -c constraints.txt -e ".[data,gym,mcp,test]"
       - run: pytest -n 2 -m "not (latex or trl or openenv or inspect)"
         env:
           PYTHONUTF8: "1" # for the tests' own files; tests/test_systems.py runs the harness without it
@@ -54,6 +54,6 @@ jobs:
         with:
           python-version: "3.11"
       - run: pip install uv
-      - run: uv pip compile pyproject.toml --extra data --extra gym --resolution lowest-direct -o lowest.txt
-      - run: pip install -c lowest.txt -e ".[data,gym,test]"
+      - run: uv pip compile pyproject.toml --extra data --extra gym --extra mcp --resolution lowest-direct -o lowest.txt
+      - run: pip install -c lowest.txt -e ".[data,gym,mcp,test]"
       - run: pytest -n 2 -m "not (latex or trl or openenv or inspect)"

@@ -37,13 +37,14 @@ def score_columns(kind: Kind[Any, Any]) -> Columns:
     """The columns of a kind's scores. With nothing played, each count is 0 and each other figure is no integer."""
     empty = _figures(kind, Tally(kind.metrics))
     own = {name: type(value) if isinstance(value, int) else float for name, value in empty.items()}
-    return ({"split": str, "tasks": int} if kind is GAMES else {"size": int}) | own | {"sees_graph": bool}
+    asked: Columns = {"split": str, "tasks": int} if kind is GAMES else {"size": int}
+    return asked | own | {"sees_graph": bool, "kind": str}
 
 
 def score_rows(part: AnyPart) -> Iterator[Figures]:
     tasks, player = len(part.tally.asked), part.run.player
     about = {"split": part.run.split, "tasks": tasks, "size": tasks, "sees_graph": player.sees_graph}
-    yield about | _figures(part.kind, part.tally, player)
+    yield about | {"kind": player.kind} | _figures(part.kind, part.tally, player)
 
 
 def _figures(kind: Kind[Any, Any], tally: Tally, player: Any = None) -> Figures:

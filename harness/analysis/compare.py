@@ -12,6 +12,7 @@ from harness.analysis.puzzles import PuzzleComparison, are_puzzles, compare_puzz
 from harness.analysis.sides import HUMANS, Side, Sides, rule_note, told_apart
 from harness.errors import InputError
 from harness.ingest.hints import NO_HINTS, Hints
+from harness.leaderboard.groups import WHY_APART
 from harness.records import Episode, Record, Rules
 from harness.suites import editions
 
@@ -74,6 +75,7 @@ def compare(
     notes = [
         *graph_notes,
         *filter(None, [rule_note([a, b]), advice]),
+        *(WHY_APART for side in (a, b) if side.run and side.run.player.is_outside),
         *(
             f"{side.label} is incomplete: {side.pending:,} games are pending. Their pairs are left out, not "
             "lost; but wins end early, so what is left may flatter it. Resume the run."

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 from harness.analysis.games import Pair
 from harness.analysis.settings import settings_of
 from harness.leaderboard.boards import grouped
+from harness.leaderboard.groups import marked
 from harness.leaderboard.names import spelled, value_order, varied
 from harness.leaderboard.statistics import paired_difference
 from harness.records import Run, digest
@@ -43,12 +44,21 @@ class Arm:
     pending: int = 0
 
 
+def suite_of(part: AnyPart) -> str:
+    """The name of a part's suite, which is marked for an outside agent."""
+    return marked(part.run.suite, part.run.player.is_outside)
+
+
+def by_suite(parts: Sequence[AnyPart]) -> list[list[AnyPart]]:
+    """The parts of each suite. Those of outside agents stand apart."""
+    return grouped(sorted(parts, key=suite_of), suite_of)
+
+
 def effects(parts: Sequence[AnyPart], measure: str) -> list[Effect]:
     """The effect of each setting that varies among parts of one kind, on each suite."""
-    by_suite = grouped(sorted(parts, key=lambda part: part.run.suite), lambda part: part.run.suite)
     return [
-        Effect(alike[0].run.suite, measure, *contrast, **figures)
-        for alike in by_suite
+        Effect(suite_of(alike[0]), measure, *contrast, **figures)
+        for alike in by_suite(parts)
         for contrast, comparisons in _contrasts(alike)
         if (figures := _figures(comparisons))
     ]

@@ -3,12 +3,13 @@
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
-from harness.analysis.effects import Effect
+from harness.analysis.effects import Effect, by_suite
 from harness.analysis.latex import escaped, table
 from harness.analysis.settings import settings_of
 from harness.leaderboard.boards import grouped, split_order
 from harness.leaderboard.columns import capitalized, shown_metrics
 from harness.leaderboard.formats import NONE, p_value
+from harness.leaderboard.groups import WHY_APART
 from harness.leaderboard.metrics import GAME_METRICS, PUZZLE_METRICS, Metric
 from harness.leaderboard.names import short_names, value_order, varied
 from harness.leaderboard.scores import Figures, GameScore, PuzzleScore, spend_columns
@@ -21,11 +22,7 @@ SEES_GRAPH = r"$^\dagger$"
 
 
 def results_table(parts: Sequence[AnyPart]) -> str:
-    return "\n".join(map(_results, _by_suite(parts)))
-
-
-def _by_suite(parts: Sequence[AnyPart]) -> list[list[AnyPart]]:
-    return grouped(sorted(parts, key=lambda part: part.run.suite), lambda part: part.run.suite)
+    return "\n".join(map(_results, by_suite(parts)))
 
 
 def _results(parts: Sequence[AnyPart]) -> str:
@@ -51,6 +48,8 @@ def _results(parts: Sequence[AnyPart]) -> str:
     )
     if len(splits) > 1:
         caption += " The other columns are of all splits together."
+    if parts[0].run.player.is_outside:
+        caption += f" {WHY_APART}"
     return table(caption + _footnote(part.run for part in parts), head, rows)
 
 
@@ -83,7 +82,7 @@ def _success(parts: Sequence[AnyPart], tasks: int) -> str:
 
 def puzzles_table(parts: Sequence[AnyPart]) -> str:
     tables = []
-    for alike in _by_suite(parts):
+    for alike in by_suite(parts):
         scores = [
             PuzzleScore.of(p.tally, p.run.player).columns() | spend_columns(p.tally.spend) for p in alike
         ]

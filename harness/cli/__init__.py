@@ -7,7 +7,7 @@ from contextlib import suppress
 COMMANDS = (
     *("run", "decide", "status", "resume", "puzzles", "show", "view"),
     *("leaderboard", "verify", "compare", "report"),
-    *("probe", "play", "export", "openenv", "suite", "provider"),
+    *("probe", "play", "mcp", "export", "openenv", "suite", "provider"),
 )
 
 

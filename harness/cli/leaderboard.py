@@ -10,7 +10,7 @@ from harness.cli.verify import Suites
 from harness.errors import InputError, VerificationError
 from harness.leaderboard import hub, tables, wording
 from harness.leaderboard.folder import INDEX
-from harness.leaderboard.groups import groups
+from harness.leaderboard.groups import WHY_APART, groups
 from harness.leaderboard.puzzle_tables import PUZZLE_LEGEND, puzzle_tables
 from harness.suites import editions
 from harness.terminal import console, plain, table
@@ -68,6 +68,8 @@ def leaderboard(
             terminal.print(plain(f"\n{group.title}, {group.name(column)}", "bold"))
             terminal.print(table(*tables.board_cells(board), left=(1,)), soft_wrap=False)
             terminal.print(plain(wording.who_leads(board)))
+        if group.first.agents:
+            terminal.print(WHY_APART, style="dim")
     if published.leaderboard.boards:
         terminal.print(f"\n{wording.RANKS}", style="dim")
     for puzzles in puzzle_tables(published.leaderboard):

@@ -1,14 +1,13 @@
 """harness openenv"""
 
-import socket
 from contextlib import suppress
 from typing import Annotated, Any
 
 from typer import Option
 
 from harness.cli import flags
-from harness.cli.shell import new_app, say
-from harness.errors import InputError, require
+from harness.cli.shell import listen, new_app, say
+from harness.errors import require
 from harness.work.games import GamesSpec
 from harness.work.spec import PLAYER
 
@@ -33,12 +32,7 @@ def openenv(
 
     given |= {"reward": reward, "answer": answer}
     env = WikiRaceText(**{name: value for name, value in given.items() if value is not None})
-    try:
-        listener = socket.create_server((host, port))
-    except OSError as error:
-        raise InputError(
-            f"Can't listen on {host}:{port} ({error.strerror}). Give another --port or --host."
-        ) from None
+    listener = listen(host, port)
     say(f"Serving the game at http://{host}:{listener.getsockname()[1]}. Ctrl-C stops it.")
     with suppress(KeyboardInterrupt):
         uvicorn.Server(uvicorn.Config(app_of(env), log_level="warning")).run([listener])

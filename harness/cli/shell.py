@@ -4,6 +4,7 @@ import io
 import logging
 import os
 import signal
+import socket
 import sys
 import threading
 from collections import Counter
@@ -35,6 +36,15 @@ def new_app(about: str | None = None) -> typer.Typer:
 def say(message: object, style: str = "") -> None:
     """Print a message to stderr, since stdout is for results."""
     console(stderr=True).print(plain(safe_message(str(message)), style))
+
+
+def listen(host: str, port: int) -> socket.socket:
+    """A socket for a server."""
+    try:
+        return socket.create_server((host, port))
+    except OSError as error:
+        fix = "Give another --port" + ("" if host == "127.0.0.1" else " or --host")
+        raise InputError(f"Can't listen on {host}:{port} ({error.strerror}). {fix}.") from None
 
 
 class _Messages(logging.Handler):

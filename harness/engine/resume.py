@@ -117,8 +117,10 @@ class Resumption:
 
 
 def _look_up_safely(run: Header, launch: Launch) -> Named:
-    if not launch.model or run.player.kind in ("person", "agent"):
-        raise InputError("It was not played by a --model. Go on with the command or the call that began it.")
+    if command := {"person": "play", "agent": "mcp"}.get(run.player.kind):
+        raise InputError(f"Go on with the `harness {command}` command that began it.")
+    if not launch.model:
+        raise InputError("Its player is a Python object. Go on with the call that began it.")
     if ".py:" in launch.model:
         raise InputError(f"It runs the code of a file. To allow that, add -m {shlex.quote(launch.model)}")
     if launch.options.get("trust_remote_code"):

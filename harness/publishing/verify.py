@@ -79,7 +79,7 @@ def _verify_board(verifier: Verifier, file: Path, folder: Path, views: Sequence[
 
 def _tables(leaderboard: Leaderboard) -> dict[object, Any]:
     """The boards of games and of puzzles, each under a key that no release has changed."""
-    games = {board.protocol: board for board in leaderboard.boards}
+    games = {(board.protocol, board.agents): board for board in leaderboard.boards}
     return games | {
         (each.suite, each.graph, each.rules, each.seed, each.size): each for each in leaderboard.puzzles
     }

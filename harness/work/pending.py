@@ -19,6 +19,7 @@ from harness.records import Call, Episode, Key, Reply, Run, Spend, Step, Task
 from harness.suites import catalog
 from harness.work.playing import Playing
 
+BY_TITLE = ("person", "agent")  # Their moves are stored as the replies of a model that answers by title.
 NO_GRAPH = "The graph of {suite} is not on this machine, so these replies can't be turned into steps."
 OWN_CODE = "Only the player's own code can turn these replies into steps."
 
@@ -46,7 +47,7 @@ class PendingGames:
         game = _unreplayed(key, self.tasks[key[:2]], [*history.answers.values()])
         if self._distances is None:
             game = game.replace(note=NO_GRAPH.format(suite=self._run.suite) if history.answers else "")
-        elif self._run.player.kind not in ("llm", "person") and history.answers:
+        elif self._run.player.kind not in ("llm", *BY_TITLE) and history.answers:
             game = game.replace(note=OWN_CODE)
         else:
             game = _replayed(self._run, game, history.answers, self._distances)
@@ -79,7 +80,7 @@ def _replayed(run: Run, game: PendingGame, answers: Mapping[str, Reply], distanc
 
 def _player(run: Run) -> LLM:
     prompter = Prompter.of(run.player, run.constraint or "none")
-    if run.player.kind == "person":  # A person answers as a model does by title.
+    if run.player.kind in BY_TITLE:
         prompter = prompter._replace(answer="title")
     made = LLM(LLMOptions(answer=prompter.answer, conversation=prompter.conversation))
     made.prompter, made.takes_target = prompter, run.player.wording >= TAKES_TARGET
