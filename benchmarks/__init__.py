@@ -1,1 +1,1 @@
-"""Speed and scale, each as a ratio taken side by side. See docs/benchmarks.md."""
+"""Speed and scale, each as a ratio taken side by side. See docs/reference/benchmarks.md."""

@@ -1,4 +1,4 @@
-"""Do puzzles rank players as their games do, and in how many fewer calls? docs/puzzles.md has the method."""
+"""Do puzzles rank players as their games do, and in how many fewer calls? docs/reference/puzzles.md has the method."""
 
 import json
 import math

@@ -1,5 +1,5 @@
 # Verifies the results in a pull request, and deploys the leaderboard from main.
-# Copy it to .github/workflows/ in the leaderboard's repository. docs/leaderboard.md has the other steps.
+# Copy it to .github/workflows/ in the leaderboard's repository. docs/guides/publish-a-board.md has the other steps.
 name: Leaderboard
 
 on:

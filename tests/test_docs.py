@@ -11,9 +11,11 @@ from pathlib import Path
 import pytest
 import typer
 
+from harness.cli import COMMANDS
+from scripts import write_commands
 from tests.conftest import ROOT, needs_posix
 
-PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted((ROOT / "docs").rglob("*.md"))]
 BLOCK = re.compile(r"^```(\w*)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
 RUNNERS = {"sh": ["bash", "-euo", "pipefail", "-c"], "python": [sys.executable, "-c"]}
 
@@ -67,5 +69,16 @@ def test_links_lead_somewhere(page):
 
 def test_the_examples_are_shown_as_they_are():
     shown = [text for page in PAGES for _, text in blocks(page, "python", "py")]
-    for path in (ROOT / "examples").glob("*.py"):
-        assert path.read_text() in shown
+    for name in ("my_provider.py", "planner.py"):
+        assert (ROOT / "examples" / name).read_text() in shown
+
+
+def test_the_page_on_commands_is_what_the_code_gives():
+    assert write_commands.PAGE.read_text("utf-8") == write_commands.page(), "Run scripts/write_commands.py."
+
+
+@pytest.mark.parametrize("name", COMMANDS)
+def test_help_gives_a_switch_no_value(cli, name):
+    printed = cli(f"{name} --help").out
+    assert "--help" in printed
+    assert "<bool>" not in printed

@@ -230,7 +230,7 @@ def test_the_tasks_that_a_difference_needs_find_it_four_times_in_five(difference
 @pytest.mark.slow
 def test_the_documented_study_goes_from_its_plan_to_a_table(vendor, cli, monkeypatch):
     pytest.importorskip("pandas")
-    text, doc = (ROOT / "examples/study.toml").read_text(), (ROOT / "docs/studies.md").read_text()
+    text, doc = (ROOT / "examples/study.toml").read_text(), (ROOT / "docs/reference/runs.md").read_text()
     assert text in doc
     write(text)
     small, live_usd = ("--max-steps", 3, "--limit", 5), []
