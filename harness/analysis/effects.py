@@ -16,6 +16,8 @@ from harness.leaderboard.statistics import paired_difference
 from harness.records import Run, digest
 from harness.store.parts import AnyPart
 
+YARDSTICKS = ("oracle", "random")  # They show the range of a score, and are in no mean with real players.
+
 
 class Effect(NamedTuple):
     """The rate with `value`, minus the rate with `against`."""
@@ -95,7 +97,7 @@ def _contrasts(parts: Sequence[AnyPart]) -> Iterator[tuple[tuple[str, str, str],
             pairs = [
                 (each[value], each[against]) for each in arms.values() if {value, against} <= each.keys()
             ]
-            yield (name, value, against), pairs
+            yield (name, value, against), [pair for pair in pairs if pair[0].model not in YARDSTICKS] or pairs
 
 
 def _figures(comparisons: Sequence[tuple[Arm, Arm]]) -> dict[str, Any] | None:

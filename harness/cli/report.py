@@ -25,6 +25,7 @@ def report(
         Path, Option(metavar="DIR", help="Gets index.html, figures/ (SVG, PDF, CSV) and tables/ (LaTeX).")
     ],
     suite: GraphSuite = None,
+    limit: flags.Limit = None,
     task: Annotated[
         str | None, Option(metavar="ID|PAIR", help="The task to draw, such as hard-007 or 'Cat -> Dog'.")
     ] = None,
@@ -44,7 +45,7 @@ def report(
     from harness.analysis.report.subject import prepare
 
     model = None if embedding_model == "none" else embedding_model
-    subject = prepare(runs, suite, link_positions, task, model, flags.hints_of(hints))
+    subject = prepare(runs, suite, link_positions, task, model, flags.hints_of(hints), limit)
     for note in subject.notes:
         say(note, "yellow")
     say(f"Drawing {sum(len(side.episodes) for side in subject.sides):,} games.", "dim")

@@ -56,6 +56,14 @@ def test_only_runs_that_differ_in_one_setting_are_paired(play):
     assert (by_setting["max_links"]["value"], by_setting["max_links"]["against"]) == ("all", "3")
 
 
+def test_random_dilutes_no_effect_of_a_real_player(play):
+    Path("mine.py").write_text("from harness.players.baselines import Oracle\nclass Mine(Oracle): pass\n")
+    for steps in (2, 30):
+        play(["mine.py:Mine", "random"], max_steps=steps)
+        play("mine.py:Mine", "alone", max_steps=steps)
+    assert effects() == effects("alone") != []
+
+
 def test_seeds_pool_and_add_no_tasks(play):
     for seed in (0, 1):
         for visits in (None, 1):
@@ -99,14 +107,19 @@ def test_puzzles_have_effects_too():
 
 
 def test_the_report_has_the_effects_and_the_tables(play, vendor, cli, monkeypatch):
-    monkeypatch.setattr(page, "MAIN", (outcomes.effects,))
-    monkeypatch.setattr(page, "MORE", ())
+    monkeypatch.setattr(page, "OF_PLAYERS", (outcomes.setting_effects,))
     for effort in ("high", "low"):
         play(f"gpt-5-mini?effort={effort}", prompt="step-by-step", limit=3, max_steps=2)
     assert cli("report runs --out report").status == 0
     [row] = csv.DictReader(Path("report/figures/effects.csv").read_text("utf-8-sig").splitlines())
-    assert (row["setting"], row["value"], row["against"]) == ("effort", "high", "low")
-    assert "<h2>gpt-5-mini low<" in Path("report/index.html").read_text("utf-8")
+    assert (row["model"], row["setting"], row["value"], row["against"]) == (
+        "gpt-5-mini",
+        "effort",
+        "high",
+        "low",
+    )
+    assert "percentage points" in Path("report/figures/effects.svg").read_text("utf-8")
+    assert ">gpt-5-mini low<" in Path("report/index.html").read_text("utf-8")
     assert Path("report/figures/effects.pdf").read_bytes().startswith(b"%PDF")
     for name in ("results", "effects"):
         assert Path(f"report/tables/{name}.tex").read_text("utf-8") == harness.load("runs").latex(name)

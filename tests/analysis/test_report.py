@@ -1,26 +1,26 @@
 import csv
 import json
 import re
-from contextlib import suppress
+from collections import Counter
+from dataclasses import replace
 from pathlib import Path
+from typing import get_args
 from xml.etree import ElementTree
 
 import numpy as np
 import pytest
 from pytest import approx
 
-from harness.analysis.report import clicks, loops, outcomes, page, pages, paths, routes, subject
-from harness.analysis.report.chart import Missing
-from harness.analysis.report.drawing import styled
-from harness.analysis.report.findings import findings
-from harness.analysis.report.means import bounded_mean
+import harness
+from harness.analysis.report import clicks, outcomes, page, pages, paths, subject, tables
 from harness.analysis.report.subject import prepare
 from harness.errors import InputError
 from harness.ingest.positions import read_positions
 from harness.players.embeddings import Embeddings
+from harness.records import Outcome
 from tests.conftest import shared
-from tests.support.boards import MARKUP, contents
-from tests.support.making import make_suite
+from tests.support.boards import MARKUP, contents, edit_lines, run_of
+from tests.support.making import make_suite, people_play
 
 HUB, FORMULA = MARKUP, "=$x^$"
 LINKS = {
@@ -39,6 +39,7 @@ GAMES = [
     ["Start", FORMULA, HUB, "Near", "Goal"],
     ["Near", "Goal"],  # a second pair, which weighs as much as the four games above
 ]
+ODD = [["Start"], ["Near", "Goal"], ["Start", "Pit"], ["Start", "Start"]]
 POSITIONS = [("Start", HUB, 10, 50), ("Near", "Goal", 900, 2500)]
 REPORT = "report mine.jsonl --suite tiny --embedding-model none"
 
@@ -57,101 +58,165 @@ def tiny():
 
 
 @pytest.fixture
-def one_figure(monkeypatch):
+def no_figures(monkeypatch):
     """Drawing them all takes seconds."""
-    monkeypatch.setattr(page, "MAIN", (outcomes.endings, clicks.click_map, paths.similarity))
-    monkeypatch.setattr(page, "MORE", ())
+    monkeypatch.setattr(page, "OF_PLAYERS", (paths.similarity,))
+    monkeypatch.setattr(page, "WITH_POSITIONS", (clicks.click_map,))
 
 
 def study_of(*names, suite="tiny", positions=None, task=None, embedding_model=None):
     return prepare(names or ["mine.jsonl"], suite, positions, task, embedding_model)
 
 
-def data(chart, study, *columns, **where):
-    with styled():
-        drawn = chart.draw(study)
-    rows = [dict(zip(drawn.columns, row, strict=True)) for row in drawn.rows]
+def data(figure, study, *columns, **where):
+    chart = figure(study)
+    rows = [dict(zip(chart.columns, row, strict=True)) for row in chart.rows]
     wanted = [[row[name] for name in columns] for row in rows if where.items() <= row.items()]
     return dict(wanted) if len(columns) == 2 else [value for [value] in wanted]
 
 
-def test_wins_count_each_pair_once(tiny):
+def row_of(table, player):
+    [row] = [row for row in table.rows if row[0] == player]
+    return dict(zip(table.headings[1:], row[1:], strict=True))
+
+
+def test_each_pair_counts_once(tiny):
     study = study_of()
+    assert row_of(tables.losses(study.sides), "mine") == {
+        "Games": "5",
+        "Won": "87.5%",
+        "Ended short": "12.5%",
+        "Loops": "25.0%",
+        "Recovery": "50.0%",
+    }
     assert data(outcomes.completed_by_step, study, "share_won")[:7] == approx(
         [0, 1 / 2, 1 / 2, 5 / 8, 6 / 8, 7 / 8, 7 / 8]
     )
-    assert data(outcomes.endings, study, "outcome", "share") == {"reached": 7 / 8, "ended_short": 1 / 8}
     assert data(outcomes.length_by_pair, study, "source", "clicks") == {"Near": 1, "Start": 4}
 
 
-def test_an_interval_of_length_is_one_that_wins_could_have(tiny):
-    write_games([BEST, ["Start", *[HUB, "Far"] * 5, *BEST[1:]], ["Near", "Goal"]])
-    assert data(outcomes.length_by_pair, study_of(), "source", "low") == {"Start": 3, "Near": None}
-    assert data(outcomes.length_by_pair, study_of(), "source", "high") == {"Start": 30, "Near": None}
+def test_the_first_table_has_the_cause_of_each_loss(cli, no_figures):
+    cli("run --model random --suite foldoc --split easy --limit 40 --out runs")
+    cli("report runs --embedding-model none --out report")
+    study = study_of("runs", suite=None)
+    causes = Counter(game.cause or "won" for game in study.sides[0].episodes)
+    assert causes.keys() >= {"missed_target", "came_near", "never_near"}
+    [row] = csv.DictReader(Path("report/tables/losses.csv").read_text().splitlines())
+    assert {name: float(row[name]) for name in tables.ENDINGS} == {n: causes[n] / 40 for n in tables.ENDINGS}
+    assert row_of(tables.tables(study)[0], "random")["Missed target"] == f"{causes['missed_target'] / 40:.1%}"
+    assert set(get_args(Outcome)) - set(tables.ENDINGS) == {"reached", "step_limit", "loop"}
 
 
-def test_a_few_values_that_agree_do_not_look_certain():
-    widths = [high - low for _, low, high in (bounded_mean([5] * n, 1, (0, 99)) for n in (2, 4, 40))]
-    assert widths[0] > widths[1] > widths[2] > 0
-
-
-@pytest.mark.parametrize("chart", [paths.first_clicks, paths.link_count, paths.distance])
-def test_every_mean_on_a_line_has_a_stroke_however_thin_its_data(tiny, chart):
-    with styled():
-        drawn = chart.draw(study_of())
-    [axes] = drawn.figure.axes
-    strokes = [end - start for each in axes.collections for (_, start), (_, end) in each.get_segments()]
-    pairs = [row[drawn.columns.index("pairs")] for row in drawn.rows]
-    assert len(strokes) == len(drawn.rows)
-    assert all(
-        stroke == approx(np.ptp(axes.get_ylim())) for stroke, n in zip(strokes, pairs, strict=True) if n == 1
+def test_a_partial_run_has_its_pending_share_and_no_line(cli, no_figures):
+    cli("run --model oracle --suite foldoc --split easy --limit 30 --out runs")
+    edit_lines(run_of("oracle") / "episodes.jsonl", lambda rows: rows.__delitem__(slice(12, None)))
+    status, _, err = cli("report runs --embedding-model none --out report")
+    assert (
+        status == 1 and "oracle is partial" in err and "18 pending" in Path("report/index.html").read_text()
     )
+    [row] = csv.DictReader(Path("report/tables/losses.csv").read_text().splitlines())
+    assert (row["won"], row["pending"]) == ("0.4", "0.6")
+    study = study_of("runs", suite=None)
+    assert [*row_of(tables.losses(study.sides), "oracle (partial)").values()] == [
+        "30",
+        "40.0%",
+        "60.0%",
+        "–",
+        "–",
+    ]
+    assert not outcomes.completed_by_step(study).rows and not pages.hubs(study).rows
 
 
-@pytest.mark.parametrize("path", [["Start"], ["Near", "Goal"], ["Start", "Pit"], ["Start", "Start"]])
-def test_one_odd_game_breaks_no_figure_and_no_sentence(path):
-    make_suite("tiny", LINKS | {"Start": [HUB, "Pit"]}, [("Start", "Goal")])
+@pytest.mark.parametrize(("pairs", "verdict"), [(4, "too few pairs to tell"), (6, "wins more often")])
+def test_a_player_meets_people_on_shared_pairs_as_in_compare(pairs, verdict):
+    starts = [f"Start {n}" for n in range(pairs + 1)]
+    fan = make_suite("fan", dict.fromkeys(starts, ("Goal", "Far")), [(start, "Goal") for start in starts])
+    people_play(fan, [[start, "Far"] for start in starts[:pairs]] * 50, "Goal")
+    write_games([[start, "Goal"] for start in starts] * 50)
+    people, mine = study_of(suite="fan").sides
+    row = row_of(tables.against_people([people, mine]), "mine")
+    p = harness.compare("mine.jsonl", "humans", suite="fan").success_p
+    assert [*row.values()] == [str(pairs), "100%", "0.0%", f"{p:.3f}", verdict]
+    assert not tables.against_people([people, replace(mine, pending=Counter({("Start 0", "Goal"): 1}))]).rows
+
+
+def test_figures_of_people_and_their_data_need_their_games(tiny):
+    of_people = {pages.attempts, pages.categories, pages.hubs, outcomes.length_by_pair}
+    assert of_people.isdisjoint(page.figures_of(study_of()))
+    people_play(tiny, GAMES, "Goal")
+    study = study_of()
+    assert of_people <= set(page.figures_of(study))
+    assert data(pages.attempts, study, "attempts", "pairs_at_least") == {1: 2, 4: 1}
+    assert data(paths.link_count, study, "links", player="mine", ending="won in 5") == [2, 4, 1, 4, 1]
+    assert not pages.categories(study).rows
+    (tiny.folder / "categories.tsv").write_text("Start\tsubject.Art.Music\nStart\tsubject.Everyday_life\n")
+    shares = data(
+        pages.categories, study, "category", "share", end="sources", sample="the pairs in this report"
+    )
+    assert shares == {"(none)": 1 / 2, "Art": 1 / 4, "Everyday life": 1 / 4}
+
+
+def test_yardsticks_are_drawn_only_for_want_of_a_real_player(cli, tiny):
+    cli("run --model oracle --model random --suite tiny --out runs")
+    assert [*study_of("runs").colours] == ["oracle", "random"]
+    assert [*study_of("runs", "mine.jsonl").colours] == ["mine"]
+
+
+def test_an_interval_takes_five_values_and_stays_within_what_is_possible(tiny):
+    write_games([*[BEST] * 4, ["Start", *[HUB, "Far"] * 5, *BEST[1:]], *[["Near", "Goal"]] * 4])
+    assert data(outcomes.length_by_pair, study_of(), "source", "low") == {"Start": 3, "Near": None}
+    assert data(outcomes.length_by_pair, study_of(), "high") == [approx(10.553, abs=0.001), None]
+    assert set(data(paths.distance, study_of(), "low")) == {None}
+
+
+@pytest.mark.parametrize("path", ODD)
+def test_one_odd_game_breaks_no_figure_and_no_table(path):
+    people_play(make_suite("tiny", LINKS | {"Start": [HUB, "Pit"]}, [("Start", "Goal")]), GAMES[::4])
     write_games([path])
-    study, cells = study_of(), []
-    for chart in page.MAIN + page.MORE:
-        with styled(), suppress(Missing):
-            cells += [cell for row in chart.draw(study).rows for cell in row if isinstance(cell, float)]
-    assert cells and np.isfinite(cells).all()
-    assert not re.search(r"\b(nan|inf)\b", str(findings(study.sides)))
+    study = study_of()
+    cells = [cell for figure in page.figures_of(study) for row in figure(study).rows for cell in row]
+    assert np.isfinite([cell for cell in cells if isinstance(cell, float)]).all()
+    assert cells and not re.search(r"\b(nan|inf)\b", str(tables.tables(study)))
+
+
+@pytest.mark.slow
+def test_players_of_one_odd_game_each_are_drawn(cli):
+    make_suite("tiny", LINKS | {"Start": [HUB, "Pit"]}, [("Start", "Goal")])
+    for number, path in enumerate(ODD):
+        write_games([path])
+        Path("mine.jsonl").rename(f"{number}.jsonl")
+    status = cli(
+        "report 0.jsonl 1.jsonl 2.jsonl 3.jsonl --suite tiny --embedding-model none --out report"
+    ).status
+    assert status == 0 and len([*Path("report/figures").glob("*.svg")]) == 6
 
 
 def test_the_nearest_approach_is_not_the_mean_distance(tiny):
     write_games([["Start", HUB, "Far"], ["Start", FORMULA, HUB]])
     assert data(paths.distance, study_of(), "distance", ending="lost") == [3, 2.5, 2.5]
-    assert data(paths.distance, study_of(), "distance", ending="lost_nearest")[:4] == [3, 2.5, 2, 2]
+    assert data(paths.distance, study_of(), "distance", ending="lost, nearest so far")[:4] == [3, 2.5, 2, 2]
 
 
-def test_the_click_map_measures_what_is_off_it(tiny):
-    write_games([["Start", HUB]] * 60 + [["Start", FORMULA]])
-    Path("places.csv").write_text("source,target,x,y\n")
-    with Path("places.csv").open("a", newline="") as file:
-        csv.writer(file).writerows([("Start", HUB, 10, 50), ("Start", FORMULA, 10, 9000)])
-    with styled():
-        [axes] = clicks.click_map.draw(study_of(positions=Path("places.csv"))).figure.axes
-    assert axes.get_xlabel() == "98% above the line, 1.6% below the map"
-
-
-def test_progress_is_shown_once_it_takes_a_while(cli, tiny, one_figure, monkeypatch):
+def test_progress_is_shown_once_it_takes_a_while(cli, tiny, no_figures, monkeypatch):
     monkeypatch.setattr(subject, "QUIET", 0)
     cli("run --model oracle --model random --suite tiny --out runs")
     err = cli(f"{REPORT} runs --out report").err
     assert "Reading players: 1 of 2 done." in err
-    assert "Drawing figures: 2 of 3 done." in err
+    assert "Drawing figures: 0 of 1 done." in err
 
 
-def test_links_distances_and_wrong_turns_along_the_path(tiny):
+def test_links_and_distances_along_the_path(tiny):
     study = study_of()
     assert data(paths.first_clicks, study, "links")[:2] == [1.5, 3]
-    assert data(paths.link_count, study, "links", length="5") == [2, 4, 1, 4, 1]
     assert data(paths.distance, study, "distance", ending="lost") == [3, 3, 3, 3]
-    assert data(paths.wrong_turns, study, "further_away")[:3] == [0, 1 / 8, 0]
-    first = data(paths.first_wrong_turn, study, "step", "share")
-    assert (first["1"], first["2"], first["never"]) == (2 / 8, 1 / 8, 5 / 8)
+
+
+def test_every_win_counts_along_the_path_however_long(tiny):
+    games = [["Near", "Goal"], ["Start", *[HUB, "Far"] * 5, *BEST[1:]]]
+    write_games(games)
+    assert data(paths.link_count, study_of(), "pairs", ending="won") == [2, *[1] * 7]
+    people_play(tiny, games)
+    assert data(paths.link_count, study_of(), "ending", player="mine", step=0) == ["won in 1–3", "won in 9+"]
 
 
 def test_similarity_is_the_cosine_to_the_target(tiny, monkeypatch):
@@ -159,23 +224,23 @@ def test_similarity_is_the_cosine_to_the_target(tiny, monkeypatch):
     monkeypatch.setattr(
         Embeddings, "of", lambda _, titles: np.array([vectors.get(t, (0, 1)) for t in titles])
     )
-    assert data(paths.similarity, study_of(embedding_model="any"), "similarity", length="3") == [0, 0.6, 0.8]
+    write_games([BEST])
+    assert data(paths.similarity, study_of(embedding_model="any"), "similarity") == [0, 0.6, 0.8]
 
 
-def test_loops_and_hubs(tiny):
+def test_traps_and_hubs(tiny):
     study = study_of()
-    assert data(loops.frequency, study, "measure", "rate") == {"loop rate": 1 / 4, "recovery rate": 1 / 2}
-    assert data(loops.length, study, "share", length="2") == [1]
-    assert data(loops.traps, study, "page", "share_of_games") == dict.fromkeys([HUB, FORMULA, "Start"], 1 / 8)
+    assert data(pages.traps, study, "page", "share_of_games") == dict.fromkeys([HUB, FORMULA, "Start"], 1 / 8)
     hubs = data(pages.hubs, study, "page", "share_of_games")
     assert hubs == {HUB: 3 / 8, "Near": 3 / 8, FORMULA: 2 / 8, "Far": 1 / 8}
-    assert data(pages.attempts, study, "attempts", "pairs_at_least") == {1: 2, 4: 1}
 
 
 def test_a_random_player_has_no_position_bias(cli):
     cli("run --model random --suite foldoc --split hard --limit 60 --out runs")
     study = study_of("runs", suite=None)
-    shares, chances = (data(clicks.position_bias, study, column) for column in ("share", "chance"))
+    shares, chances = (
+        data(clicks.position_bias, study, "share", kind=kind) for kind in ("chosen", "by chance")
+    )
     assert sum(chances) == approx(1) and shares == approx(chances, abs=0.03)
 
 
@@ -185,34 +250,40 @@ def test_clicks_on_the_page(tiny):
     assert data(clicks.click_map, study, "share", left=0, top=0) == approx([2 / 9])
 
 
-def test_categories_where_the_suite_has_them(tiny):
-    with pytest.raises(Missing, match="tiny has no categories"):
-        pages.categories.draw(study_of())
-    (tiny.folder / "categories.tsv").write_text("Start\tsubject.Art.Music\nStart\tsubject.Everyday_life\n")
-    shares = data(pages.categories, study_of(), "category", "share_of_sources")
-    assert shares == {"(none)": 1 / 2, "Art": 1 / 4, "Everyday life": 1 / 4}
+def test_the_click_map_has_a_scale_and_loses_no_low_click(tiny):
+    write_games([["Start", HUB]] * 60 + [["Start", FORMULA]])
+    with Path("places.csv").open("a", newline="") as file:
+        csv.writer(file).writerow(("Start", FORMULA, 10, 9000))
+    study = study_of(positions=Path("places.csv"))
+    assert data(clicks.click_map, study, "top", "shade") == {0: "2% or more", clicks.LOWEST: "1–2%"}
 
 
 @pytest.mark.parametrize(
-    ("task", "typical"), [(None, GAMES[3]), ("easy-001", GAMES[4]), ("near -> goal", GAMES[4])]
+    ("task", "typical"), [("easy-000", GAMES[3]), ("easy-001", GAMES[4]), ("near -> goal", GAMES[4])]
 )
 def test_the_task_drawn_shows_a_typical_game(tiny, task, typical):
-    assert data(routes.task, study_of(task=task), "page", player="mine") == typical
+    assert data(paths.task, study_of(task=task), "page", player="mine") == typical
 
 
-def test_the_page_has_each_figure_with_its_files_and_titles_stay_text(cli, tiny):
-    cli("run --model oracle --suite tiny --out runs")
-    status, out, _ = cli(f"{REPORT} runs --link-positions places.csv --out report")
+def test_a_task_that_everyone_won_is_drawn_only_if_asked_for(tiny):
+    assert not paths.task(study_of()).rows
+    write_games([BEST, ["Near"]])
+    assert data(paths.task, study_of(), "page", player="a shortest path") == ["Near", "Goal"]
+
+
+def test_wins_are_not_drawn_where_there_is_none(tiny):
+    write_games([GAMES[2]])
+    assert not outcomes.completed_by_step(study_of()).rows
+
+
+def test_the_page_has_each_figure_with_its_files_and_titles_stay_text(cli, tiny, monkeypatch):
+    monkeypatch.setattr(page, "OF_PLAYERS", (outcomes.setting_effects, pages.traps, paths.task))
+    status, out, _ = cli(REPORT, "--task", "easy-000", "--out", "report")
     assert (status, out) == (0, f"{Path('report/index.html')}\n")
     html = Path("report/index.html").read_text("utf-8")
-    names = {chart.name for chart in page.MAIN + page.MORE} - {
-        "similarity",
-        "categories",
-        "effects",
-    }
-    assert set(re.findall(r'<figure id="([^"]+)"', html)) == names and html.count(">left out<") == 3
+    assert re.findall(r'<figure id="([^"]+)"', html) == ["traps", "task"] and ">left out<" not in html
     assert set(contents("report/figures")) == {
-        f"{name}.{kind}" for name in names for kind in ("svg", "pdf", "csv")
+        f"{name}.{kind}" for name in ("traps", "task") for kind in ("svg", "pdf", "csv")
     }
     assert not any(b"/Type3" in file.read_bytes() for file in Path("report/figures").glob("*.pdf"))
     assert "<img" not in html and "<script" not in html and not re.search(r'(src|href)="http', html)
@@ -222,11 +293,13 @@ def test_the_page_has_each_figure_with_its_files_and_titles_stay_text(cli, tiny)
     assert f"mine,'{FORMULA},0.125" in Path("report/figures/traps.csv").read_text()
 
 
-def test_a_report_replaces_its_own_files_only(cli, tiny, one_figure):
-    cli(f"{REPORT} --link-positions places.csv --episodes --out report")
+def test_a_report_replaces_its_own_files_only(cli, tiny, no_figures):
+    for out in ("report", "again"):
+        cli(f"{REPORT} --link-positions places.csv --episodes --out {out}")
+    assert contents("report") == contents("again")
     assert len(Path("report/episodes/mine.jsonl").read_text().splitlines()) == len(GAMES)
     Path("report/figures/theirs.svg").write_text("theirs")
-    assert "Left out: Clicks on the page" in cli(f"{REPORT} --out report").err
+    cli(f"{REPORT} --out report")
     cli(f"{REPORT} --out fresh")
     assert contents("report") == contents("fresh") | {"figures/theirs.svg": b"theirs"}
 
@@ -235,7 +308,7 @@ def test_a_report_replaces_its_own_files_only(cli, tiny, one_figure):
     assert status == 2 and "is not a report's" in err and Path("fresh/index.html").read_text() == "theirs"
 
 
-def test_an_embedding_model_that_fails_costs_only_its_figure(cli, tiny, one_figure, monkeypatch):
+def test_an_embedding_model_that_fails_costs_only_its_figure(cli, tiny, no_figures, monkeypatch):
     def fail(*_):
         raise InputError("Could not load it. Check -o embedding_model.")
 
@@ -244,21 +317,12 @@ def test_an_embedding_model_that_fails_costs_only_its_figure(cli, tiny, one_figu
     assert status == 0 and "Could not load it. Check --embedding-model." in err
 
 
-def test_a_partial_run_has_no_success_rate(cli, tiny, one_figure):
-    cli("run --model oracle --suite tiny --out runs")
-    [file] = Path("runs").glob("*/episodes.jsonl")
-    file.write_text(file.read_text().splitlines(keepends=True)[0])
-    status, _, err = cli("report runs --embedding-model none --out report")
-    assert status == 1 and "oracle is partial" in err and "1 pending" in Path("report/index.html").read_text()
-
-
-def test_a_card_names_its_splits_and_a_note_is_plain_text(cli, one_figure):
+def test_the_scores_name_each_runs_splits_in_plain_text(cli, no_figures):
     cli("run --model oracle --suite foldoc --limit 2 --out runs")
     cli("run --model random --suite foldoc --split hard --limit 1 --out runs")
     cli("report runs --embedding-model none --out report")
     text = Path("report/index.html").read_text("utf-8").partition("<main>")[2]
-    assert "Splits, taken together: easy (2 pairs), medium (2 pairs), hard (2 pairs)." in text
-    assert "Split: hard (1 pair)." in text
+    assert "The pairs of oracle: 2 easy, 2 medium, 2 hard. The pairs of random: 1 hard." in text
     assert "`" not in text
 
 

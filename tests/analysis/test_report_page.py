@@ -1,6 +1,5 @@
 """The report in a real browser: many players, two seeds, two suites, pending games and every ending."""
 
-import csv
 import json
 import re
 import shutil
@@ -8,15 +7,18 @@ import subprocess
 from pathlib import Path
 from typing import get_args
 
+import numpy as np
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
 import harness
-from harness.analysis.report import outcomes, subject
+from harness.analysis.report import page as report_page
+from harness.analysis.report import subject, tables
 from harness.cli.shell import invoke
+from harness.players.embeddings import Embeddings
 from harness.records import Outcome
 from tests.support.boards import MARKUP
-from tests.support.making import make_suite
+from tests.support.making import encoded, make_suite, people_play
 
 CHROMIUM = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
 pytestmark = [pytest.mark.slow, pytest.mark.skipif(not CHROMIUM, reason="needs Chromium on PATH")]
@@ -29,7 +31,7 @@ TITLES = [
 LINKS = {title: [TITLES[(n + step) % 12] for step in (-1, 1, 2)] for n, title in enumerate(TITLES)}
 PAIRS = [(TITLES[n], TITLES[(n + 6) % 12]) for n in range(12)]
 FILE = "games-that-were-played-elsewhere-and-have-a-name-far-longer-than-a-phone-is-wide"
-PLAYERS = 16
+PLAYERS = 9
 A4 = {"width": 718, "height": 1047}  # pixels, inside margins of 1 cm
 # For each text in a figure: its size on the screen, and how far it sticks out of its picture or the page.
 MEASURE = """() => [...document.querySelectorAll('.tiles text')].map(text => {
@@ -54,11 +56,15 @@ def report(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.chdir(folder)
         patch.setenv("HARNESS_HOME", str(folder / "home"))
-        patch.setattr(subject, "MOST_DRAWN", 3)  # Each tile takes time.
-        make_suite("ring", LINKS, PAIRS)
-        make_suite("twin", LINKS, PAIRS[:3], "other")
+        patch.setattr(subject, "MOST_DRAWN", 2)  # Each tile takes time.
+        patch.setattr(Embeddings, "of", lambda _, titles: np.eye(len(titles)) / 2 + 0.1)
+        for suite in (make_suite("ring", LINKS, PAIRS), make_suite("twin", LINKS, PAIRS[:3], "other")):
+            people_play(
+                suite, [TITLES[n : n + 7 : 2] for n in (0, 0, 1, 2, 3, 4, 5)] + [TITLES[6::2] + TITLES[:1]]
+            )
+            (suite.folder / "categories.tsv").write_text(f"{encoded(TITLES[0])}\tsubject.Art\n")
         play("oracle", "twin")
-        for steps in range(3, 15):
+        for steps in range(3, 7):
             play("random", max_steps=steps)
         play("random", max_steps=3, seed=1)
         paused = play("random", max_steps=20)
@@ -68,12 +74,13 @@ def report(tmp_path_factory):
         ended = (json.dumps(game | {"outcome": loss}) for game, loss in zip(games, losses, strict=False))
         varied.write_text("\n".join(ended) + "\n")
         cut_off = [{"target": TITLES[goal], "path": TITLES[:n]} for goal, n in ((6, 2), (6, 3), (7, 2))]
+        cut_off.append({"target": TITLES[6], "path": TITLES[:2] * 2})
         Path(f"{FILE}.json").write_text(json.dumps(cut_off))
         places = [
             {"source": a, "target": b, "x": 9 * len(a), "y": 30 * len(b)} for a in LINKS for b in LINKS[a]
         ]
         Path("places.json").write_text(json.dumps(places))
-        command = f"runs {FILE}.json --link-positions places.json --embedding-model none --out report"
+        command = f"runs {FILE}.json --link-positions places.json --embedding-model any --out report"
         assert invoke("report", command.split()) == 1
     return folder / "report"
 
@@ -95,49 +102,44 @@ def page(browser, report):
     assert not faults
 
 
-def unfold(page):
-    page.evaluate("document.querySelectorAll('details').forEach(each => each.open = true)")
-
-
 def test_seeds_pool_and_a_paused_run_has_no_score(page):
     expect(page.locator("h1")).to_have_text("WikiRace report: ring, twin")
-    expect(page.locator(".players section")).to_have_count(PLAYERS)
-    cells = page.locator(".overview tr", has_text="(max-steps 3)").locator("td").all_text_contents()
-    assert cells[:2] == ["12", "24"]
-    expect(page.locator(".players section", has_text="(partial)")).to_contain_text("7 of its games pending")
-    expect(page.locator(".overview tr", has_text="(partial)")).to_contain_text("7 pending")
+    expect(page.locator("section").first).to_have_id("losses")
+    expect(page.locator("#losses tbody tr")).to_have_count(PLAYERS)
+    cells = page.locator("#scores tr", has_text="(max-steps 3)").locator("td").all_text_contents()
+    assert cells[0] == "12" and cells[1].endswith("/24")
+    expect(page.locator("#losses tr", has_text="(partial)").locator("[data-heading=Pending]")).to_have_text(
+        "58.3%"
+    )
+    expect(page.locator("#scores tr", has_text="(partial)")).to_contain_text("7 pending")
 
 
 def test_every_ending_is_named_and_a_file_never_gave_up(page):
-    assert set(outcomes.ENDINGS) == {*get_args(Outcome), "ended_short"}
-    expect(page.locator("#endings .keys > span")).to_have_count(len(outcomes.ENDINGS))
-    expect(page.locator(".players section", has_text=FILE)).to_contain_text("while 100% ended short.")
-
-
-def test_each_sentence_leads_to_a_figure_or_a_file_that_has_its_player(page, report):
-    links = page.locator(".players a").evaluate_all(
-        "all => all.map(a => [a.closest('section').querySelector('h2').textContent, a.getAttribute('href')])"
-    )
-    texts = {
-        href: page.locator(href).text_content() for href in {href for _, href in links} if href[0] == "#"
+    headings = {
+        text.lower().replace(" ", "_") for text in page.locator("#losses thead th").all_text_contents()
     }
-    assert texts.keys() < {href for _, href in links}
-    for name, href in links:
-        if href in texts:
-            assert name[-12:] in texts[href], (name, href)
-        else:
-            assert name in [row[0] for row in csv.reader((report / href).read_text("utf-8-sig").splitlines())]
+    assert headings >= set(tables.ENDINGS)
+    expect(page.locator("#losses tr", has_text=FILE).locator("[data-heading='Ended short']")).to_have_text(
+        "100%"
+    )
+
+
+def test_a_player_that_is_not_drawn_is_named_and_is_in_the_files(page, report):
+    expect(page.get_by_text("Not drawn")).to_contain_text("random (max-steps 3)")
+    assert "random (max-steps 3)" not in page.locator("#distance").text_content()
+    assert "random (max-steps 3)" in (report / "figures/distance.csv").read_text("utf-8")
 
 
 @pytest.mark.parametrize(("media", "width"), [("screen", 390), ("screen", 1280), ("print", A4["width"])])
 def test_every_figure_is_whole_and_legible(page, media, width):
     page.set_viewport_size(A4 | {"width": width})
     page.emulate_media(media=media)
-    unfold(page)
     texts = page.evaluate(MEASURE)
-    assert len({text["figure"] for text in texts}) == 19
+    assert len({text["figure"] for text in texts}) == len(
+        [*report_page.OF_PLAYERS, *report_page.WITH_PEOPLE, *report_page.WITH_POSITIONS]
+    )
     assert [text for text in texts if text["out"] > 1 or text["size"] < 10] == []
-    boxes = page.locator("html, .table, .tiles, .card")
+    boxes = page.locator("html, .table, .tiles, figure")
     assert (
         boxes.evaluate_all("all => all.filter(e => e.scrollWidth > e.clientWidth + 1).map(e => e.className)")
         == []
@@ -146,26 +148,21 @@ def test_every_figure_is_whole_and_legible(page, media, width):
 
 
 @pytest.mark.skipif(not shutil.which("pdftotext"), reason="needs pdftotext")
-def test_a_print_has_the_open_figures(page):
+def test_a_print_has_every_figure(page):
     page.pdf(path="print.pdf", format="A4")
     text = subprocess.run(["pdftotext", "print.pdf", "-"], capture_output=True, encoding="utf-8").stdout
-    titles = page.locator(".chart h3").all_text_contents()
-    assert [title for title in titles if title in text] == page.locator(".chart[open] h3").all_text_contents()
+    titles = page.locator("figure:not(#task) h3").all_text_contents()
+    assert titles and all(title in text for title in titles)
 
 
-def test_the_keyboard_reaches_a_folded_figure_and_its_file(page):
-    page.keyboard.press("Tab")
-    page.keyboard.press("Enter")
-    expect(page.locator("#traps")).to_be_hidden()
-    for _ in range(page.locator("nav a").all_text_contents().index("The pages that trap") + 1):
+def test_the_keyboard_reaches_a_figure_and_its_file(page):
+    page.locator("nav a").first.focus()
+    for _ in range(page.locator("nav a").all_text_contents().index("The pages that trap")):
         page.keyboard.press("Tab")
     page.keyboard.press("Enter")
     expect(page.locator("#traps")).to_be_in_viewport()
     page.keyboard.press("Tab")
     expect(page.locator(":focus")).to_have_attribute("href", "figures/traps.svg")
-    page.keyboard.press("Shift+Tab")
-    page.keyboard.press("Enter")
-    expect(page.locator("#traps")).to_be_hidden()
 
 
 def test_the_list_has_every_figure_and_each_file_has_its_title(page, report):
@@ -173,4 +170,4 @@ def test_the_list_has_every_figure_and_each_file_has_its_title(page, report):
     assert {name for name, _ in listed} == {file.stem for file in (report / "figures").glob("*.svg")}
     for name, title in listed:
         texts = re.findall(r">([^<]+)</text>", (report / "figures" / f"{name}.svg").read_text("utf-8"))
-        assert f"{title} (ring, twin)" in " ".join(texts)
+        assert name == "task" or f"{title} (ring, twin)" in " ".join(texts)

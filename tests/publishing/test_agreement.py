@@ -56,7 +56,7 @@ def ring():
 def test_all_views_agree(cli, vendor, play):
     play(cli)
     terminal = cli("leaderboard runs --out site --partial").out
-    cli("report runs --out report")
+    cli("report runs --embedding-model none --out report")
     [flat] = map(json.loads, Path("site/leaderboard.jsonl").read_text().splitlines())
     [as_text] = csv.DictReader(Path("site/leaderboard.csv").read_text().splitlines())
     with viewing() as server:
@@ -76,7 +76,8 @@ def test_all_views_agree(cli, vendor, play):
 
     rate, interval = main_cells(GAME_METRICS[0], flat)
     others = [each.shown(flat) for each in GAME_METRICS[1:] if each.in_tables and figures[each.name]]
-    pages = [Path(name).read_text("utf-8") for name in ("site/index.html", "report/index.html")]
+    report = Path("report/index.html").read_text("utf-8").partition('id="scores"')[2]
+    pages = [Path("site/index.html").read_text("utf-8"), report]
     markdown = line_in(Path("site/leaderboard.md").read_text("utf-8").partition("|")[2]).replace("\\", "")
     assert len(others) >= 2
     for cells in (*map(cells_in, [*pages, watched_page]), [cell.strip() for cell in markdown.split("|")]):
@@ -122,7 +123,7 @@ def test_two_sets_of_rules_are_told_apart_in_every_name(cli):
     printed = cli("leaderboard runs --out site").out
     with viewing() as server:
         cards = get(server, "/live/state.json")[1]
-    cli("report runs --out report")
+    cli("report runs --embedding-model none --out report")
     files = [Path(name).read_text("utf-8") for name in ("report/index.html", "site/leaderboard.md")]
     for text in (printed, cards, *files):
         assert re.search("max.links.all", text) and re.search("max.links.2", text) and "=None" not in text

@@ -78,3 +78,21 @@ def games(folder):
 
 def moves(folder):
     return [(game.key, game.path, game.outcome) for game in episodes(folder)]
+
+
+def people_play(suite, paths, target=None):
+    """Gives the suite people's games, in the files of Wikispeedia. Without a target, each is won."""
+    finished, unfinished = [], []
+    for path in paths:
+        line = "someone\t0\t0\t" + ";".join(map(encoded, path))
+        if target in (None, path[-1]):
+            finished.append(f"{line}\t1\n")
+        else:
+            unfinished.append(f"{line}\t{encoded(target)}\trestart\n")
+    (suite.folder / "paths_finished.tsv").write_text("".join(finished))
+    (suite.folder / "paths_unfinished.tsv").write_text("".join(unfinished))
+
+
+def encoded(title):
+    """A title as Wikispeedia's files spell it."""
+    return "".join(f"%{byte:02X}" for byte in title.encode())

@@ -1,71 +1,72 @@
 """The report's files: one page, each figure as SVG, PDF and CSV, and tables as LaTeX."""
 
 import re
-import textwrap
-from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from importlib.resources import files
 from pathlib import Path
 from typing import NamedTuple
-from xml.etree import ElementTree
-
-from matplotlib import rc_context
-from matplotlib.backends.backend_agg import FigureCanvasAgg
-from matplotlib.figure import Figure
-from matplotlib.layout_engine import ConstrainedLayoutEngine
-from matplotlib.lines import Line2D
 
 from harness.analysis.paper import effects_table, results_table
-from harness.analysis.report import clicks, loops, outcomes, pages, paths, routes
-from harness.analysis.report.chart import GLYPHS, TILE, Chart, Drawn, Key, Missing, fitted
-from harness.analysis.report.drawing import inline, pdf_of, styled, svg_of
-from harness.analysis.report.findings import findings
+from harness.analysis.report import clicks, outcomes, pages, paths
+from harness.analysis.report.chart import Chart, Rows
+from harness.analysis.report.drawing import GLYPHS, Drawing, draw
 from harness.analysis.report.subject import Subject, tracked
+from harness.analysis.report.tables import ENDINGS, endings, tables
 from harness.analysis.sides import Side
 from harness.errors import InputError
 from harness.files import replacing_file
-from harness.leaderboard.boards import split_order
-from harness.leaderboard.columns import TableRow, capitalized, cells
-from harness.leaderboard.formats import counted, number
-from harness.leaderboard.metrics import GAME_METRICS
 from harness.leaderboard.pages import fill, site_file
-from harness.leaderboard.scores import GameScore
 from harness.leaderboard.tables import csv_text
 
 INDEX = "index.html"
 MARK = '<meta name="generator" content="harness report">'
 OWN_FILE = re.compile(r'<a href="((?:figures|tables|episodes)/[\w-]+\.(?:svg|pdf|csv|tex|jsonl))"')
-# The main figures are open, and the rest are folded.
-MAIN = (
-    *(outcomes.endings, outcomes.completed_by_step, outcomes.effects, paths.first_wrong_turn),
-    *(paths.distance, loops.frequency, paths.first_clicks, routes.task, clicks.click_map),
+Figures = Sequence[Callable[[Subject], Chart]]
+OF_PLAYERS: Figures = (
+    *(outcomes.setting_effects, outcomes.completed_by_step, paths.distance, paths.task),
+    *(pages.traps, clicks.position_bias, paths.link_count, paths.similarity),
 )
-MORE = (
-    *(outcomes.length_by_pair, paths.wrong_turns, paths.link_count, paths.similarity, pages.hubs),
-    *(loops.length, loops.traps, loops.against_success, clicks.position_bias),
-    *(clicks.high_and_low, pages.attempts, pages.categories),
+WITH_PEOPLE: Figures = (
+    paths.first_clicks,
+    outcomes.length_by_pair,
+    pages.hubs,
+    pages.attempts,
+    pages.categories,
 )
+WITH_POSITIONS: Figures = (clicks.click_map, clicks.high_and_low)
 
 
 class Rendered(NamedTuple):
+    """A figure and its files. One without files is left out, and `remark` says why."""
+
     chart: Chart
     remark: str
-    """Why it is left out, if it has no files."""
     files: dict[str, str | bytes]
-    tiles: Sequence[str] = ()
-    keys: Sequence[Key] = ()
+    drawing: Drawing | None = None
+
+
+def figures_of(subject: Subject) -> Figures:
+    """The figures that may say something about these players."""
+    return [
+        *OF_PLAYERS,
+        *(WITH_PEOPLE if subject.people else ()),
+        *(WITH_POSITIONS if subject.positions is not None else ()),
+    ]
 
 
 def write_report(subject: Subject, out: Path, episodes: bool = False) -> list[Rendered]:
     """Replaces an earlier report in `out`, and touches no other file."""
     ours = _own_files(out)
-    with styled():
-        figures = [_render(chart, subject) for chart in tracked(MAIN + MORE, "Drawing figures")]
+    rendered = (_render(chart(subject), subject) for chart in tracked(figures_of(subject), "Drawing figures"))
+    figures = [figure for figure in rendered if figure.files or figure.remark]
     records = _record_files(subject.sides) if episodes else {}
     latex = {"results": results_table(subject.parts), "effects": effects_table(subject.effects)}
-    tables = {f"tables/{name}.tex": [text] for name, text in latex.items() if text}
-    contents: dict[str, Iterable[str | bytes]] = {INDEX: [_page(subject, figures, records, [*tables])]}
-    contents |= tables | {name: [file] for figure in figures for name, file in figure.files.items()}
+    losses = [(side.label, *endings(side).values()) for side in subject.sides]
+    written = {"tables/losses.csv": _csv(["player", *ENDINGS], losses)}
+    written |= {f"tables/{name}.tex": text for name, text in latex.items() if text}
+    contents: dict[str, Iterable[str | bytes]] = {INDEX: [_page(subject, figures, records, [*written])]}
+    contents |= {name: [text] for name, text in written.items()}
+    contents |= {name: [file] for figure in figures for name, file in figure.files.items()}
     contents |= {name: (f"{e.model_dump_json()}\n" for e in side.episodes) for name, side in records.items()}
 
     for name in contents.keys() - ours:
@@ -104,91 +105,35 @@ def _record_files(sides: Sequence[Side]) -> dict[str, Side]:
 
 
 def _render(chart: Chart, subject: Subject) -> Rendered:
-    try:
-        drawn = chart.draw(subject)
-    except Missing as missing:
-        return Rendered(chart, str(missing), {})
-    keys, remark = [*drawn.keys], drawn.remark
-    if not chart.has_everyone and len(subject.drawn) < len(subject.sides):
-        remark += (
-            f" At most {len(subject.drawn)} of the {len(subject.sides):,} players are drawn; the CSV has all."
-        )
-    _add_title(drawn.figure, f"{chart.title} ({subject.suite_name})", keys)
-    # The layout is found once. Left to `savefig`, it would cost one more drawing for each file.
-    ConstrainedLayoutEngine().execute(FigureCanvasAgg(drawn.figure).figure)
-    with rc_context({"figure.constrained_layout.use": False}):
-        svg = svg_of(drawn.figure, chart.name)
-        made: dict[str, str | bytes] = {"svg": svg, "pdf": pdf_of(drawn.figure), "csv": _csv(drawn)}
-    tiles = _tiles(drawn.figure, svg, chart.title)
-    return Rendered(chart, remark, {f"figures/{chart.name}.{kind}": made[kind] for kind in made}, tiles, keys)
+    named = (dict(zip(chart.columns, row, strict=True)) for row in chart.rows)
+    undrawn = {side.label for side in subject.sides} - subject.colours.keys()
+    rows = [row for row in named if row.get("player") not in undrawn]
+    if not rows:
+        return Rendered(chart, chart.missing, {})
+    drawing = draw(chart, rows, f"{chart.title} ({subject.suite_name})")
+    made: dict[str, str | bytes] = {
+        "svg": drawing.svg,
+        "pdf": drawing.pdf,
+        "csv": _csv(chart.columns, chart.rows),
+    }
+    return Rendered(chart, "", {f"figures/{chart.name}.{kind}": made[kind] for kind in made}, drawing)
 
 
-def _add_title(figure: Figure, title: str, keys: Sequence[Key]) -> None:
-    """And the legend. They are for the files: the page has both as its own text."""
-    width, height = figure.get_size_inches()
-    lines = textwrap.wrap(fitted(title, 120), round(38 * width / TILE))
-    figure.suptitle("\n".join(lines), x=0.08 / width, ha="left", fontsize=11, weight="bold")
-    names = [fitted(key.name, 44) for key in keys]
-    across = max(1, int(width / (0.7 + 0.075 * max(map(len, names), default=0))))
-    if keys:
-        marks = [Line2D([], [], color=k.colour, marker=k.marker, linestyle="", markersize=7) for k in keys]
-        legend = figure.legend(marks, ["-"] * len(keys), loc="outside lower left", ncols=across)
-        for text, name in zip(legend.get_texts(), names, strict=True):
-            text.set_text(name)  # Given directly, a name that starts with _ would be dropped.
-    figure.set_figheight(height + 0.15 + 0.2 * len(lines) + 0.2 * -(-len(keys) // across))
+def _csv(columns: Sequence[str], rows: Rows) -> str:
+    rounded = ([float(f"{cell:.6g}") if isinstance(cell, float) else cell for cell in row] for row in rows)
+    return csv_text([columns, *rounded])
 
 
-def _tiles(figure: Figure, svg: str, title: str) -> list[str]:
-    """Each tile of the SVG as a picture of its own. The first holds the definitions that all of them use."""
-    root, (width, height) = ElementTree.fromstring(svg), 72 * figure.get_size_inches()
-    groups = [group for group in root.iter() if group.get("id", "").startswith("subfigure_")]
-    tiles: list[str] = []
-    for group, tile in zip(groups, figure.subfigs, strict=True):
-        box = tile.bbox_relative
-        view = f"{box.x0 * width:.1f} {(1 - box.y1) * height:.1f} {box.width * width:.1f} {box.height * height:.1f}"
-        picture = ElementTree.Element("svg", viewBox=view)
-        picture.extend([group, *([] if tiles else root.findall("{*}defs"))])
-        name = ": ".join(filter(None, [title, tile.get_suptitle()]))
-        tiles.append(inline(ElementTree.tostring(picture, encoding="unicode"), name))
-    return tiles
-
-
-def _csv(drawn: Drawn) -> str:
-    rows = ([float(f"{cell:.6g}") if isinstance(cell, float) else cell for cell in row] for row in drawn.rows)
-    return csv_text([drawn.columns, *rows])
-
-
-def _page(subject: Subject, figures: list[Rendered], records: dict[str, Side], tables: list[str]) -> str:
+def _page(subject: Subject, figures: list[Rendered], records: dict[str, Side], downloads: list[str]) -> str:
     here = files("harness.analysis.report")
     return fill(
         (here / "report.html").read_text("utf-8"),
         mark=MARK,
         style=site_file("style.css") + (here / "report.css").read_text("utf-8"),
         subject=subject,
-        findings=findings(subject.sides),
-        overview=_overview(subject.sides),
-        splits=_splits,
-        figures={figure.chart.name: figure for figure in figures},
-        main=MAIN,
+        tables=tables(subject),
+        figures=figures,
         glyphs=GLYPHS,
         records=records,
-        tables=tables,
-        census=subject.people.census if subject.people and subject.sides[0].kind == "people" else None,
+        downloads=downloads,
     )
-
-
-def _splits(side: Side) -> str:
-    """A sentence on the splits that a run has played."""
-    pairs = Counter(split for split, *_ in {(game.split, game.source, game.target) for game in side.episodes})
-    splits = sorted(pairs, key=split_order)
-    named = ", ".join(f"{split} ({counted(pairs[split], 'pair')})" for split in splits)
-    return f"Splits, taken together: {named}." if len(splits) > 1 else f"Split: {named}."
-
-
-def _overview(sides: Sequence[Side]) -> list[list[str]]:
-    """The headings and the rows of the table of scores. It has no ranks, since the players' tasks may differ."""
-    rows = [TableRow("", side.label, GameScore.of(side.tally).columns()) for side in sides]
-    headings, lines = cells(GAME_METRICS, rows)
-    pairs = ["pairs", *(number(len(side.pairs)) for side in sides)]
-    table = [[name, count, *rest] for (_, name, *rest), count in zip([headings, *lines], pairs, strict=True)]
-    return [[*map(capitalized, table[0])], *table[1:]]

@@ -2,16 +2,16 @@
 
 import logging
 import time
-from collections import Counter
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import TypeVar
 
-from harness.analysis.effects import Effect, effects
+from harness.analysis.effects import YARDSTICKS, Effect, effects
 from harness.analysis.games import Pair
 from harness.analysis.people import People, have_played
+from harness.analysis.report.chart import PALETTE
 from harness.analysis.settings import settings_of
 from harness.analysis.sides import HUMANS, Side, Sides, pool, rule_note, told_apart
 from harness.errors import InputError
@@ -20,6 +20,7 @@ from harness.ingest.hints import NO_HINTS, Hints
 from harness.ingest.positions import Positions, read_positions
 from harness.leaderboard.boards import grouped
 from harness.leaderboard.names import short_names, without_provider
+from harness.records import Run
 from harness.store.parts import AnyPart, distinct
 from harness.store.reader import player_key
 from harness.suites import Suite
@@ -28,7 +29,8 @@ log = logging.getLogger(__name__)
 Item = TypeVar("Item")
 
 LONG_LABEL = 30  # characters
-MOST_DRAWN = 10  # players, in a figure that gives each a colour or a tile
+MOST_DRAWN = len(PALETTE)  # players
+LAST_STEP = 30  # unless a run goes on for longer
 QUIET = 3.0  # seconds between two lines of progress
 
 
@@ -40,19 +42,40 @@ class Subject:
     suite_name: str
     suite: Suite | None
     people: People | None
-    onlookers: Side | None
-    """People's games where they played too few of the pairs to be a side."""
+    """None unless they are among the sides, where they come first."""
     positions: Positions | None
     embedding_model: str | None
-    pair: Pair
-    """The task to draw."""
+    pair: Pair | None
+    """The task to draw, if one was asked for."""
     notes: Sequence[str]
 
     @cached_property
-    def drawn(self) -> list[str]:
-        """Of too many players, some at even steps from the first to the last."""
-        step = max(1, (len(self.sides) - 1) / (MOST_DRAWN - 1))
-        return [self.sides[round(n * step)].label for n in range(min(len(self.sides), MOST_DRAWN))]
+    def drawn(self) -> list[Side]:
+        """The players in the figures.
+
+        A yardstick is drawn only for want of a real player. Of too many players the baselines go first, and
+        then some are taken at even steps.
+        """
+        sides = _without(self.sides, lambda run: run.label in YARDSTICKS)
+        if len(sides) > MOST_DRAWN:
+            sides = _without(sides, lambda run: run.player.kind == "baseline")
+        step = max(1, (len(sides) - 1) / (MOST_DRAWN - 1))
+        return [sides[round(n * step)] for n in range(min(len(sides), MOST_DRAWN))]
+
+    @cached_property
+    def colours(self) -> dict[str, str]:
+        """The colour of each player that is drawn."""
+        return {side.label: colour for side, colour in zip(self.drawn, PALETTE, strict=False)}
+
+    @cached_property
+    def last_step(self) -> int:
+        return max([LAST_STEP, *(game.moves for side in self.sides if side.run for game in side.episodes)])
+
+
+def _without(sides: Sequence[Side], is_dull: Callable[[Run], bool]) -> Sequence[Side]:
+    """The sides without the dull runs, unless that leaves nobody but people."""
+    kept = [side for side in sides if not (side.run and is_dull(side.run))]
+    return kept if any(side.kind != "people" for side in kept) else sides
 
 
 def tracked(items: Collection[Item], doing: str) -> Iterator[Item]:
@@ -72,8 +95,9 @@ def prepare(
     task: str | None,
     embedding_model: str | None,
     hints: Hints = NO_HINTS,
+    limit: int | None = None,
 ) -> Subject:
-    given = Sides(names, suite, hints)
+    given = Sides(names, suite, hints, limit)
     parts, notes = _parts(given, named=suite is not None)
     by_player = grouped(parts, lambda part: player_key(part.run))
     sides = _by_what_varies([side for own in tracked(by_player, "Reading players") for side in pool(own)])
@@ -93,17 +117,13 @@ def prepare(
         raise InputError(" ".join([*notes, "There is no game to report on."]))
 
     found = given.suite
-    people = given.people if HUMANS in names or (found and have_played(found)) else None
-    onlookers = None
-    if people:
+    if HUMANS in names or (found and have_played(found)):
         pairs = {pair for side in sides for pair in side.pairs}
         humans = given.humans(pairs or None)
         if humans.episodes and (HUMANS in names or 2 * len(humans.pairs) >= len(pairs)):
             sides.insert(0, humans)
             if len(humans.pairs) < len(pairs):
                 notes.append(f"People played only {len(humans.pairs):,} of these {len(pairs):,} pairs.")
-        elif humans.episodes:
-            onlookers = humans
         elif HUMANS in names:
             notes.append("People played none of these pairs. Play theirs with --split human --trials 30.")
 
@@ -130,11 +150,10 @@ def prepare(
         effects=effects(parts, "success"),
         suite_name=", ".join([found.name] if found and not suites else suites),
         suite=found,
-        people=people,
-        onlookers=onlookers,
+        people=given.people if sides[0].kind == "people" else None,
         positions=read_positions(positions, found.graph, hints) if positions and found else None,
         embedding_model=embedding_model,
-        pair=_most_telling(sides) if task is None else _asked_pair(task, sides, found),
+        pair=None if task is None else _asked_pair(task, sides, found),
         notes=list(dict.fromkeys(notes)),
     )
 
@@ -171,16 +190,6 @@ def _briefly(sides: Sequence[Side]) -> list[Side]:
         replace(side, label=name) if len(side.label) > LONG_LABEL and names.count(name) == 1 else side
         for side, name in zip(sides, names, strict=True)
     ]
-
-
-def _most_telling(sides: Sequence[Side]) -> Pair:
-    """Played by the most, won by the most, and then by the most different routes."""
-    played = Counter(pair for side in sides for pair in side.pairs)
-    won = Counter(pair for side in sides for pair in {(e.source, e.target) for e in side.episodes if e.won})
-    wins = [e for side in sides for e in side.episodes if e.won]
-    routes = Counter((path[0], path[-1]) for path in {episode.path for episode in wins})
-    depth = {(episode.source, episode.target): episode.shortest for episode in wins}
-    return max(sorted(played), key=lambda pair: (played[pair], won[pair], routes[pair], depth.get(pair, 0)))
 
 
 def _asked_pair(task: str, sides: Sequence[Side], suite: Suite | None) -> Pair:
