@@ -2,7 +2,7 @@ import httpx2
 
 from harness import Provider, Question, Reply, Usage
 
-STATUSES = {"stop": "ok", "length": "cut_off", "content_filter": "refused"}
+STATUSES = {"stop": "ok", "length": "cut_off", "content_filter": "blocked"}
 
 
 class MyProvider(Provider):

@@ -94,7 +94,8 @@ def replacing_folder(path: Path) -> Iterator[Path]:
     path.parent.mkdir(parents=True, exist_ok=True)
     staging = path.with_name(f".{path.name}.staging")
     draft, old = staging / "new", staging / "old"
-    with FileLock(Path(tempfile.gettempdir(), f"harness-{_fingerprint(path)}.lock")):
+    lock = Path(tempfile.gettempdir(), f"harness-{_fingerprint(path)}.lock")
+    with FileLock(lock):
         if old.exists() and not path.exists():  # a kill came between the two renames below
             move(old, path)
         shutil.rmtree(staging, ignore_errors=True)
@@ -111,6 +112,8 @@ def replacing_folder(path: Path) -> Iterator[Path]:
             if old.exists() and not path.exists():
                 move(old, path)
             shutil.rmtree(staging, ignore_errors=True)
+            with suppress(OSError):  # Windows refuses, and there filelock deletes it.
+                lock.unlink()
 
 
 def _release_frames(error: BaseException | None) -> None:

@@ -103,12 +103,13 @@ def read_usage(usage: JSON) -> Usage:
         cached = count(usage, "prompt_cache_hit_tokens")
     written = count(usage, "prompt_tokens_details", "cache_write_tokens")
     in_cache = (cached or 0) + (written or 0)
+    reasoning = count(usage, "completion_tokens_details", "reasoning_tokens")
     # Some servers leave the cache's tokens out of the prompt's.
-    if prompt is not None and (in_cache > prompt or whole == prompt + in_cache + (completion or 0)):
+    is_in_total = whole == (prompt or 0) + in_cache + (completion or 0) and in_cache != reasoning
+    if prompt is not None and (in_cache > prompt or is_in_total):
         prompt += in_cache
     output = completion if prompt is None or whole is None else max(completion or 0, whole - prompt)
     surplus = output - completion if output is not None and completion is not None else 0
-    reasoning = count(usage, "completion_tokens_details", "reasoning_tokens")
     if not reasoning:  # older SGLang builds say 0 whatever happened
         reasoning = count(usage, "reasoning_tokens") or surplus or reasoning
     return Usage(input=prompt, cached_input=cached, cache_write=written, output=output, reasoning=reasoning)

@@ -180,8 +180,9 @@ def _setup_error(status: int, text: str, message: str) -> SetupError:
     if status < 400:
         return SetupError(f"The server redirects elsewhere (HTTP {status}). Give its real --base-url.")
     if status == 407:
+        # A whole URL would lose its login when keys are taken out of the message.
         return NetworkError(
-            f"The proxy wants a login ({message}). Set HTTPS_PROXY to http://USER:PASSWORD@HOST:PORT."
+            f"The proxy wants a login ({message}). Put USER:PASSWORD@ before the host in HTTPS_PROXY."
         )
     if status in (401, 403) or BAD_KEY.search(text):
         return SetupError(f"The key was refused ({message}). Check the key, and its access to the model.")

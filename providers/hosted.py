@@ -136,7 +136,10 @@ class Hosted(Provider):
             failure = await self._classify(error)
             if not (isinstance(failure, SampleError) and failure.sample):
                 raise failure from None
-            return failure.sample.replace(constraint="none")  # It is the model's own, and uses up a re-ask.
+            # It is the model's own, though it has no token counts to show that. A miss uses up a re-ask.
+            sample = failure.sample.replace(constraint="none")
+            is_miss = question.options and sample.status == "ok" and question.read(sample.text) is None
+            return sample.replace(status="invalid") if is_miss else sample
         return reply.replace(constraint="json_schema" if schema else "none")
 
     async def post(self, request: JSON) -> str:

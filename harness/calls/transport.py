@@ -4,7 +4,7 @@ import asyncio
 import inspect
 
 from harness.providers.base import Provider
-from harness.providers.failures import SetupError, TransientError, from_exception
+from harness.providers.failures import SetupError, TransientError, blocked, from_exception
 from harness.providers.question import Question
 from harness.records import Reply
 
@@ -52,6 +52,8 @@ class Transport:
         """The reply, unless it is the server's doing and not the model's. Then it raises."""
         start = reply.text.lstrip()[:20].lower()
         is_answer = reply.tool_calls or (start and not start.startswith(ERROR_PAGES))
+        if reply.status == "blocked":
+            raise blocked("as the adapter reports", reply.replace(status="fault"))
         if reply.status == "fault":
             cause = "The provider spoiled the reply"
         elif reply.status != "ok" or self.provider.in_process or is_answer:

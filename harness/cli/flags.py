@@ -21,7 +21,7 @@ Study = Annotated[
 ]
 Json = Annotated[bool, Option("--json", help="Print the result as JSON.")]
 DryRun = Annotated[
-    bool, Option("--dry-run", help="Show the first prompt and the cost, and make no call.", rich_help_panel=CALLS)
+    bool, Option("--dry-run", help="Show the first prompt and the cost. It is free.", rich_help_panel=CALLS)
 ]
 Limit = Annotated[int | None, Option(metavar="N", min=1, help="Only the first N tasks of each split.")]
 FILE_HINTS = ("columns", "skip_bad_rows")

@@ -45,14 +45,16 @@ def with_names(draft: Draft, path: Path, hints: Hints) -> Draft:
             page, title = map(tidy, cells)
             if not (isinstance(page, str) and isinstance(title, str)):
                 raise InputError(f"{path} holds something other than text where ids and titles belong.")
+            page = page.removesuffix(".0")  # pandas writes 7 so, in a column with gaps.
             if names.setdefault(page, title) != title:
                 raise InputError(f"{path} calls {page} both {names[page]!r} and {title!r}. Keep one.")
-    if unnamed := [page for page in draft.titles if not names.get(page)]:
+    ids = [page.removesuffix(".0") for page in draft.titles]
+    if unnamed := [page for page in ids if not names.get(page)]:
         raise InputError(
             f"{path} has no title for {len(unnamed):,} of {len(draft.titles):,} ids, such as {unnamed[0]!r}. "
             "Add their rows, or name its columns with --column id=NAME and --column title=NAME."
         )
-    titles = tidied([names[page] for page in draft.titles])
+    titles = tidied([names[page] for page in ids])
     return replace(draft, titles=distinct_titles(titles, np.array(draft.titles)))
 
 

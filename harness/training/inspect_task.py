@@ -31,7 +31,7 @@ from harness.work.playing import Playing
 
 NAME = "harness/wikirace"
 ROLES = {"system": ChatMessageSystem, "user": ChatMessageUser, "assistant": ChatMessageAssistant}
-STATUSES = {"max_tokens": "cut_off", "content_filter": "refused"}
+STATUSES = {"max_tokens": "cut_off", "content_filter": "blocked"}
 CONTROL_TRIES = 3
 KEPT = {"outcome", "path", "shortest", "revisits"}  # of an episode, in a sample's score
 
@@ -49,9 +49,8 @@ class _Model:
         reply, output = await self._generate(question)
         text, status = reply.text, reply.status
         is_blank = status in ("ok", "invalid") and not text.strip()
-        is_blocked = status == "refused" and not (output.usage and output.usage.output_tokens)
         is_error = question.answer_in(reply) is None and is_error_message(text, question.prompt)
-        if is_blank or is_blocked or is_error or output.stop_reason == "model_length":
+        if is_blank or is_error or output.stop_reason in ("content_filter", "model_length"):
             raise RuntimeError(f"The model gave no reply ({output.stop_reason}): {text or 'blank'}")
         if status == "invalid" and self._schema(question) and await self._enforces_schemas():
             raise RuntimeError(f"The model gave no reply, since this breaks an enforced schema: {text}")

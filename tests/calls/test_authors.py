@@ -9,6 +9,7 @@ from aiohttp import web
 import harness
 from tests.support.boards import rows_of
 from tests.support.making import episodes, moves
+from tests.support.playing import APIS, billed, play
 from tests.support.vendor import choose, error
 
 GAMES = {"suite": "foldoc", "split": "easy", "limit": 8, "max_steps": 6, "progress": False}
@@ -52,6 +53,41 @@ def test_an_error_that_belongs_to_some_games_leaves_the_others_playing(vendor, f
         summary = harness.run("gpt-5-mini", concurrency=concurrency, **GAMES)
         assert summary.results[0].pending == 4
     assert "No, never" in summary.notes[0] and "key" not in summary.notes[0]
+
+
+FILTERS = [
+    *((model, lambda: "filtered") for model in (*APIS, "claude-haiku-4-5?max_tokens=30000")),
+    ("claude-haiku-4-5?prompt=step-by-step", lambda: "filtered"),
+    ("gpt-5-mini", lambda: error(400, "Flagged", code="invalid_prompt")),
+    (
+        "vllm/grok",
+        lambda: error(403, "Content violates usage guidelines. Failed check: SAFETY_CHECK_TYPE_BIO"),
+    ),
+]
+
+
+@pytest.mark.parametrize(("model", "block"), FILTERS)
+def test_every_vendors_filter_blocks_one_game_and_loses_none(model, block, vendor):
+    vendor.fault = lambda _, prompt: block() if "Netscape Navigator" in prompt else None
+    summary = play(model, vendor)
+    assert (summary.results[0].pending, summary.results[0].episodes) == (1, 1)
+    assert "--count-blocked" in summary.notes[0]
+
+    summary = play(model, vendor, count_blocked=True)
+    assert (summary.complete, summary.results[0].blocked, summary.results[0].no_answer) == (True, 1, 0)
+    assert summary.spend.usage == billed(vendor)
+
+
+def test_a_filter_on_all_free_reasoning_is_named(vendor):
+    vendor.fault = lambda _, prompt: None if "JSON" in prompt else "filtered"
+    summary = play("claude-haiku-4-5?prompt=step-by-step", vendor)
+    assert summary.results[0].pending == 2 and "filter blocks" in summary.notes[0]
+
+
+def test_credit_that_the_calls_in_flight_hold_is_waited_for(vendor):
+    held = {"headers": {"retry-after-ms": "1"}, "code": "in_flight_budget_exhausted"}
+    vendor.fault = lambda number, _: error(402, "Budget", **held) if number % 2 else None
+    assert play("vllm/m", vendor).complete
 
 
 def serve(vendor, name):

@@ -5,6 +5,7 @@ import json
 import random
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 import pytest
@@ -159,6 +160,18 @@ def test_a_lost_batch_is_told_from_others_of_its_size(vendor):
     )
     assert summary.complete
     assert billed(vendor).output == summary.spend.usage.output == 5 * reference.spend.usage.output
+
+
+@both
+@pytest.mark.parametrize("hours", [-2, 2])
+def test_a_batch_without_an_id_is_found_whatever_the_clock_says(model, hours, vendor, monkeypatch):
+    reference = live(model, vendor)
+    interrupt(model, vendor, monkeypatch)
+    [file] = Path("runs").glob("*/batches.json")
+    stored = json.loads(file.read_text())
+    stored["batches"][0] |= {"id": "", "time": time.time() - 3600 * hours}
+    file.write_text(json.dumps(stored))
+    check_equal(batched(model, vendor), reference, vendor)
 
 
 @both

@@ -126,6 +126,9 @@ class Weather:
             self.share = chance.choice([1, 1 / 3])
         target = re.search(r"Target page: .*", prompt)
         if target and zlib.crc32(target[0].encode()) % 7 == 1:
+            if chance.random() < 0.3:
+                self.billable += 1
+                return "filtered"
             return error(chance.choice([400, 403]), chance.choice(["flagged", "Not this one"]))
         if self.stretch:
             self.stretch -= 1

@@ -146,7 +146,8 @@ def test_a_terminal_gets_a_live_display_and_a_pipe_gets_lines(vendor, cli):
         encoding="utf-8",
         env=os.environ | {"TERM": "xterm"},
     )
-    assert all(part in screen for part in ("━", "won so far", "tokens", "$0.", "left", "95%"))
+    assert all(part in screen for part in ("━", "tokens", "$0.", "left", "95%"))
+    assert "%" not in piped  # Wins end early, so a rate would flatter.
 
 
 def test_episodes_open_with_datasets(vendor, cli):

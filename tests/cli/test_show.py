@@ -99,10 +99,10 @@ def test_a_mistake_gets_its_fix(cli, copies, arguments, fix):  # noqa: F811
 def test_the_steps_of_a_pending_game_are_those_that_it_ends_with(cli, vendor, manner):
     command = f"run --model gpt-5-mini {ONE} {manner}"
     vendor.fault = lambda number, _: "bad_key" if number > 6 else "invalid" if number == 2 else None
-    assert cli(command).status == 1
+    assert cli(command).status == 1  # after seven calls, and a control question
     before = contents("runs")
     printed = cli("show runs hard-000 --json")
-    assert (printed.status, len(vendor.requests), contents("runs")) == (1, 7, before)
+    assert (printed.status, len(vendor.requests), contents("runs")) == (1, 8, before)
     game = json.loads(printed.out)
     assert game["usage"]["input"] == vendor.bill["input"]
     assert len(game["path"]) > 2

@@ -50,6 +50,7 @@ def test_a_header_with_unknown_names_is_no_link(text):
         "7 Rome\n9 Lima, Peru\n10 Oslo\n",
         '7 "Rome"\n9 "Lima, Peru"\n10 "Oslo"\n',
         'Label,Id\nRome,7\n"Lima, Peru",9\nOslo,10\n',
+        'id,title\n7.0,Rome\n9.0,"Lima, Peru"\n10.0,Oslo\n',
         '[{"id": 7, "name": "Rome"}, {"id": 9, "name": "Lima, Peru"}, {"id": 10, "name": "Oslo"}]',
     ],
 )

@@ -304,14 +304,14 @@ class OneMethod(harness.Provider):
     def ask(self, question):
         turns = question.prompt.count("Assistant: ")
         text = '{"name": "move", "arguments": {"link": "1"}}' if '"move"' in question.prompt else "1"
-        return harness.Reply(text=text, served=str(turns))
+        return harness.Reply(text=text, reasoning=str(turns))
 
 
 @pytest.mark.parametrize("answer", ["number", "tool"])
 def test_a_provider_that_reads_only_the_prompt_plays_too(answer, cli):
     flags = {"suite": "foldoc", "max_steps": 3, "progress": False}
     harness.run(OneMethod, conversation=True, answer=answer, **flags, **ONE_GAME)
-    assert [reply.served for reply in episodes("runs")[0].replies] == ["0", "1", "2"]
+    assert [reply.reasoning for reply in episodes("runs")[0].replies] == ["0", "1", "2"]
     assert cli("verify runs").status == 0
 
 
@@ -381,14 +381,26 @@ def test_a_question_on_the_side_does_not_store_the_conversation_again(cli):
 
 class Musing(harness.Player):
     async def choose(self, turn):
-        await turn.ask("Think first.", conversation=True)
         await turn.pick("Go on?", ["1"], conversation=True, tools=[])
+        await turn.ask("Think again.", conversation=True)
         return turn.links[0]
 
 
 def test_a_question_without_tools_may_follow_a_call(vendor):
     flags = {"suite": "foldoc", "max_steps": 2, "progress": False, **ONE_GAME}
     assert harness.run(Musing, asks="claude-haiku-4-5", **flags).complete
+
+
+class Fickle(harness.Player):
+    async def choose(self, turn):
+        await turn.ask("Think first.", conversation=True)
+        return await turn.pick("Which?", turn.links, conversation=True, tools=[])
+
+
+def test_the_tools_of_a_conversation_are_fixed(vendor):
+    with pytest.raises(InputError, match="changed its tools within a conversation"):
+        harness.run(Fickle, asks="claude-haiku-4-5", suite="foldoc", progress=False, **ONE_GAME)
+    assert len(vendor.requests) == 1
 
 
 class Hasty(harness.Player):

@@ -29,6 +29,13 @@ def test_the_example_adapter_gets_retries_validation_and_accounting(vendor):
     assert str(ROOT) not in next(Path("runs").glob("*/run.json")).read_text()
 
 
+def test_a_filter_loses_the_example_adapter_no_game(vendor):
+    vendor.fault = lambda _, prompt: "filtered" if "Netscape Navigator" in prompt else None
+    summary = play(MINE, vendor)
+    assert (summary.results[0].pending, summary.spend.usage.total) == (1, billed(vendor).total)
+    assert play(MINE, vendor, count_blocked=True).results[0].blocked == 1
+
+
 @pytest.mark.parametrize("model", [*APIS, MINE])
 def test_adapters_pass_the_conformance_suite(model, vendor, cli):
     printed = cli(

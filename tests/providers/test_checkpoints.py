@@ -166,12 +166,13 @@ def test_an_adapter_is_found_beside_a_copy_of_its_base_models_config():
 
 @pytest.mark.filterwarnings("ignore:.*(save_embedding_layers|unexpected adapter keys)")
 def test_an_adapter_may_add_tokens():
-    base, words = saved_base(), tiny.tokenizer(special=[f"<new{n}>" for n in range(20)])
+    base, words = saved_base(), tiny.tokenizer(special=[f"<new{n}>" for n in range(19)])
+    words.add_tokens(["new19"])  # A special token in a prompt would be spelled out.
     base.resize_token_embeddings(len(words), mean_resizing=False)
     expected = generated(adapt(base, modules_to_save=["embed_tokens", "lm_head"]))
     words.save_pretrained("adapter")
     assert written("adapter") == expected
-    assert answer(load("adapter"), Question("<new19>", ("a", "b")))[0].usage.input == 1 + len("\nAnswer:")
+    assert answer(load("adapter"), Question("new19", ("a", "b")))[0].usage.input == 1 + len("\nAnswer:")
 
 
 def test_an_adapter_on_a_changed_base_model_is_a_new_run():

@@ -65,7 +65,8 @@ def test_a_cloud_plays_the_vendors_games_with_its_own_key(model, direct, route, 
     assert {path for path, _ in vendor.routes} == {route}
     assert {headers["Authorization"] for headers in vendor.headers} == {f"Bearer {TOKEN}"}
     assert KEY not in str(vendor.headers)
-    assert summary.spend.cost_usd == pytest.approx(play(direct, out="direct").spend.cost_usd)
+    surcharge = 1.1 if model == VERTEX else 1  # for a region
+    assert summary.spend.cost_usd == pytest.approx(surcharge * play(direct, out="direct").spend.cost_usd)
     assert [game.path for game in episodes("runs")] == [game.path for game in episodes("direct")]
 
 

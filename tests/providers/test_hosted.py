@@ -5,7 +5,11 @@ import json
 import shutil
 import ssl
 import subprocess
+import threading
 from collections import Counter
+from http.server import BaseHTTPRequestHandler, HTTPServer
+from itertools import product
+from pathlib import Path
 
 import pytest
 from aiohttp import web
@@ -64,8 +68,11 @@ def test_thousands_of_links_and_awkward_titles(model, answer, vendor):
     assert (step.offered, step.offered_count) == ((), 3001)
 
 
-@pytest.mark.parametrize("model", APIS)
-@pytest.mark.parametrize("fault", ["invalid", "refused", "cut_off"])
+@pytest.mark.parametrize(
+    ("model", "fault"),
+    # Anthropic's API has no mark for a refusal in the model's own words.
+    [*product(APIS, ["invalid", "cut_off"]), ("gpt-5-mini", "refused"), ("vllm/qwen", "refused")],
+)
 def test_a_bad_reply_is_asked_again_twice_and_never_replaced(model, fault, vendor):
     vendor.fault = lambda _, prompt: fault if "Target page: Netscape Navigator" in prompt else None
     summary = play(model, vendor)
@@ -194,6 +201,23 @@ def test_one_usage_rule_for_all_compatible_servers(usage, output, reasoning):
 
 
 @pytest.mark.parametrize(
+    ("cached", "total", "reasoning", "counts"),
+    [(8, 15, 0, (10, 5)), (8, 23, 0, (18, 5)), (90, None, 0, (100, 5)), (8, 23, 8, (10, 13))],
+)
+def test_cached_tokens_are_input_however_a_server_counts(cached, total, reasoning, counts):
+    usage = read_usage(
+        {
+            "prompt_tokens": 10,
+            "completion_tokens": 5,
+            "total_tokens": total,
+            "prompt_tokens_details": {"cached_tokens": cached},
+            "completion_tokens_details": {"reasoning_tokens": reasoning},
+        }
+    )
+    assert (usage.input, usage.output) == counts
+
+
+@pytest.mark.parametrize(
     ("characters", "tokens", "cut"),
     [
         (20_000, 4096, True),
@@ -239,16 +263,37 @@ def test_a_proxy_a_login_and_a_packed_reply_work(vendor, monkeypatch):
 
 
 @pytest.mark.skipif(not shutil.which("openssl"), reason="needs openssl on PATH")
-def test_a_servers_certificate_is_checked(monkeypatch):
+@pytest.mark.parametrize("variable", ["SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE"])
+def test_a_servers_certificate_is_checked(variable, monkeypatch):
     make = "openssl req -x509 -newkey rsa:2048 -nodes -keyout key.pem -out cert.pem -subj /CN=test"
     subprocess.run([*make.split(), "-addext", "subjectAltName=IP:127.0.0.1"], check=True, capture_output=True)
     tls = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
     tls.load_cert_chain("cert.pem", "key.pem")
     with Vendor(tls) as vendor:
-        with pytest.raises(harness.InputError, match=r"(?i)certificate"):
+        with pytest.raises(harness.InputError, match=r"certificate is not trusted.*Set SSL_CERT_FILE"):
             play("vllm/qwen", vendor)
-        monkeypatch.setenv("SSL_CERT_FILE", "cert.pem")
+        Path("other.pem").write_text("No certificate")
+        monkeypatch.setenv(variable, "other.pem")
+        with pytest.raises(harness.InputError, match=f"{variable} can't be read"):
+            play("vllm/qwen", vendor)
+        monkeypatch.setenv(variable, "cert.pem")
         assert play("vllm/qwen", vendor).complete
+
+
+@pytest.mark.parametrize("scheme", ["http", "https"])
+def test_a_proxy_that_wants_a_login_is_named(scheme, vendor, monkeypatch):
+    class Proxy(BaseHTTPRequestHandler):
+        def do_GET(self):
+            self.send_error(407)
+
+        do_CONNECT = do_GET
+
+    with HTTPServer(("127.0.0.1", 0), Proxy) as proxy:
+        threading.Thread(target=proxy.handle_request, daemon=True).start()
+        monkeypatch.setenv(f"{scheme}_proxy", f"http://127.0.0.1:{proxy.server_port}")
+        monkeypatch.setenv("no_proxy", "")
+        with pytest.raises(harness.InputError, match=r"wants a login.*USER:PASSWORD@.*HTTPS_PROXY"):
+            play(f"vllm/qwen?base_url={vendor.url.replace('http', scheme)}", vendor)
 
 
 def test_openai_never_gets_the_admin_key(vendor, monkeypatch):
@@ -267,10 +312,11 @@ def test_a_cut_connection_may_have_been_billed(model, vendor):
 
 @pytest.mark.parametrize("model", APIS)
 def test_a_redirect_is_not_followed(model, vendor):
-    vendor.fault = lambda *_: web.Response(status=307, headers={"location": vendor.routes[-1][0]})
+    vendor.fault = lambda *_: web.Response(status=307, headers={"location": f"{vendor.routes[-1][0]}?moved"})
     with pytest.raises(harness.InputError, match="redirects"):
         play(model, vendor, limit=1)
-    assert len(vendor.requests) == 1
+    assert len(vendor.requests) <= 2  # the call, and a control question
+    assert not any("moved" in path for path, _ in vendor.routes)
 
 
 @pytest.mark.parametrize("model", APIS)

@@ -24,6 +24,7 @@ def cost(name, tier, **options):
         ("openai/gpt-5-mini", "priority", 0.0081),
         ("anthropic/claude-haiku-4-5", "standard", 0.015),
         ("anthropic/claude-haiku-4-5", "batch", 0.0075),
+        ("anthropic/claude-opus-5-6", "standard", 0.06),
         ("openai/gpt-unlisted", "batch", None),
     ],
 )

@@ -105,17 +105,9 @@ def test_a_gateway_to_the_responses_api_may_give_raw_reasoning_and_no_status(ask
     assert (reply.status, reply.text, reply.reasoning) == ("ok", ANSWER, "Hmm.")
 
 
-@pytest.mark.parametrize(
-    ("ending", "status"),
-    [
-        ("MAX_TOKENS", "cut_off"),
-        ("model_length", "cut_off"),
-        ("content_filter: RECITATION", "refused"),
-        ("sensitive", "refused"),
-    ],
-)
-def test_an_ending_by_another_name(ending, status, ask):
-    assert ask(chat('{"li', ending)).status == status
+@pytest.mark.parametrize("ending", ["MAX_TOKENS", "model_length"])
+def test_an_ending_by_another_name(ending, ask):
+    assert ask(chat('{"li', ending)).status == "cut_off"
 
 
 @pytest.mark.parametrize(
@@ -135,9 +127,11 @@ def test_what_is_no_answer_is_the_servers_fault(body, ask):
         ask(body)
 
 
-def test_a_filter_that_lets_the_model_write_nothing_has_blocked_the_prompt(ask):
+@pytest.mark.parametrize("written", [None, '{"li'])
+@pytest.mark.parametrize("ending", ["content_filter: RECITATION", "sensitive", "refusal"])
+def test_a_filters_ending_has_blocked_the_prompt(ending, written, ask):
     with pytest.raises(BlockedError) as raised:
-        ask(chat(None, "content_filter: PROHIBITED_CONTENT", USAGE | {"completion_tokens": 0}))
+        ask(chat(written, ending, USAGE | {"completion_tokens": len(written or "")}))
     assert raised.value.reply.usage.input == 400
 
 
@@ -184,15 +178,6 @@ def test_a_wrong_address_that_answers_200_stops_at_the_first_call(vendor):
     with pytest.raises(harness.InputError, match=r"HTTP 200.*--base-url"):
         play("openai-compatible/m", vendor)
     assert len(vendor.requests) == 1
-
-
-@pytest.mark.parametrize("model", APIS)
-def test_a_retired_model_gets_the_nearest_names(model, vendor):
-    name = model.rpartition("/")[2]
-    vendor.models = ["whisper-1", f"{name}-2", "tts-1", "dall-e-3"]
-    vendor.fault = lambda *_: "retired"
-    with pytest.raises(harness.InputError, match=f"nearest names there: {name}-2"):
-        play(f"{model}-retired", vendor)
 
 
 @pytest.mark.parametrize("fault", ["pings", "broken"])

@@ -199,6 +199,12 @@ def test_an_interrupted_create_leaves_the_old_suite_whole(create, monkeypatch):
     assert contents("suites") == before
 
 
+def test_no_lock_file_is_left(create, tmp_path, monkeypatch):
+    monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
+    create()
+    assert not list(tmp_path.rglob("*.lock"))
+
+
 def test_a_new_suite_replaces_the_old_one_and_nothing_else(create):
     create()
     notes = write("suite/runs/notes.txt", "mine")

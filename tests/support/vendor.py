@@ -19,6 +19,7 @@ from tests.support.turns import Rejected, add_turn, block_events, check_turns, l
 
 KEY = "sk-test-0123456789abcdefghij"
 INVALID = 'Hmm, {"link": "none"}'  # A model's own miss. Text with no answer in it would be the server's.
+TEXTS = {"invalid": INVALID, "cut_off": "", "refused": "No.", "filtered": "", "spoiled": ""}
 VERTEX = "/v1/projects/{project}/locations/{region}/publishers/anthropic/models/{model}:{verb:\\w+Predict}"
 FIELDS = {
     "responses": {
@@ -136,7 +137,7 @@ class Vendor:
         self.calls = lambda prompt: [("move", choose(prompt, MOVE))]
         self.delay = 0.0
         self.enforces = self.takes_schemas = True
-        self.models, self.routes = [], []
+        self.models, self.routes = {}, []  # A model's name has the other fields of its listing.
         self.requests, self.headers, self.times = [], [], []
         self.bill = Counter()
         self.active = self.most_active = 0
@@ -177,7 +178,8 @@ class Vendor:
         self.headers.append(request.headers)
         if "retired" in (model := request.match_info["model"].lstrip("/")):
             return error(404, f"model: {model}", code="model_not_found", type="not_found_error")
-        return web.json_response({"data": [{"id": name} for name in self.models]})
+        entries = {name: {"id": name, **fields} for name, fields in self.models.items()}
+        return web.json_response(entries.get(model) or {"data": [*entries.values()]})
 
     async def _post(self, request):
         api, body = request.match_info.get("api", "messages"), await request.json()
@@ -208,14 +210,14 @@ class Vendor:
                 await asyncio.sleep(60 if fault == "hang" else self.delay)
         finally:
             self.active -= 1
-        if isinstance(fault, web.Response):
-            return fault
+        if isinstance(fault, web.Response):  # aiohttp sends a response only once, and a test may repeat it.
+            return web.Response(body=fault.body, status=fault.status, headers=fault.headers)
         if fault == "pings":
             return await slowly(request, itertools.repeat(event({"type": "ping"})))
         if fault in UNBILLED:
             return UNBILLED[fault](request)
         text = self.answer(prompt, schema if self.enforces else None)
-        text = {"invalid": INVALID, "cut_off": "", "refused": "No.", "spoiled": ""}.get(fault, text)
+        text = TEXTS.get(fault, text)
         usage = {
             "input": len(prompt) // 4 + 40,
             "cached_input": 32,
@@ -267,9 +269,10 @@ def responses_body(text, usage, fault):
         {"type": "refusal", "refusal": text} if fault == "refused" else {"type": "output_text", "text": text}
     )
     aside = {"type": "output_text", "text": '{"link": "9999"}'}
+    reason = {"cut_off": "max_output_tokens", "filtered": "content_filter"}.get(fault)
     return {
-        "status": {"cut_off": "incomplete", "spoiled": "failed"}.get(fault, "completed"),
-        "incomplete_details": {"reason": "max_output_tokens"} if fault == "cut_off" else None,
+        "status": "incomplete" if reason else "failed" if fault == "spoiled" else "completed",
+        "incomplete_details": {"reason": reason} if reason else None,
         "error": {"code": "server_error", "message": "Oops"} if fault == "spoiled" else None,
         "output": [
             {"type": "reasoning", "summary": []},
@@ -290,7 +293,7 @@ def responses_body(text, usage, fault):
 
 
 def messages_body(text, usage, fault):
-    reasons = {"cut_off": "max_tokens", "refused": "refusal", "spoiled": "schema_enforcement_failed"}
+    reasons = {"cut_off": "max_tokens", "filtered": "refusal", "spoiled": "schema_enforcement_failed"}
     return {
         "id": "msg_1",
         "type": "message",
@@ -312,9 +315,10 @@ def messages_body(text, usage, fault):
 
 def chat_body(text, usage, fault):
     """As Gemini counts: the reasoning shows only in the total."""
-    reasons = {"cut_off": "length", "refused": "content_filter", "spoiled": "insufficient_system_resource"}
+    reasons = {"cut_off": "length", "filtered": "content_filter", "spoiled": "insufficient_system_resource"}
+    message = {"content": None, "refusal": text} if fault == "refused" else {"content": text or None}
     return {
-        "choices": [{"message": {"content": text or None}, "finish_reason": reasons.get(fault, "stop")}],
+        "choices": [{"message": message, "finish_reason": reasons.get(fault, "stop")}],
         "usage": {
             "prompt_tokens": usage["input"],
             "prompt_tokens_details": {

@@ -43,9 +43,7 @@ def evaluate(*outputs, constrain=True, **settings):
 
     made = [ModelOutput.from_content("mock", text, stop_reason=reason) for text, reason in outputs]
     for output in made:
-        output.usage = ModelUsage(
-            input_tokens=10, output_tokens=0 if "blocked" in output.completion else 1, total_tokens=11
-        )
+        output.usage = ModelUsage(input_tokens=10, output_tokens=1, total_tokens=11)
     model = get_model("mockllm/model", custom_outputs=made)
     [log] = eval(
         "harness/wikirace",
@@ -61,9 +59,7 @@ def evaluate(*outputs, constrain=True, **settings):
 
 def test_replies_that_name_no_link_lose_the_game():
     ignores_schemas, control = ('{"link": "99"}', "stop"), ("2", "stop")
-    sample = evaluate(
-        ("Hmm.", "stop"), ignores_schemas, ("1", "max_tokens"), ("No.", "content_filter"), control
-    )
+    sample = evaluate(("Hmm.", "stop"), ignores_schemas, ("1", "max_tokens"), ("No.", "stop"), control)
     assert sample.scores["reached"].metadata["outcome"] == "no_answer"
 
 
