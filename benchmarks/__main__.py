@@ -5,7 +5,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from benchmarks import calls, decide, engine, ingest, likelihood, local, puzzles, report, scale, text
+from benchmarks import calls, decide, engine, ingest, likelihood, local, maps, puzzles, report, scale, text
 
 BENCHMARKS = {
     "calls": calls.cpu_per_call,
@@ -15,6 +15,8 @@ BENCHMARKS = {
     "cold": engine.cold_games,
     "distances": engine.distances,
     "environment": engine.environment,
+    "map": maps.drawing,
+    "map-players": maps.simple_players,
     "scale": scale.ten_times_the_games,
     "report": report.ten_times_the_runs,
     "text": text.a_million_pages,

@@ -92,6 +92,8 @@ def simulated_players(scratch: Path, repeats: int = 1000) -> Iterator[Figure]:
         outcomes = [simulated(case, random) for _ in range(repeats)]
         played, undecided, wrong, one_test = 100 * np.array(outcomes, float).T
         detail = f"mean {played.mean():.0f}%; {undecided.mean():.0f}% undecided"
-        yield Figure(f"{name}: games played, median", detail, float(np.median(played)), "%", at_most=case.goal)
+        yield Figure(
+            f"{name}: games played, median", detail, float(np.median(played)), "%", at_most=case.goal
+        )
         detail = f"One test of all the games tells the first two apart in {one_test.mean():.0f}%."
         yield Figure(f"{name}: wrong", detail, wrong.mean(), "%", at_most=100 * ALPHA)

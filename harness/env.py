@@ -51,19 +51,25 @@ class WikiRace(BaseEnv[ArrayObservation, np.int64]):
         # The prompt is the one that a local model gets.
         self._prompter = None if prompt is None else Prompter(Template.named(str(prompt)), answer, "grammar")
         if self._prompter:
-            self._prompter.template.check_text(self._rules.text)
+            self._prompter.template.check_rules(self._rules)
             pool.graph.titles.hold()
         self._is_over = True
 
         width = self._width = self._rules.max_links or int(np.diff(graph.links.offsets).max())
         self._actions: list[Action] = [Follow(choice) for choice in range(1, width + 1)]
-        peeking: dict[str, Any] = {}
+        by_rule: dict[str, Any] = {}
         if self._rules.back:
             self._actions.append("back")
         if self._rules.peeks:
             self._actions += [PeekAt(choice) for choice in range(1, width + 1)]
-            peeking["peeked"] = spaces.Box(-1, len(graph) - 1, (width,), np.int32)
-            peeking["peeks_left"] = spaces.Discrete(self._rules.peeks + 1)
+            by_rule["peeked"] = spaces.Box(-1, len(graph) - 1, (width,), np.int32)
+            by_rule["peeks_left"] = spaces.Discrete(self._rules.peeks + 1)
+        if self._rules.backlinks:
+            by_rule["backlinks"] = spaces.Box(-1, len(graph) - 1, (self._rules.backlinks,), np.int32)
+        if self._rules.map:
+            # A map holds a whole shortest path, however few pages were asked for.
+            self._map_rows = max(self._rules.map, self._rules.max_steps + 1)
+            by_rule["map"] = spaces.Box(-1, len(graph) - 1, (self._map_rows, 1 + width), np.int32)
         self.action_space = spaces.Discrete(len(self._actions))
         self.observation_space = spaces.Dict(
             page=spaces.Discrete(len(graph)),
@@ -71,7 +77,7 @@ class WikiRace(BaseEnv[ArrayObservation, np.int64]):
             links=spaces.Box(-1, len(graph) - 1, (width,), np.int32),
             action_mask=spaces.MultiBinary(len(self._actions)),
             steps_left=spaces.Discrete(self._rules.max_steps + 1),
-            **peeking,
+            **by_rule,
         )
 
     def reset(self, *, seed: int | None = None, options: Info | None = None) -> tuple[ArrayObservation, Info]:
@@ -98,16 +104,18 @@ class WikiRace(BaseEnv[ArrayObservation, np.int64]):
         """Which actions are legal, under the name that MaskablePPO looks for."""
         return self._mask.copy()
 
-    def _padded(self, pages: Pages | list[int]) -> Pages:
-        padded = np.full(self._width, -1, np.int32)
-        padded[: len(pages)] = pages
-        return padded
+    def _map(self) -> Pages:
+        """A row for each page of the map: the page, and then its links."""
+        rows = np.full((self._map_rows, 1 + self._width), -1, np.int32)
+        for row, (page, links) in zip(rows, self._session.map.items(), strict=False):
+            row[0], row[1 : 1 + len(links)] = page, links
+        return rows
 
     def _observe(self, last: Action | None = None) -> tuple[ArrayObservation, Info]:
         session, rules = self._session, self._rules
         game = session.game
         self._is_over = session.outcome is not None
-        links = self._padded(game.offer)
+        links = _padded(game.offer, self._width)
         observation = {
             "page": np.int64(game.page),
             "target": np.int64(game.setup.target),
@@ -120,9 +128,13 @@ class WikiRace(BaseEnv[ArrayObservation, np.int64]):
         if rules.peeks:
             is_legal = np.append(is_legal, (links >= 0) & (session.peeks_left > 0))
             observation["peeks_left"] = np.int64(session.peeks_left)
-            observation["peeked"] = self._padded(
-                game.follow(last.choice).offer if isinstance(last, PeekAt) else []
+            observation["peeked"] = _padded(
+                game.follow(last.choice).offer if isinstance(last, PeekAt) else [], self._width
             )
+        if rules.backlinks:
+            observation["backlinks"] = _padded(session.backlinks, rules.backlinks)
+        if rules.map:
+            observation["map"] = self._map()
         self._mask = is_legal
         observation["action_mask"] = is_legal.astype(np.int8)
         info = info_of(session)
@@ -133,6 +145,12 @@ class WikiRace(BaseEnv[ArrayObservation, np.int64]):
         if rules.text:
             info["text"] = game.text
         return observation, info
+
+
+def _padded(pages: Pages | list[int], size: int) -> Pages:
+    padded = np.full(size, -1, np.int32)
+    padded[: len(pages)] = pages
+    return padded
 
 
 # Gymnasium's checker of the first calls breaks every later step if the first reset is refused.

@@ -10,6 +10,7 @@ import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
+from operator import not_
 from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Final, Literal, Self, TypeVar, cast, get_args
 
 from pydantic import (
@@ -20,12 +21,15 @@ from pydantic import (
     FiniteFloat,
     NonNegativeInt,
     PositiveInt,
+    ValidationInfo,
+    field_validator,
     model_validator,
 )
 
 FORMAT: Final = 3
 Format = Literal[1, 2, 3]
 MOST_PUZZLES, MOST_PAIRS = 100_000, 1_000_000  # in one run of puzzles, and in one probe
+MOST_SHOWN = 10_000  # pages on a map, and backlinks
 Outcome = Literal[
     "reached", "step_limit", "loop", "dead_end", "no_answer", "gave_up", "blocked", "context_full"
 ]
@@ -200,6 +204,22 @@ class Rules(Record):
     text_hash: str | None = Field(None, description="Of the suite's text, where it is shown.")
     back: Annotated[bool, Flag("", "Going back is a move, and costs a step.")] = False
     peeks: Annotated[NonNegativeInt, Flag("N", "N times a game, see the links behind a link (0).")] = 0
+    backlinks: Annotated[int, Flag("N", "Show up to N pages that link to the target.")] = Field(
+        0, ge=0, le=MOST_SHOWN
+    )
+    map: Annotated[int, Flag("N", "Show a map of N pages that holds a shortest path.")] = Field(
+        0, ge=0, le=MOST_SHOWN
+    )
+    titles: Annotated[
+        Literal["real", "invented"], Flag("KIND", "real (the default), or invented: a made-up word for each.")
+    ] = "real"
+
+    @field_validator("titles")
+    @classmethod
+    def _hides_every_title(cls, titles: str, given: ValidationInfo) -> str:
+        if titles == "invented" and given.data.get("text"):
+            raise ValueError("a page's text would give its real title away, so drop --text")
+        return titles
 
 
 class Task(Record):
@@ -244,6 +264,13 @@ class Step(Record):
     replies: tuple[Reply, ...] = ()
     calls: tuple[Call, ...] = Field((), description="One for each reply. Format 1 kept none.")
     peeks: tuple[Peek, ...] = Field((), description="Made before the move.")
+
+
+class InventedTitle(Record):
+    """What `--titles invented` showed in place of a title. A record has one for each title that it holds."""
+
+    real: str
+    shown: str
 
 
 class Stepped(Record):
@@ -293,6 +320,8 @@ class Episode(Stepped):
     lost_calls: int = 0
     steps: tuple[Step, ...] = Field(fail_fast=True)
     unused_replies: tuple[Reply, ...] = Field((), description="Billed, but part of no step.")
+    backlinks: tuple[str, ...] = Field((), description="Those that --backlinks showed.", exclude_if=not_)
+    invented: tuple[InventedTitle, ...] = Field((), exclude_if=not_)
 
     @property
     def key(self) -> "Key":
@@ -596,6 +625,7 @@ class PuzzleAnswer(Stepped):
     lost_calls: int = 0
     steps: tuple[Step, ...] = Field(min_length=1)
     unused_replies: tuple[Reply, ...] = ()
+    invented: tuple[InventedTitle, ...] = Field((), exclude_if=not_)
 
     @property
     def key(self) -> Key:

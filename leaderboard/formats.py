@@ -70,6 +70,9 @@ def in_words(rules: Rules) -> str:
         "going back is a move": rules.back,
         f"{counted(rules.peeks, 'peek')} a game": rules.peeks,
         f"the first {counted(rules.text, 'character')} of a page (text {rules.text_hash!s:.8})": rules.text,
+        f"up to {counted(rules.backlinks, 'backlink')} of the target": rules.backlinks,
+        f"a map of {counted(rules.map, 'page')}": rules.map,
+        "invented titles": rules.titles == "invented",
         counted(rules.re_asks, "re-ask"): rules.re_asks != Rules().re_asks,
     }
     return ", ".join(phrase for phrase, applies in phrases.items() if applies)

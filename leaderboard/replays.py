@@ -134,7 +134,14 @@ class _Games:
             self.size += 30 + sum(40 + len(reply.said) + len(reply.reasoning) for reply in step.replies)
             self.size += sum(40 + 20 * len(peek.offered) for peek in step.peeks)
         path, best = self._numbers(episode.path), self._numbers(episode.shortest_path)
-        self.games.append({"path": path, "best": best, "steps": steps})
+        game: dict[str, Any] = {"path": path, "best": best, "steps": steps}
+        if episode.backlinks:
+            game["backlinks"] = self._numbers(episode.backlinks)
+        if episode.invented:
+            numbers = self._numbers([title.real for title in episode.invented])
+            game["invented"] = dict(zip(numbers, (title.shown for title in episode.invented), strict=True))
+        self.games.append(game)
+        self.size += 20 * len(episode.backlinks) + 20 * len(episode.invented)
 
     def data(self) -> dict[str, Any]:
         lists = [self._numbers(links) for links in self.lists]

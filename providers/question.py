@@ -141,11 +141,12 @@ class Question:
             return None
         if count and self.goes_on and dialect.in_prompt:
             value = {"type": "string"}
-        elif count > NUMBER_ENUM and self.options == numbers(count):
+        elif count > NUMBER_ENUM and are_numbers(self.options):
+            first, last = int(self.options[0]), int(self.options[-1])
             if dialect.many_numbers == "range":
-                value = {"type": "integer", "minimum": 1, "maximum": count}
+                value = {"type": "integer", "minimum": first, "maximum": last}
             else:
-                value = {"type": "string", "pattern": number_pattern(count)}
+                value = {"type": "string", "pattern": number_pattern(last, first)}
         elif 0 < count <= dialect.enum_values and sum(map(len, self.options)) <= dialect.enum_characters:
             value = {"type": "string", "enum": list(spelled(self.options))}
         elif dialect.many_numbers == "pattern" and (pattern := named_pattern(self.options)):
@@ -206,18 +207,23 @@ def best(scores: Sequence[float]) -> int:
 
 
 @lru_cache(maxsize=256)
-def numbers(count: int) -> tuple[str, ...]:
-    return tuple(str(number) for number in range(1, count + 1))
+def numbers(count: int, first: int = 1) -> tuple[str, ...]:
+    return tuple(str(number) for number in range(first, first + count))
 
 
-def numbered(titles: Sequence[str]) -> str:
+def are_numbers(options: Sequence[str]) -> bool:
+    """Whether the options count up from 1, or from 0."""
+    return tuple(options) in (numbers(len(options)), numbers(len(options), 0))
+
+
+def numbered(titles: Sequence[str], first: int = 1) -> str:
     """The titles as a numbered list, with lines such as "1. Sun"."""
-    return _numbered_lines(len(titles)) % tuple(titles)
+    return _numbered_lines(len(titles), first) % tuple(titles)
 
 
 @lru_cache(maxsize=256)
-def _numbered_lines(count: int) -> str:
-    return "\n".join(f"{number}. %s" for number in numbers(count))
+def _numbered_lines(count: int, first: int) -> str:
+    return "\n".join(f"{number}. %s" for number in numbers(count, first))
 
 
 @lru_cache(maxsize=256)
@@ -233,10 +239,11 @@ def spelled(options: tuple[str, ...]) -> tuple[str, ...]:
     return tuple(spellings)
 
 
-def number_pattern(count: int) -> str:
-    """A regular expression for exactly 1 to `count`, in the simple forms that vendors support."""
-    digits = str(count)
-    parts = ["[1-9]" + "[0-9]" * more for more in range(len(digits) - 1)]
+def number_pattern(last: int, first: int = 1) -> str:
+    """A regular expression for exactly `first` (0 or 1) to `last`, in the simple forms that vendors support."""
+    digits = str(last)
+    parts = [] if first else ["0"]
+    parts += ["[1-9]" + "[0-9]" * more for more in range(len(digits) - 1)]
     for place, digit in enumerate(map(int, digits)):
         low = 0 if place else 1
         if digit > low:
@@ -245,16 +252,19 @@ def number_pattern(count: int) -> str:
 
 
 def named_pattern(options: tuple[str, ...]) -> str | None:
-    """A regular expression for the numbers from 1, and a few words alone or before them: 2, back, peek 2."""
+    """A regular expression for the links' numbers, and a few words alone or before them: 2, back, peek 2."""
     after: dict[str, list[str]] = {}
     for option in options:
         word = option.rstrip("0123456789")
         after.setdefault(word, []).append(option.removeprefix(word))
     if "" not in after or len(after) > MOST_WORDS or not re.fullmatch("[a-z ]*", "".join(after)):
         return None
-    if any(ends != [""] and tuple(ends) != numbers(len(ends)) for ends in after.values()):
+    if any(ends != [""] and not are_numbers(ends) for ends in after.values()):
         return None
-    parts = [word if ends == [""] else word + number_pattern(len(ends))[1:-1] for word, ends in after.items()]
+    parts = [
+        word if ends == [""] else word + number_pattern(int(ends[-1]), int(ends[0]))[1:-1]
+        for word, ends in after.items()
+    ]
     return f"^({'|'.join(parts)})$"
 
 

@@ -42,7 +42,9 @@ def row_of(parameter: Any) -> str:
 def page() -> str:
     sections, explained = [OPENING], set()
     for name, command in commands():
-        flags = [each for each in command.params if each.opts[0].startswith("-") and row_of(each) in explained]
+        flags = [
+            each for each in command.params if each.opts[0].startswith("-") and row_of(each) in explained
+        ]
         rows = [row_of(each) for each in command.params if each not in flags]
         explained.update(rows)
         sections += [f"## {name}\n", " ".join(command.help.split()) + "\n"]

@@ -29,6 +29,9 @@ THEIR_RULES = {
     "stop_on_loop": "no end at a loop",
     "back": "a back button",
     "peeks": "no peeks",
+    "backlinks": "no backlinks",
+    "map": "no map",
+    "titles": "real titles",
 }
 THEIR_WAYS = "the whole page with its links in place, and free to give up"
 

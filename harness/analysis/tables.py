@@ -14,8 +14,10 @@ from harness.analysis.columns import Columns
 from harness.analysis.compare import Comparison
 from harness.analysis.compare import compare as compare_sides
 from harness.analysis.effects import Effect, effects
+from harness.analysis.knowledge import Condition, knowledge_tables
 from harness.analysis.puzzles import PuzzleComparison
 from harness.analysis.settings import settings_of
+from harness.analysis.sides import pool
 from harness.errors import InputError
 from harness.ingest.hints import Hints
 from harness.leaderboard.names import short_names, spelled
@@ -26,12 +28,14 @@ from harness.store.reader import read_parts
 
 log = logging.getLogger(__name__)
 
-TYPES = {
+TYPES: dict[object, pa.DataType] = {
     str: pa.string(),
     int: pa.int64(),
     float: pa.float64(),
     bool: pa.bool_(),
     list: pa.list_(pa.string()),
+    str | None: pa.string(),
+    float | None: pa.float64(),
 }
 
 
@@ -77,6 +81,17 @@ class Tables:
         """A row for each step of a finished game."""
         self._warn_of_pending()
         return _table(self._games, columns.STEP_COLUMNS, columns.step_rows)
+
+    @cached_property
+    def tasks(self) -> pa.Table:
+        """A row for each task, with its wins over all the players."""
+        return pa.Table.from_pylist(list(columns.task_rows(self._games)), _schema(columns.TASK_COLUMNS))
+
+    @cached_property
+    def knowledge(self) -> pa.Table:
+        """For each model, a row as it is, with backlinks, with a map, and with a map of invented titles."""
+        rows = [row._asdict() for table in knowledge_tables(pool(self._games)) for row in table]
+        return pa.Table.from_pylist(rows, _schema(Condition.__annotations__))
 
     @cached_property
     def puzzles(self) -> pa.Table:

@@ -7,7 +7,7 @@ from typing import Any, Literal, NamedTuple, Protocol
 from harness.calls.conversation import Conversation
 from harness.calls.tools import Toolbox, Tools
 from harness.errors import InputError
-from harness.providers.question import MOVE, Message, Question, best, numbers
+from harness.providers.question import MOVE, Message, Question, are_numbers, best
 from harness.records import Constraint, Reply
 
 WORDING = 1  # Raise it with any change to the text that this file adds, since that changes a model's moves.
@@ -148,9 +148,7 @@ def instructed(
     elif named:
         what, example = "your answer", "ANSWER"
     else:
-        what, example = (
-            ("its number", "NUMBER") if options == numbers(len(options)) else ("its title", "TITLE")
-        )
+        what, example = ("its number", "NUMBER") if are_numbers(options) else ("its title", "TITLE")
     if by_tool:
         line = f"Call the tool {MOVE.name} with {what}."
     elif constraint == "grammar":

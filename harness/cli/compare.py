@@ -41,7 +41,10 @@ def compare(
     fail_if_worse: Annotated[
         float | None,
         Option(
-            metavar="POINTS", min=0, max=100, help="For CI: pass only if A is less than this much worse than B."
+            metavar="POINTS",
+            min=0,
+            max=100,
+            help="For CI: pass only if A is less than this much worse than B.",
         ),
     ] = None,
     as_json: flags.Json = False,

@@ -4,11 +4,13 @@ from harness.cli.picker import Left, Picker
 from harness.game.session import GiveUp, PeekAt
 from harness.players import named
 from harness.players.base import BACK, Choice, Player, Turn
+from harness.players.prompts import map_lines
 from harness.players.ready import ReadyPlayer
 from harness.providers.base import Options, Provider, ProviderOptions
 from harness.providers.failures import FatalError
 from harness.providers.question import Question
 from harness.records import PlayerInfo, Reply, Spend
+from harness.terminal import console, plain
 
 
 class Keyboard(Provider):
@@ -30,6 +32,11 @@ class Person(Player):
 
     async def choose(self, turn: Turn) -> Choice:
         self._keyboard.turn = turn
+        if (
+            turn.map and turn.step == 1
+        ):  # It is too long for the picker, so it stays above it, to scroll and search.
+            console().print("\nThe map holds a route. Each page has those of its links that stay on the map.")
+            console().print(*map(plain, map_lines(turn.map).split("\n")), sep="\n")
         while True:
             answer = await turn.ask(turn.page)
             action = named.answers(turn.seen, "title").get(answer)

@@ -73,6 +73,7 @@ class Picker:
         return [
             ("", f"\nStep {turn.step} of {turn.max_steps}. Target: "),
             ("bold", plain(turn.target).plain),
+            ("", f"\nIt is linked from: {plain(' | '.join(turn.backlinks))}" if turn.backlinks else ""),
             ("", "\n" + "".join(f"{plain(title)} -> " for title in turn.visited[:-1])),
             ("bold", plain(turn.page).plain),
             ("", f"\n{plain(turn.text)}" if turn.text else ""),

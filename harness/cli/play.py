@@ -70,7 +70,7 @@ def _debrief(episode: Episode, run: Run, out: Path) -> None:
     screen = console()
     screen.print()
     silent = episode.replace(steps=tuple(step.replace(replies=(), calls=()) for step in episode.steps))
-    print_episode(screen, run, silent)
+    print_episode(screen, run, silent, hides_real=True)  # Invented titles hold for the games to come.
     others: defaultdict[str, list[Episode]] = defaultdict(list)
     for other, game in _episodes_like(episode, run, out):
         others[other.label + ("" if other.rules == run.rules else " (other rules)")].append(game)

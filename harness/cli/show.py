@@ -11,7 +11,7 @@ from typer import Argument, Option
 from harness.calls.journal import Journal
 from harness.cli import flags
 from harness.cli.shell import INCOMPLETE, new_app, say
-from harness.cli.steps import print_episode, print_puzzle
+from harness.cli.steps import CAUSES, print_episode, print_puzzle
 from harness.errors import InputError
 from harness.leaderboard.formats import counted, money
 from harness.records import Episode, Key, Outcome, PuzzleAnswer, Puzzles
@@ -38,6 +38,7 @@ FACTS = (
     "source",
     "target",
     "outcome",
+    "cause",
     "moves",
     "shortest",
     "revisits",
@@ -59,7 +60,8 @@ def show(
     ] = None,
     as_list: Annotated[bool, Option("--list", help="List the games, of every run.")] = False,
     only: Annotated[
-        str | None, Option(metavar="KIND", help=f"List only these: {', '.join(KINDS)}, or an outcome.")
+        str | None,
+        Option(metavar="KIND", help=f"List only these: {', '.join(KINDS)}, an outcome or a cause."),
     ] = None,
     trial: Annotated[int | None, Option(metavar="N", help="Which trial, from 0.")] = None,
     seed: Annotated[int | None, Option(metavar="N", help="Which of a player's seeds.")] = None,
@@ -182,9 +184,10 @@ def _journal(part: AnyPart) -> Journal:
 
 
 def _list(parts: Sequence[AnyPart], text: str, only: str | None, trial: int | None, as_json: bool) -> None:
-    if only not in (None, *KINDS, *get_args(Outcome)):
-        raise InputError(f"--only can't be {only!r}. Use {', '.join([*KINDS, *get_args(Outcome)])}.")
-    is_of_kind = KINDS.get(only or "", lambda game: only in (None, game.outcome))
+    known = [*KINDS, *get_args(Outcome), *CAUSES]
+    if only not in (None, *known):
+        raise InputError(f"--only can't be {only!r}. Use {', '.join(known)}.")
+    is_of_kind = KINDS.get(only or "", lambda game: only in (None, game.outcome, game.cause))
     rows: list[dict[str, Any]] = [
         {"model": part.label, "seed": part.run.seed, "run": part.run.hash}
         | {name: getattr(game, name) for name in FACTS}
@@ -218,6 +221,11 @@ def _games(part: AnyPart, text: str, trial: int | None, pending_too: bool) -> It
                 yield pending.game(key)
 
 
+def _nearness(row: dict[str, Any]) -> str:
+    """The cause of a loss, where it says more than the outcome."""
+    return row["cause"] if row["cause"] in CAUSES else ""
+
+
 def _print_list(rows: Sequence[dict[str, Any]]) -> None:
     """Print the games as a table. A column that says the same in every row is left out."""
 
@@ -233,6 +241,7 @@ def _print_list(rows: Sequence[dict[str, Any]]) -> None:
         "trial": (varies("trial"), lambda row: row["trial"]),
         "pair": (True, lambda row: f"{row['source']} -> {row['target']}"),
         "outcome": (True, lambda row: plain(row["outcome"], COLOURS.get(row["outcome"], "red"))),
+        "cause": (any(map(_nearness, rows)), _nearness),
         "steps": (True, lambda row: row["moves"]),
         "shortest": (True, lambda row: row["shortest"]),
         "revisits": (True, lambda row: row["revisits"]),

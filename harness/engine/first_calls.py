@@ -48,7 +48,9 @@ async def guess(run: PlannedRun, provider: Provider, left: Sequence[Key], tier: 
     low, high = zip(*map(run.work.steps, left), strict=True)
     few, many = a_step * sum(low), a_step * sum(high)
     if questions[0].goes_on:  # Each call sends those before it again.
-        least, most = _grown(least, SHORT_REPLY, low, a_step), _grown(most, USUAL_REPLY, high, a_step)
+        once = [run.work.told_once(key) for key in left[:SAMPLE]]
+        least = _grown(least, sum(once) / len(once) / CHARACTERS_PER_TOKEN[0], SHORT_REPLY, low, a_step)
+        most = _grown(most, max(once) / CHARACTERS_PER_TOKEN[1], USUAL_REPLY, high, a_step)
     cases = {
         "Low": (few, least, SHORT_REPLY),
         "Likely": ((few + many) // 2, (least + most) // 2, min(USUAL_REPLY, prices.long_reply)),
@@ -69,10 +71,10 @@ async def guess(run: PlannedRun, provider: Provider, left: Sequence[Key], tier: 
     return Guess(questions[0].prompt, schema, Forecast(*costs) if costs else None, tuple(assumptions))
 
 
-def _grown(prompt: int, reply: int, lengths: Sequence[int], a_step: int) -> int:
-    """The tokens that the mean call sends, in conversations of so many steps."""
+def _grown(prompt: int, once: float, reply: int, lengths: Sequence[int], a_step: int) -> int:
+    """The tokens that the mean call sends, in conversations of so many steps. `once` of them open it."""
     earlier = sum(steps * (steps - 1) / 2 for steps in lengths) / sum(lengths)
-    return round(prompt + earlier * (prompt + a_step * reply))
+    return round(prompt + earlier * (max(0, prompt - once) + a_step * reply))
 
 
 async def _first_questions(run: PlannedRun, provider: Provider, key: Key) -> list[Question]:

@@ -4,9 +4,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from harness.game.rules import Game
-from harness.game.session import Follow, Session
+from harness.game.session import Follow, Move, Session
 from harness.graph.detour import detour
-from harness.records import PuzzleAnswer, Spend, Step, Task
+from harness.records import PuzzleAnswer, Spend, Task
 
 TRIES = 3
 
@@ -23,8 +23,10 @@ class Puzzle:
 
     def __init__(self, game: Game, task: Task) -> None:
         self._start, self._task = game, task
-        self.session: Session | None = Session(game, "puzzles", task)
-        self._steps: list[Step] = []
+        self._first = Session(game, "puzzles", task)
+        self.session: Session | None = self._first
+        self._moves: list[Move] = []
+        self._named = [game.page, game.setup.target, *game.offer[leads_closer(game)].tolist()]
         self._tries: list[str | None] = []
         self._solved = False
 
@@ -32,7 +34,8 @@ class Puzzle:
         """After a wrong link, the history shows it and a shortest way back which avoids the target."""
         assert self.session is not None, "the puzzle is over"
         game, setup, [move] = self.session.game, self._start.setup, self.session.moves
-        self._steps.append(self.session.step_of(move))
+        self._moves.append(move)
+        self._named.append(game.page)
         self._tries.append(setup.graph.titles[game.page] if isinstance(move.action, Follow) else None)
         self._solved = move.distance == self._task.shortest - 1
         self.session = None
@@ -46,8 +49,9 @@ class Puzzle:
 
     def answer(self) -> PuzzleAnswer:
         start, task, right = self._start, self._task, leads_closer(self._start)
-        spend = Spend.sum(reply for step in self._steps for reply in step.replies)
-        scores = self._steps[0].replies[-1].scores if self._steps[0].replies else ()
+        steps = tuple(map(self._first.step_of, self._moves))
+        spend = Spend.sum(reply for step in steps for reply in step.replies)
+        scores = steps[0].replies[-1].scores if steps[0].replies else ()
         odds = np.exp(np.subtract(scores, max(scores))) if len(scores) == len(right) else None
         return PuzzleAnswer(
             id=task.id,
@@ -60,5 +64,6 @@ class Puzzle:
             probability=None if odds is None else float(odds[right].sum() / odds.sum()),
             usage=spend.usage,
             cost_usd=spend.cost_usd,
-            steps=tuple(self._steps),
+            steps=steps,
+            invented=self._first.invented(self._named, self._moves),
         )

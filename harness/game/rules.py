@@ -3,12 +3,13 @@
 import hashlib
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from harness.game.invented import invented_title
 from harness.graph import UNREACHABLE, DistancesTo, Graph
 from harness.graph.store import Pages
 from harness.graph.text import read_text
@@ -65,6 +66,28 @@ class Setup:
     target: int
     distances: DistancesTo
     chance: Chance
+    _invented: dict[int, str] = field(default_factory=dict, init=False, compare=False)
+
+    def shown(self, pages: Pages) -> list[str]:
+        """The titles that the player sees."""
+        if self.rules.titles == "real":
+            return self.graph.titles.of(pages)
+        for page in set(pages.tolist()).difference(self._invented):
+            self._invented[page] = invented_title(self.graph, self.chance.seed, page)
+        return [self._invented[page] for page in pages.tolist()]
+
+    def alphabetical(self, pages: Pages) -> Pages:
+        """The pages in the order of their shown titles."""
+        keys = [(title.casefold(), title) for title in self.shown(pages)]
+        return pages[sorted(range(len(keys)), key=keys.__getitem__)]
+
+    def nearest(self, links: Pages) -> Pages:
+        """The links that `max_links` leaves, in page order."""
+        most = self.rules.max_links
+        if most is None or len(links) <= most:
+            return links
+        distances = self.distances[links].astype(np.uint32)  # Unsigned, UNREACHABLE sorts last.
+        return np.sort(links[distances.argsort(kind="stable")[:most]])
 
     def offer(self, path: tuple[int, ...]) -> Pages:
         """The links on offer at the end of `path`, in the order shown."""
@@ -74,17 +97,12 @@ class Setup:
             hidden = [page for page, visits in Counter(path).items() if visits >= rules.max_visits]
             links = links[~np.isin(links, hidden)]
 
-        is_cut = rules.max_links is not None and len(links) > rules.max_links
-        if is_cut:
-            distances = self.distances[links].astype(np.uint32)  # Unsigned, UNREACHABLE sorts last.
-            links = np.sort(links[distances.argsort(kind="stable")[: rules.max_links]])
-
+        kept = self.nearest(links)
         if rules.link_order == "alphabetical":
-            keys = [(title.casefold(), title) for title in self.graph.titles.of(links)]
-            return links[sorted(range(len(keys)), key=keys.__getitem__)]
-        if is_cut or rules.link_order == "shuffled":
-            return links[self.chance.words(len(path), "order", len(links)).argsort(kind="stable")]
-        return links
+            return self.alphabetical(kept)
+        if len(kept) < len(links) or rules.link_order == "shuffled":
+            return kept[self.chance.words(len(path), "order", len(kept)).argsort(kind="stable")]
+        return kept
 
 
 class Game:

@@ -3,17 +3,29 @@
 Runs, replays, imported games, the environments and the export all play through this.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from harness.game.aids import draw_backlinks, draw_map
 from harness.game.rules import Game, loops
 from harness.graph.distances import shortest_path
 from harness.graph.store import Pages
-from harness.records import Call, Episode, Outcome, Peek, Reply, Spend, Step, Task, offer_digest
+from harness.records import (
+    Call,
+    Episode,
+    InventedTitle,
+    Outcome,
+    Peek,
+    Reply,
+    Spend,
+    Step,
+    Task,
+    offer_digest,
+)
 
 LONGEST_LIST = 100  # of links kept in a step; the rules can recompute any list from the path
 
@@ -50,7 +62,7 @@ class Peeked(NamedTuple):
 
 
 class Observation(NamedTuple):
-    """All that a player may know of a position, as titles."""
+    """All that a player may know of a position. Its titles are those that the rules show, which may be invented."""
 
     visited: tuple[str, ...]
     target: str
@@ -63,6 +75,10 @@ class Observation(NamedTuple):
     """In this step."""
     text: str | None = None
     """The opening of the current page. None where the rules show no text."""
+    backlinks: tuple[str, ...] = ()
+    """Some pages that link to the target. Empty where the rules show none."""
+    map: Mapping[str, tuple[str, ...]] | None = None
+    """Each page of the map, with its links that stay on the map. None where the rules show no map."""
 
 
 @dataclass(slots=True)
@@ -75,35 +91,44 @@ class Move:
     distance: int | None
     calls: Sequence[Call]
     replies: Sequence[Reply]
-    peeked: tuple[Peeked, ...]
+    peeks: Sequence[tuple[int, Pages]]
+    """The place of each link that was peeked at, and the links behind it."""
 
 
 class Session:
-    """A game in progress, with its moves so far."""
+    """A game in progress, with its moves so far. A player gets `observe()`. All else may hold real titles."""
 
     def __init__(self, game: Game, split: str, task: Task) -> None:
         self.game, self.split, self.task = game, split, task
         self.outcome: Outcome | None = game.outcome
         self.moves: list[Move] = []
         self.peeks_left = game.setup.rules.peeks
-        self._peeked: tuple[Peeked, ...] = ()
-        self._visited = self._titles(game.path)
+        self._peeks: tuple[tuple[int, Pages], ...] = ()
+        setup = game.setup
+        self.backlinks = draw_backlinks(setup).tolist() if setup.rules.backlinks else []
+        self.map = draw_map(setup, game.path[0]) if setup.rules.map else {}
+        self._visited = self._shown(game.path)
+        self._target, *backlinks = self._shown([setup.target, *self.backlinks])
+        self._shown_backlinks = tuple(backlinks)
+        self._shown_map = {self._shown([page])[0]: self._shown(links) for page, links in self.map.items()}
 
     def links(self) -> tuple[str, ...]:
-        """The titles of the links on offer."""
-        return self._titles(self.game.offer)
+        """The titles of the links on offer, as they are shown."""
+        return self._shown(self.game.offer)
 
     def observe(self) -> Observation:
-        game = self.game
+        game, links = self.game, self.links()
         return Observation(
             visited=self._visited,
-            target=self.task.target,
-            links=self.links(),
+            target=self._target,
+            links=links,
             max_steps=game.setup.rules.max_steps,
-            back_to=None if game.back_to is None else game.setup.graph.titles[game.back_to],
+            back_to=None if game.back_to is None else self._shown([game.back_to])[0],
             peeks_left=self.peeks_left,
-            peeked=self._peeked,
+            peeked=tuple(Peeked(place, links[place - 1], self._shown(there)) for place, there in self._peeks),
             text=game.text,
+            backlinks=self._shown_backlinks,
+            map=self._shown_map or None,
         )
 
     def act(self, action: Action, calls: Sequence[Call] = (), replies: Sequence[Reply] = ()) -> None:
@@ -119,15 +144,19 @@ class Session:
         elif action == "stay":
             self.game = before.stay()
         if self.game is not before:
-            self._visited += (self.game.setup.graph.titles[self.game.page],)
+            self._visited += self._shown([self.game.page])
         self.outcome = action.outcome if isinstance(action, GiveUp) else self.game.outcome
         self.moves.append(
-            Move(action, before.page, before.offer, self.game.distance, calls, replies, self._peeked)
+            Move(action, before.page, before.offer, self.game.distance, calls, replies, self._peeks)
         )
-        self._peeked = ()
+        self._peeks = ()
 
-    def _titles(self, pages: ArrayLike) -> tuple[str, ...]:
+    def real_titles(self, pages: ArrayLike) -> tuple[str, ...]:
+        """The titles that a record keeps."""
         return tuple(self.game.setup.graph.titles.of(np.asarray(pages, np.int32)))
+
+    def _shown(self, pages: ArrayLike) -> tuple[str, ...]:
+        return tuple(self.game.setup.shown(np.asarray(pages, np.int32)))
 
     def _peek(self, choice: int) -> None:
         """Show the very list that following the link now would bring."""
@@ -135,13 +164,13 @@ class Session:
             raise ValueError(f"a peek is one too many: the rules allow {self.game.setup.rules.peeks}")
         there = self.game.follow(choice)
         self.peeks_left -= 1
-        self._peeked += (Peeked(choice, self.links()[choice - 1], self._titles(there.offer)),)
+        self._peeks += ((choice, there.offer),)
 
     def step_of(self, move: Move) -> Step:
-        action = move.action
+        action, links = move.action, self.real_titles(move.offer)
         peeks = [
-            Peek(choice=each.choice, page=each.page, **_offer_fields(each.links, move))
-            for each in move.peeked
+            Peek(choice=choice, page=links[choice - 1], **_offer_fields(self.real_titles(there), move))
+            for choice, there in move.peeks
         ]
         return Step(
             kind="back" if action == "back" else "link",
@@ -151,7 +180,7 @@ class Session:
             replies=tuple(move.replies),
             calls=tuple(move.calls),
             peeks=tuple(peeks),
-            **_offer_fields(self._titles(move.offer), move),
+            **_offer_fields(links, move),
         )
 
     def episode(self, steps: Sequence[Step] | None = None) -> Episode:
@@ -159,6 +188,8 @@ class Session:
         assert self.outcome is not None, "the game is not over"
         game, task = self.game, self.task
         looped = loops(game.path)
+        best = shortest_path(game.setup.graph, game.setup.distances, game.path[0])
+        steps = tuple(map(self.step_of, self.moves) if steps is None else steps)
         return Episode(
             split=self.split,
             task_id=task.id,
@@ -166,14 +197,29 @@ class Session:
             source=task.source,
             target=task.target,
             shortest=task.shortest,
-            shortest_path=self._titles(shortest_path(game.setup.graph, game.setup.distances, game.path[0])),
-            path=self._visited,
+            shortest_path=self.real_titles(best),
+            path=self.real_titles(game.path),
             outcome=self.outcome,
             recovered=self.outcome == "reached" and looped.revisits > 0,
-            steps=tuple(map(self.step_of, self.moves) if steps is None else steps),
+            steps=steps,
+            backlinks=self.real_titles(self.backlinks),
+            invented=self.invented([*game.path, *best, *self.backlinks], self.moves),
             **looped._asdict(),
             **dict(Spend.sum(reply for move in self.moves for reply in move.replies)),
         )
+
+    def invented(self, pages: Iterable[int], moves: Iterable[Move]) -> tuple[InventedTitle, ...]:
+        """The invented titles of these pages, and of those that the moves' records name."""
+        if self.game.setup.rules.titles == "real":
+            return ()
+        named = set(pages)
+        for move in moves:
+            named.update(move.offer.item(choice - 1) for choice, _ in move.peeks)
+            for offer in (move.offer, *(there for _, there in move.peeks)):
+                named.update(offer.tolist() if move.replies and len(offer) <= LONGEST_LIST else ())
+        ordered = sorted(named)
+        pairs = zip(self.real_titles(ordered), self._shown(ordered), strict=True)
+        return tuple(InventedTitle(real=real, shown=shown) for real, shown in pairs)
 
 
 def _offer_fields(links: tuple[str, ...], move: Move) -> dict[str, Any]:

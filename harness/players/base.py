@@ -43,6 +43,10 @@ class Turn:
         """The page that `harness.BACK` leads to, or None where that is no move."""
         self.text = seen.text or ""
         """The opening of the current page, under --text."""
+        self.backlinks = seen.backlinks
+        """Some pages that link to the target, under --backlinks."""
+        self.map = dict(seen.map or {})
+        """Each page of the map with its links that stay on the map, under --map."""
         self.memory = memory
         """The player's own, for the length of this game."""
         self._draws = 0

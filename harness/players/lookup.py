@@ -19,6 +19,7 @@ from harness.providers.registry import ADAPTERS, ALIASES, adapter_class, vendor_
 BASELINES = {
     "oracle": "baselines:Oracle",
     "random": "baselines:Random",
+    "map-search": "baselines:MapSearch",
     "betweenness": "navigators:Betweenness",
     "betweenness-unvisited": "navigators:ByBetweenness",
     "semantic": "navigators:Semantic",

@@ -14,7 +14,7 @@ NO_LINKS = "(no links)"
 ESCAPE = "!"
 
 
-def answers(seen: Observation, answer: str) -> dict[str, Action]:
+def answers(seen: Observation, answer: str, first_number: int = 1) -> dict[str, Action]:
     """The named answers that the position allows, for a model that gives this kind of `answer`."""
     if seen.back_to is None and not seen.peeks_left:
         return {}
@@ -24,7 +24,7 @@ def answers(seen: Observation, answer: str) -> dict[str, Action]:
     back, peek = _words(seen, answer)
     found: dict[str, Action] = {} if seen.back_to is None else {back: "back"}
     if seen.peeks_left:
-        links = numbers(len(seen.links)) if answer == "number" else seen.links
+        links = numbers(len(seen.links), first_number) if answer == "number" else seen.links
         found |= {f"{peek} {link}": PeekAt(place) for place, link in enumerate(links, 1)}
     return found
 

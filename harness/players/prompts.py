@@ -1,7 +1,9 @@
 """How a step is put to a model, by our templates or the user's."""
 
+import json
 import logging
 import re
+from collections.abc import Mapping, Sequence
 from functools import lru_cache
 from pathlib import Path
 from typing import Literal, NamedTuple
@@ -13,7 +15,7 @@ from harness.game.session import Action, Follow, Observation
 from harness.players import named
 from harness.providers.question import Message, numbered, numbers, spelled
 from harness.providers.secrets import HIDDEN, keys_in_prose, redact
-from harness.records import Constraint, PlayerInfo
+from harness.records import Constraint, PlayerInfo, Rules
 
 log = logging.getLogger(__name__)
 
@@ -58,18 +60,61 @@ SEE_ALSO = """\
 Wikipedia article: {target}
 See also:"""
 
-NAMED = {"default": DEFAULT, "step-by-step": STEP_BY_STEP}
+# It tells what the LLM-WikiRace benchmark tells, in the same order: nothing of the step limit or of short paths.
+RANGE = " The numbers go from 0 to {last_number}."
+BENCHMARK = (
+    """\
+Current page: {page}
+Target page: {target}
 
-# What the built-in prompts become under --text.
-WITH_TEXT = {
-    DEFAULT: DEFAULT.replace("Links on the", "The current page begins:\n{text}\n\nLinks on the"),
-    STEP_BY_STEP: STEP_BY_STEP.replace("Links:\n", "The page that you are on begins: {text}\nLinks:\n"),
-    SEE_ALSO: "Wikipedia article: {page}\n{text}\n\n" + SEE_ALSO,
+Pages visited so far: {visited}
+
+Links on the current page:
+{links_from_0}
+
+Which link brings you closer to the target?"""
+    + RANGE
+)
+
+NAMED = {"default": DEFAULT, "step-by-step": STEP_BY_STEP, "benchmark": BENCHMARK}
+SYSTEM_MESSAGES = {BENCHMARK: "You are playing WikiRace, a game of following links between Wikipedia pages."}
+
+# The rules that show something. Each has a placeholder of its name.
+SHOWN_BY_RULE = {"text": "the page's text", "backlinks": "the target's backlinks", "map": "the map"}
+
+# What each adds to a built-in prompt, and the words before which it goes. Stored prompts are checked against these.
+# The map opens the prompt, so that a vendor can cache it for a whole game.
+MAP = (
+    "",
+    "Here is a map of some pages, which holds a route to the target. Each line has a page, and then those of "
+    "its links that stay on the map.\n{map}\n\n",
+)
+BACKLINKS = "Some pages that link to the target: {backlinks}\n"
+TEXT = ("Links on the", "The current page begins:\n{text}\n\n")
+ADDITIONS = {
+    DEFAULT: {"text": TEXT, "backlinks": ("Current page:", BACKLINKS), "map": MAP},
+    BENCHMARK: {"text": TEXT, "backlinks": ("\nPages visited", BACKLINKS), "map": MAP},
+    STEP_BY_STEP: {
+        "backlinks": ("Links:\n", BACKLINKS),
+        "text": ("Links:\n", "The page that you are on begins: {text}\n"),
+        "map": MAP,
+    },
+    SEE_ALSO: {
+        "backlinks": ("", BACKLINKS + "\n"),
+        "text": ("", "Wikipedia article: {page}\n{text}\n\n"),
+        "map": MAP,
+    },
 }
+MAP_AGAIN = "(The map is in the first message.)"
+NEEDS_QUOTES = re.compile(r'->|\||^["\s]|\s$')
 
 Answer = Literal["number", "title", "tool", "likelihood"]
 
-FIELDS = ("page", "target", "visited", "step", "steps_left", "max_steps", "text", "links", "reasoning")
+FIELDS = (
+    *("page", "target", "visited", "step", "steps_left", "max_steps"),
+    *SHOWN_BY_RULE,
+    *("links", "links_from_0", "last_number", "reasoning"),
+)
 PLACEHOLDER = re.compile(r"\{\{\s*([A-Za-z_]\w*)\s*\}\}|\{([A-Za-z_]\w*)\}")
 SYNONYMS = {"current": "page", "current_page": "page", "history": "visited"}
 
@@ -83,9 +128,12 @@ class Template:
         if unknown := [name for name in names if name not in FIELDS]:
             choices = ", ".join(f"{{{name}}}" for name in FIELDS)
             raise InputError(f"{place} has the unknown placeholder {{{unknown[0]}}}. Use {choices}.")
+        if {"links", "links_from_0"} <= set(names):
+            raise InputError(f"{place} numbers its links in two ways. Keep {{links}} or {{links_from_0}}.")
+        self.first_number = first_number(text)
+        self._names = names = [name.removesuffix("_from_0") for name in names]
         self.reasons = "reasoning" in names
         self.shows_links = "links" in names
-        self.shows_text = "text" in names
         shown = names[: names.index("reasoning")] if self.reasons else names
         required = ["target"] if answer == "likelihood" else ["target", "links"]
         for needed in required:
@@ -106,16 +154,29 @@ class Template:
             )
         return cls(_read_without_keys(path), name, answer)
 
-    def check_text(self, characters: int) -> None:
-        """Raise `InputError` unless the template shows the page's text exactly when the rules do."""
-        if characters and not (self.shows_text or self.text in WITH_TEXT):
-            raise InputError("The prompt never shows the page's text. Put {text} in it, or drop --text.")
-        if self.shows_text and not characters:
-            raise InputError("The prompt has {text}, but the rules show none. Add --text N, or take it out.")
+    def check_rules(self, rules: Rules) -> None:
+        """Raise `InputError` unless the template shows just what the rules do."""
+        for name, what in SHOWN_BY_RULE.items():
+            if getattr(rules, name) and not (name in self._names or self.text in ADDITIONS):
+                raise InputError(f"The prompt never shows {what}. Put {{{name}}} in it, or drop --{name}.")
+            if name in self._names and not getattr(rules, name):
+                raise InputError(
+                    f"The prompt has {{{name}}}, but the rules show none. Add --{name} N, or take it out."
+                )
 
-    def render(self, seen: Observation, links: str, reasoning: str | None = None) -> str:
-        """Fill in the placeholders. Without the model's `reasoning`, the text stops where that will go."""
-        text = self.text if seen.text is None else WITH_TEXT.get(self.text, self.text)
+    def render(
+        self, seen: Observation, links: str, reasoning: str | None, numbers_only: bool, has_map: bool
+    ) -> str:
+        """Fill in the placeholders. Without the model's `reasoning`, the text stops where that will go.
+
+        `numbers_only` says that every answer is a link's number, and `has_map` that the model has the map already.
+        """
+        text = self.text
+        for name, (before, addition) in ADDITIONS.get(self.text, {}).items():
+            if getattr(seen, name) not in (None, ()):
+                text = text.replace(before, addition + before, 1)
+        if self.text == BENCHMARK and not numbers_only:
+            text = text.removesuffix(RANGE)
         values = {
             "page": seen.visited[-1],
             "target": seen.target,
@@ -124,13 +185,34 @@ class Template:
             "steps_left": seen.max_steps - len(seen.visited) + 1,
             "max_steps": seen.max_steps,
             "text": seen.text or "",
+            "backlinks": _listed(seen.backlinks),
+            "map": MAP_AGAIN if has_map else map_lines(seen.map or {}),
             "links": links,
+            "links_from_0": links,
+            "last_number": self.first_number + len(seen.links) - 1,
             "reasoning": reasoning,
         }
         filled = _format_string(text)
         if self.reasons and reasoning is None:
             return (filled.partition("%(reasoning)s")[0] % values).rstrip()
         return filled % values
+
+
+def first_number(template: str) -> int:
+    """The number that a template gives the first link."""
+    return 0 if "links_from_0" in map(_field_of, PLACEHOLDER.finditer(template)) else 1
+
+
+def map_lines(pages: Mapping[str, Sequence[str]]) -> str:
+    """The map as text, with lines such as "Sun -> Earth | Moon"."""
+    return "\n".join(f"{_listed([page])} -> {_listed(links)}".rstrip() for page, links in pages.items())
+
+
+def _listed(titles: Sequence[str]) -> str:
+    """The titles between bars. One that could be misread there is written as a JSON string."""
+    return " | ".join(
+        json.dumps(title, ensure_ascii=False) if NEEDS_QUOTES.search(title) else title for title in titles
+    )
 
 
 @lru_cache(maxsize=64)
@@ -167,33 +249,45 @@ class Prompter(NamedTuple):
         """How a link is named. A tool takes its number."""
         return "number" if self.answer == "tool" else self.answer
 
+    @property
+    def system_text(self) -> str | None:
+        """The user's system message, or else the template's own."""
+        return self.system or SYSTEM_MESSAGES.get(self.template.text)
+
     def messages(self, text: str) -> list[Message]:
-        system = [Message("system", self.system)] if self.system else []
+        system = [Message("system", self.system_text)] if self.system_text else []
         return [*system, Message("user", text)]
 
     def options(self, seen: Observation) -> tuple[str, ...]:
         """The answer for each link on offer, and then the named answers."""
-        links = numbers(len(seen.links)) if self.naming == "number" else seen.links
-        return (*links, *named.answers(seen, self.naming))
+        links = (
+            numbers(len(seen.links), self.template.first_number) if self.naming == "number" else seen.links
+        )
+        return (*links, *self.named_answers(seen))
+
+    def named_answers(self, seen: Observation) -> dict[str, Action]:
+        return named.answers(seen, self.naming, self.template.first_number)
 
     def action(self, seen: Observation, option: str) -> Action:
         """What one of the options does."""
         place = self.options(seen).index(option) + 1
-        return Follow(place) if place <= len(seen.links) else named.answers(seen, self.naming)[option]
+        return Follow(place) if place <= len(seen.links) else self.named_answers(seen)[option]
 
     def text(self, seen: Observation, reasoning: str | None = None) -> str:
         if self.conversation and reasoning is not None:  # The model has the rest already.
             alone = self._replace(conversation=False)
             return alone.text(seen, "").removeprefix(alone.text(seen)).strip()
         if self.naming == "number":
-            links = numbered(seen.links)
+            links = numbered(seen.links, self.template.first_number)
         else:  # The model must see a title just as the schema lets it write it.
             titles = self.options(seen) if self.answer == "likelihood" else seen.links
             titles = spelled(titles) if self.constraint == "json_schema" else titles
             links = "\n".join(f"- {title}" for title in titles)
         if self.answer != "likelihood":
             links = named.with_named_answers(links, seen, self.naming)
-        return self.template.render(seen, links, reasoning)
+        numbers_only = self.naming == "number" and seen.back_to is None and not seen.peeks_left
+        has_map = self.conversation and (len(seen.visited) > 1 or bool(seen.peeked))
+        return self.template.render(seen, links, reasoning, numbers_only, has_map)
 
     def as_sent(self, seen: Observation, reasoning: str | None = None) -> str:
         """The text, with the line that says how to answer where an answer is due."""

@@ -17,7 +17,7 @@ from harness.leaderboard.replays import ReplayWriter, check_piece
 from harness.leaderboard.shapes import Leaderboard
 from harness.publishing.verifier import Verifier
 from harness.publishing.views import make_views
-from harness.records import FORMAT
+from harness.records import FORMAT, Rules
 from harness.store.kinds import GAMES
 from harness.store.migrations import upgraded_row
 from harness.store.parts import AnyPart
@@ -80,7 +80,7 @@ def _check_cells(name: str, text: str, leaderboard: Leaderboard) -> None:
         for number, (row, wanted) in enumerate(pairs, 2 if name.endswith(".csv") else 1):
             row = row if leaderboard.version == FORMAT else upgraded_row(dict(row))
             for column in row or wanted:
-                if not _same_cell(row.get(column), wanted.get(column)):
+                if not _same_cell(column, row.get(column), wanted.get(column)):
                     found, should = short(row.get(column)), short(wanted.get(column))
                     raise VerificationError(f"line {number}: {column} is {found}, but should be {should}")
     except (ValueError, RecursionError, csv.Error) as error:
@@ -94,8 +94,10 @@ def _rows(name: str, text: str) -> Iterator[Mapping[str, object]]:
     return (row if isinstance(row, dict) else {} for row in rows)
 
 
-def _same_cell(written: object, wanted: object) -> bool:
+def _same_cell(column: str, written: object, wanted: object) -> bool:
     try:
+        if column == "rules":  # An earlier release had fewer, and the others read as their defaults.
+            return Rules.model_validate_json(str(written)) == Rules.model_validate_json(str(wanted))
         return written == wanted or is_close(float(str(written)), float(str(wanted)))
     except ValueError:
         return False

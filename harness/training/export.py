@@ -11,7 +11,7 @@ from harness.game.replay import replay, session_of
 from harness.game.session import GiveUp, Session
 from harness.graph import Distances, Graph
 from harness.graph.text import text_hash
-from harness.players.prompts import DEFAULT, SEE_ALSO, Prompter, Template
+from harness.players.prompts import BENCHMARK, DEFAULT, SEE_ALSO, Prompter, Template
 from harness.providers.question import MOVE
 from harness.providers.turns import chat_tools
 from harness.records import Episode, Reply, Run, Step, offer_digest
@@ -51,9 +51,9 @@ def _prompter(run: Run, answer: Naming | None) -> Prompter:
     own = Prompter.of(run.player, (run.constraint if run.player.kind == "llm" else None) or "grammar")
     template = own.template
     if answer == "likelihood" and own.answer != answer:
-        return Prompter(
-            Template(SEE_ALSO, answer=answer) if template.text == DEFAULT else template, answer, "grammar"
-        )
+        if template.text in (DEFAULT, BENCHMARK):
+            template = Template(SEE_ALSO, answer=answer)
+        return Prompter(template, answer, "grammar")
     if answer in ("number", "title") and not template.shows_links:
         template = Template(DEFAULT)  # Nobody could name a link that the prompt leaves out.
     return own._replace(template=template, answer=answer or own.answer)
@@ -67,7 +67,7 @@ def _of_episode(
         steps = list(replay(session, episode))
     except ValueError:
         steps = []
-    digests = [offer_digest(decisions[0].seen.links) for _, decisions in steps]
+    digests = [offer_digest(session.real_titles(decisions[0].game.offer)) for _, decisions in steps]
     if digests != [step.offered_digest for step in episode.steps]:
         raise InputError(f"{episode.task_id} does not replay on this graph. `harness verify` says why.")
     for step, decisions in steps:

@@ -97,7 +97,7 @@ def _answer_in(content: Any) -> str:
 @solver  # type: ignore[untyped-decorator]
 def race(pool: Pool, options: LLMOptions, constraint: Constraint, seed: int) -> Any:
     player = LLM(options, constraint)
-    player.prompter.template.check_text(pool.rules.text)
+    player.prompter.template.check_rules(pool.rules)
 
     async def solve(state: TaskState, _: Generate) -> TaskState:
         start = Start(*pool.named(str(state.sample_id)), seed, trial=state.epoch - 1)

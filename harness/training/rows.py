@@ -7,7 +7,6 @@ from typing import Any, Literal, NamedTuple
 from harness.calls.conversation import turn_of
 from harness.game.rules import Game
 from harness.game.session import Action, Follow, Observation, PeekAt
-from harness.players import named
 from harness.players.prompts import Prompter
 from harness.providers.question import MOVE, Message, spelled
 from harness.providers.turns import JSON, chat_message, tool_call
@@ -54,7 +53,7 @@ class PromptedDecision(NamedTuple):
     def actions(self) -> list[Action]:
         """The action for each of the prompter's options."""
         follows = map(Follow, range(1, len(self.seen.links) + 1))
-        return [*follows, *named.answers(self.seen, self.prompter.naming).values()]
+        return [*follows, *self.prompter.named_answers(self.seen).values()]
 
     def reply(self, action: Action, place: int) -> Reply:
         """The answer that names one of the `actions`. Its `place` in the chat names a call."""

@@ -55,7 +55,7 @@ class WikiRaceText(BaseEnv[str, str]):
         pool = Pool.of(suite, cache_mb, split=split, tasks=tasks, **rules)
         super().__init__(pool, reward, answer)
         self._player, self._prompter = unnamed_player(str(prompt), answer)
-        self._prompter.template.check_text(pool.rules.text)
+        self._prompter.template.check_rules(pool.rules)
         pool.graph.titles.hold()
         self.observation_space, self.action_space = AnyText(), AnyText()
         self._game: TextGame | None = None
@@ -127,5 +127,7 @@ def _whole_number(options: Info, name: str, default: int) -> int:
 def _info(game: TextGame) -> Info:
     info = info_of(game.session)
     info["titles"] = game.seen.links
+    if game.system:
+        info["system"] = game.system
     info["options"] = () if game.wants_reasoning else game.options
     return info

@@ -19,6 +19,7 @@ class TextGame:
     def __init__(self, pool: Pool, prompter: Prompter, start: Start, replies: tuple[str, ...] = ()) -> None:
         self._pool, self._prompter, self.start = pool, prompter, start
         self.session = pool.session(start)
+        self.system = prompter.system_text
         self.replies: list[str] = []
         self._begin_decision()
         for reply in replies:

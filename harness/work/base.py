@@ -85,6 +85,10 @@ class Work(ABC, Generic[H, R]):
         """The fewest decisions that an item may take, and the most."""
         return 1, 1
 
+    def told_once(self, key: Key) -> int:
+        """The characters of an item's first prompt that the later ones of a conversation leave out."""
+        return 0
+
     def extra_titles(self) -> int:
         """How many more titles a later prompt may hold than a first one."""
         return 0

@@ -46,7 +46,7 @@ def offer_at(decision: Decision, step: Step) -> Offer:
     order = np.arange(len(game.offer)) if step.replies else game.offer.argsort()
     distances = game.setup.distances[game.offer[order]]
     closer = np.flatnonzero((distances >= 0) & (distances < (game.distance or 0)))
-    return Offer(tuple(decision.seen.links[place] for place in order.tolist()), tuple(closer.tolist()))
+    return Offer(tuple(game.setup.graph.titles.of(game.offer[order])), tuple(closer.tolist()))
 
 
 def check_puzzle(puzzle: Puzzle, task: Task, answer: PuzzleAnswer, prompts: PromptCheck) -> None:
@@ -91,14 +91,17 @@ def _check_step(
 
 
 def _check_arrival(move: Decision, session: Session, page: str) -> None:
-    graph, start = move.game.setup.graph, move.seen.visited[-1]
-    if move.action != "back" and page not in move.seen.links:
+    graph = move.game.setup.graph
+    reached = graph.titles[session.game.page]
+    if page == reached and not isinstance(move.action, GiveUp):
+        return
+    if move.action != "back" and page not in graph.titles.of(move.game.offer):
+        start = graph.titles[move.game.page]
         is_linked = page in graph.titles.of(graph.links.of(move.game.page))
         raise VerificationError(
             f"{page!r} {'was not on offer at' if is_linked else 'is not a link of'} {start!r}"
         )
-    reached = graph.titles[session.game.page]
-    if not isinstance(move.action, GiveUp) and page != reached:
+    if not isinstance(move.action, GiveUp):
         how = f"link {move.action.choice}" if isinstance(move.action, Follow) else "going back"
         raise VerificationError(f"{how} leads to {reached!r}, but the path has {page!r}")
 

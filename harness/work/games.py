@@ -17,6 +17,7 @@ from harness.ingest.hints import NO_HINTS, Hints
 from harness.leaderboard.replays import Offer
 from harness.players.base import Player
 from harness.players.llm import LLM
+from harness.players.prompts import map_lines
 from harness.players.ready import ReadyPlayer
 from harness.records import (
     Episode,
@@ -159,6 +160,10 @@ class Games(Work[Run, Episode]):
         fewest = min(self.tasks[key[:2]].shortest, self.rules.max_steps)
         return fewest, self.rules.max_steps + self.rules.peeks
 
+    def told_once(self, key: Key) -> int:
+        item = self.item(key)
+        return len(map_lines(Session(item.start(self.graph), key[0], item.task).observe().map or {}))
+
     def extra_titles(self) -> int:
         rules, graph = self.rules, self.graph
         # Peeks add most if all come in one step, where each prompt repeats those before it.
@@ -170,7 +175,7 @@ class Games(Work[Run, Episode]):
 def check_template(ready: ReadyPlayer, rules: Rules) -> None:
     """Refuse a prompt that does not show what the rules do."""
     if isinstance(ready.player, LLM):
-        ready.player.prompter.template.check_text(rules.text)
+        ready.player.prompter.template.check_rules(rules)
 
 
 def task_of(pair: tuple[str, str], distances: Distances) -> Task:

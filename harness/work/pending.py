@@ -31,6 +31,10 @@ class PendingGame(Episode):
     error: str = Field("", description="Of its last call that failed, unless a reply has come since.")
     note: str = Field("", description="Why its steps are not known.")
 
+    @property
+    def cause(self) -> None:
+        return None
+
 
 class PendingGames:
     """The unfinished games of one run."""

@@ -44,7 +44,8 @@ class Playing:
                 # The player could make nothing of a free reply, which may be the server's doing.
                 await model.confirm()
             choice = unanswered([exchange.reply for exchange in exchanges])
-        calls = [self._transcript.pack(exchange, kept_links(seen.links)) for exchange in exchanges]
+        offered = kept_links(session.real_titles(game.offer)) if exchanges else ()
+        calls = [self._transcript.pack(exchange, offered) for exchange in exchanges]
         session.act(_action(choice, seen), calls, [exchange.reply for exchange in exchanges])
 
 

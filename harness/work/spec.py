@@ -71,9 +71,9 @@ class CommandSpec(Record):
     rpm: Annotated[float | None, Flag("N", "At most N calls a minute to each endpoint.", CALLS)] = Field(
         None, gt=0, allow_inf_nan=False
     )
-    max_cost: Annotated[float | None, Flag("USD", "Pause when the runs have cost this much in all.", CALLS)] = (
-        Field(None, ge=0, allow_inf_nan=False)
-    )
+    max_cost: Annotated[
+        float | None, Flag("USD", "Pause when the runs have cost this much in all.", CALLS)
+    ] = Field(None, ge=0, allow_inf_nan=False)
     count_blocked: Annotated[
         bool, Flag("", "Count a prompt that the vendor always blocks as lost.", CALLS)
     ] = False

@@ -1,5 +1,6 @@
 """`harness play`, through a real pseudo-terminal."""
 
+import io
 import json
 import os
 from pathlib import Path
@@ -124,3 +125,16 @@ def test_a_peek_that_is_too_long_for_the_screen_comes_in_parts():
     game.expect("069")
     game.sendintr()
     ends_with(game, 1)
+
+
+def test_a_person_gets_the_map_and_never_a_real_title():
+    make_suite("s", LINKS, [("São Paulo", "Goal")])
+    game = terminal("--map 9 --backlinks 1 --titles invented")
+    game.logfile_read = screen = io.StringIO()
+    game.expect(r"The map holds a route.*\n\w{9} ->")
+    game.expect(r"It is linked from: \w{9}")
+    game.expect("2 of 2 links")
+    game.send("\x1b[B\r")
+    game.expect("Reached the target after 1 step")
+    ends_with(game, 0)
+    assert not [title for title in LINKS if title in screen.getvalue()]

@@ -49,10 +49,10 @@ def test_reading_a_title(text, option):
     assert Question("", TITLES).read(text) == option
 
 
-@given(st.integers(1, 3000))
-def test_the_pattern_matches_exactly_the_numbers(count):
-    pattern = re.compile(number_pattern(count))
-    assert [n for n in range(3200) if pattern.search(str(n))] == list(range(1, count + 1))
+@given(st.integers(1, 3000), st.sampled_from([0, 1]))
+def test_the_pattern_matches_exactly_the_numbers(count, first):
+    pattern = re.compile(number_pattern(count, first))
+    assert [n for n in range(3200) if pattern.search(str(n))] == list(range(first, count + 1))
     assert not pattern.search("01")
 
 

@@ -23,7 +23,14 @@ def small(**settings):
     return env
 
 
-@pytest.mark.parametrize("settings", [{}, {"max_links": "all", "reward": "progress", "prompt": None}])
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {},
+        {"max_links": "all", "reward": "progress", "prompt": None},
+        {"backlinks": 3, "map": 20, "titles": "invented"},
+    ],
+)
 def test_gymnasiums_checker_has_no_complaint(settings):
     from gymnasium.utils.env_checker import check_env
 
@@ -105,3 +112,11 @@ def test_going_back_and_peeking_come_after_the_links():
     assert (observation["action_mask"].tolist(), over) == ([0, 0, 1, 0, 0], False)
     assert env.step(2)[0]["steps_left"] == 28
     assert env.step(3)[4]["outcome"] == "no_answer"
+
+
+def test_the_map_and_the_backlinks_are_observed_as_ids():
+    observation, info = small(map=4, backlinks=2, max_links=2).reset()
+    a, b, c, sink = range(4)
+    assert observation["backlinks"].tolist() == [b, -1]
+    assert observation["map"][:5].tolist() == [[a, b, sink], [b, a, c], [c, a, -1], [sink, -1, -1], [-1] * 3]
+    assert "\nA -> B | Sink\nB -> A | C\nC -> A\nSink ->\n" in info["prompt"]

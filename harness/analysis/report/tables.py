@@ -1,15 +1,16 @@
 """The tables that open the report. The page shows whatever `tables` returns."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from harness.analysis.games import by_pair
+from harness.analysis.knowledge import knowledge_tables
 from harness.analysis.report.subject import Subject
 from harness.analysis.sides import Side
 from harness.leaderboard.boards import grouped, split_order
 from harness.leaderboard.columns import TableRow, capitalized, cells, legend, shown_metrics
-from harness.leaderboard.formats import number, p_value, percent
+from harness.leaderboard.formats import NONE, counted, number, p_value, percent
 from harness.leaderboard.metrics import GAME_METRICS
 from harness.leaderboard.scores import GameScore
 from harness.leaderboard.statistics import ALPHA
@@ -43,7 +44,8 @@ class Table(NamedTuple):
 def tables(subject: Subject) -> list[Table]:
     """The tables in the order of the page. One without rows is left out."""
     sides = subject.sides
-    return [table for table in (losses(sides), against_people(sides), scores(sides)) if table.rows]
+    found = (losses(sides), *knowledge_or_planning(sides), against_people(sides), scores(sides))
+    return [table for table in found if table.rows]
 
 
 def endings(side: Side) -> dict[str, float]:
@@ -77,6 +79,31 @@ def losses(sides: Sequence[Side]) -> Table:
         headings,
         rows,
     )
+
+
+def knowledge_or_planning(sides: Sequence[Side]) -> Iterator[Table]:
+    """A table for each player that has played with and without backlinks, a map or invented titles."""
+    headings = ["Condition", "Success", "Against", "Difference", "95% interval", "p"]
+    for place, conditions in enumerate(knowledge_tables(sides), 1):
+        rows = [
+            [
+                capitalized(row.condition),
+                percent(row.success),
+                row.against or NONE,
+                _points(row.difference),
+                f"{_points(row.low)} to {_points(row.high)}" if row.against else NONE,
+                p_value(row.p),
+            ]
+            for row in conditions
+        ]
+        caption = f"On the {counted(conditions[0].tasks, 'task')} that it finished in every row. Differences are in points."
+        yield Table(
+            f"knowledge-{place}", f"Knowledge or planning: {conditions[0].name}", caption, headings, rows
+        )
+
+
+def _points(share: float | None) -> str:
+    return NONE if share is None else f"{100 * share:+.1f}"
 
 
 def against_people(sides: Sequence[Side]) -> Table:
