@@ -34,8 +34,8 @@ def commands() -> Iterator[tuple[str, Any]]:
 
 def row_of(parameter: Any) -> str:
     names = ", ".join(name for name in parameter.opts + parameter.secondary_opts if name.startswith("-"))
-    value = parameter.metavar or "|".join(getattr(parameter.type, "choices", ()))
-    cells = ("`" + f"{names} {value}".strip() + "`", parameter.help or "")
+    usage = " ".join(filter(None, [names, parameter.metavar]))
+    cells = (f"`{usage}`", parameter.help or "")
     return "| " + " | ".join(cell.replace("|", "\\|") for cell in cells) + " |"
 
 

@@ -1,4 +1,4 @@
-"""The docs are run. `sh` and `python` blocks run in order, against the loopback vendor; `console` and `bash` ones are only parsed."""
+"""The docs are run. `sh` and `python` blocks run in order, on loopback; `console` and `bash` ones are only parsed."""
 
 import os
 import re

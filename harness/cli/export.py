@@ -34,9 +34,15 @@ def export(
         str | None, Option(metavar="NAME|DIR", help="Where the graph is, if it has moved.")
     ] = None,
     format: Annotated[
-        Format, Option(help="The first two are for SFT, preference is for DPO, and prompt-only is for GRPO.")
+        Format,
+        Option(
+            metavar="KIND",
+            help="messages or prompt-completion for SFT, preference for DPO, prompt-only for GRPO.",
+        ),
     ] = "messages",
-    answer: Annotated[Naming | None, Option(help="The run's own by default.")] = None,
+    answer: Annotated[
+        Naming | None, Option(metavar="HOW", help="number, title or likelihood. The run's own by default.")
+    ] = None,
     won_only: Annotated[bool, Option("--won-only", help="Leave out lost games.")] = False,
 ) -> None:
     """Write games as training data, with a row for each step. `datasets` loads the file."""

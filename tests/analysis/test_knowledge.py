@@ -45,6 +45,12 @@ def test_the_study_gives_a_table_for_each_model(cli):
     _, interval, p = paired_difference([1] * 4)
     assert ((rows[2]["low"], rows[2]["high"]), rows[2]["p"]) == (interval, p)
 
+    assert cli("report runs --embedding-model none --limit 3 --out report").status == 0
+    table = Path("report/index.html").read_text("utf-8").split('id="knowledge-1"')[1].split("</section>")[0]
+    assert "Knowledge or planning: map-search" in table
+    assert "On the 3 tasks" in table
+    assert ">+100.0<" in table
+
 
 def test_the_table_leaves_out_the_tasks_from_the_first_pending_one(cli):
     run = "run --suite foldoc --split hard --limit 4 --max-steps 8 -m map-search"

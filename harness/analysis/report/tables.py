@@ -96,7 +96,9 @@ def knowledge_or_planning(sides: Sequence[Side]) -> Iterator[Table]:
             ]
             for row in conditions
         ]
-        caption = f"On the {counted(conditions[0].tasks, 'task')} that it finished in every row. Differences are in points."
+        caption = (
+            f"On the {counted(conditions[0].tasks, 'task')} that every row has. Differences are in points."
+        )
         yield Table(
             f"knowledge-{place}", f"Knowledge or planning: {conditions[0].name}", caption, headings, rows
         )
