@@ -211,9 +211,9 @@ def numbers(count: int, first: int = 1) -> tuple[str, ...]:
     return tuple(str(number) for number in range(first, first + count))
 
 
-def are_numbers(options: Sequence[str]) -> bool:
+def are_numbers(options: tuple[str, ...]) -> bool:
     """Whether the options count up from 1, or from 0."""
-    return tuple(options) in (numbers(len(options)), numbers(len(options), 0))
+    return options == numbers(len(options), 1) or options == numbers(len(options), 0)
 
 
 def numbered(titles: Sequence[str], first: int = 1) -> str:
@@ -259,7 +259,7 @@ def named_pattern(options: tuple[str, ...]) -> str | None:
         after.setdefault(word, []).append(option.removeprefix(word))
     if "" not in after or len(after) > MOST_WORDS or not re.fullmatch("[a-z ]*", "".join(after)):
         return None
-    if any(ends != [""] and not are_numbers(ends) for ends in after.values()):
+    if any(ends != [""] and not are_numbers(tuple(ends)) for ends in after.values()):
         return None
     parts = [
         word if ends == [""] else word + number_pattern(int(ends[-1]), int(ends[0]))[1:-1]

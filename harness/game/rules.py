@@ -68,17 +68,22 @@ class Setup:
     chance: Chance
     _invented: dict[int, str] = field(default_factory=dict, init=False, compare=False)
 
-    def shown(self, pages: Pages) -> list[str]:
-        """The titles that the player sees."""
+    def shown_title(self, page: int) -> str:
+        """The title that the player sees."""
         if self.rules.titles == "real":
-            return self.graph.titles.of(pages)
-        for page in set(pages.tolist()).difference(self._invented):
+            return self.graph.titles[page]
+        if page not in self._invented:
             self._invented[page] = invented_title(self.graph, self.chance.seed, page)
-        return [self._invented[page] for page in pages.tolist()]
+        return self._invented[page]
+
+    def shown_titles(self, pages: Pages) -> tuple[str, ...]:
+        if self.rules.titles == "real":
+            return tuple(self.graph.titles.of(pages))
+        return tuple(map(self.shown_title, pages.tolist()))
 
     def alphabetical(self, pages: Pages) -> Pages:
         """The pages in the order of their shown titles."""
-        keys = [(title.casefold(), title) for title in self.shown(pages)]
+        keys = [(title.casefold(), title) for title in self.shown_titles(pages)]
         return pages[sorted(range(len(keys)), key=keys.__getitem__)]
 
     def nearest(self, links: Pages) -> Pages:

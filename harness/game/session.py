@@ -107,25 +107,27 @@ class Session:
         setup = game.setup
         self.backlinks = draw_backlinks(setup).tolist() if setup.rules.backlinks else []
         self.map = draw_map(setup, game.path[0]) if setup.rules.map else {}
-        self._visited = self._shown(game.path)
-        self._target, *backlinks = self._shown([setup.target, *self.backlinks])
-        self._shown_backlinks = tuple(backlinks)
-        self._shown_map = {self._shown([page])[0]: self._shown(links) for page, links in self.map.items()}
+        self._visited = tuple(map(setup.shown_title, game.path))
+        self._target = setup.shown_title(setup.target)
+        self._shown_backlinks = tuple(map(setup.shown_title, self.backlinks))
+        self._shown_map = {
+            setup.shown_title(page): setup.shown_titles(links) for page, links in self.map.items()
+        }
 
     def links(self) -> tuple[str, ...]:
         """The titles of the links on offer, as they are shown."""
-        return self._shown(self.game.offer)
+        return self.game.setup.shown_titles(self.game.offer)
 
     def observe(self) -> Observation:
-        game, links = self.game, self.links()
+        game, setup = self.game, self.game.setup
         return Observation(
             visited=self._visited,
             target=self._target,
-            links=links,
-            max_steps=game.setup.rules.max_steps,
-            back_to=None if game.back_to is None else self._shown([game.back_to])[0],
+            links=self.links(),
+            max_steps=setup.rules.max_steps,
+            back_to=None if game.back_to is None else setup.shown_title(game.back_to),
             peeks_left=self.peeks_left,
-            peeked=tuple(Peeked(place, links[place - 1], self._shown(there)) for place, there in self._peeks),
+            peeked=tuple(map(self._peeked, self._peeks)),
             text=game.text,
             backlinks=self._shown_backlinks,
             map=self._shown_map or None,
@@ -144,7 +146,7 @@ class Session:
         elif action == "stay":
             self.game = before.stay()
         if self.game is not before:
-            self._visited += self._shown([self.game.page])
+            self._visited += (self.game.setup.shown_title(self.game.page),)
         self.outcome = action.outcome if isinstance(action, GiveUp) else self.game.outcome
         self.moves.append(
             Move(action, before.page, before.offer, self.game.distance, calls, replies, self._peeks)
@@ -155,8 +157,9 @@ class Session:
         """The titles that a record keeps."""
         return tuple(self.game.setup.graph.titles.of(np.asarray(pages, np.int32)))
 
-    def _shown(self, pages: ArrayLike) -> tuple[str, ...]:
-        return tuple(self.game.setup.shown(np.asarray(pages, np.int32)))
+    def _peeked(self, peek: tuple[int, Pages]) -> Peeked:
+        choice, there = peek
+        return Peeked(choice, self.links()[choice - 1], self.game.setup.shown_titles(there))
 
     def _peek(self, choice: int) -> None:
         """Show the very list that following the link now would bring."""
@@ -210,16 +213,18 @@ class Session:
 
     def invented(self, pages: Iterable[int], moves: Iterable[Move]) -> tuple[InventedTitle, ...]:
         """The invented titles of these pages, and of those that the moves' records name."""
-        if self.game.setup.rules.titles == "real":
+        setup = self.game.setup
+        if setup.rules.titles == "real":
             return ()
         named = set(pages)
         for move in moves:
             named.update(move.offer.item(choice - 1) for choice, _ in move.peeks)
             for offer in (move.offer, *(there for _, there in move.peeks)):
                 named.update(offer.tolist() if move.replies and len(offer) <= LONGEST_LIST else ())
-        ordered = sorted(named)
-        pairs = zip(self.real_titles(ordered), self._shown(ordered), strict=True)
-        return tuple(InventedTitle(real=real, shown=shown) for real, shown in pairs)
+        return tuple(
+            InventedTitle(real=setup.graph.titles[page], shown=setup.shown_title(page))
+            for page in sorted(named)
+        )
 
 
 def _offer_fields(links: tuple[str, ...], move: Move) -> dict[str, Any]:

@@ -171,12 +171,9 @@ class Template:
 
         `numbers_only` says that every answer is a link's number, and `has_map` that the model has the map already.
         """
-        text = self.text
-        for name, (before, addition) in ADDITIONS.get(self.text, {}).items():
-            if getattr(seen, name) not in (None, ()):
-                text = text.replace(before, addition + before, 1)
-        if self.text == BENCHMARK and not numbers_only:
-            text = text.removesuffix(RANGE)
+        text = _adapted(
+            self.text, (seen.text is not None, bool(seen.backlinks), bool(seen.map)), numbers_only
+        )
         values = {
             "page": seen.visited[-1],
             "target": seen.target,
@@ -185,8 +182,8 @@ class Template:
             "steps_left": seen.max_steps - len(seen.visited) + 1,
             "max_steps": seen.max_steps,
             "text": seen.text or "",
-            "backlinks": _listed(seen.backlinks),
-            "map": MAP_AGAIN if has_map else map_lines(seen.map or {}),
+            "backlinks": _listed(seen.backlinks) if seen.backlinks else "",
+            "map": map_lines(seen.map) if seen.map and not has_map else MAP_AGAIN,
             "links": links,
             "links_from_0": links,
             "last_number": self.first_number + len(seen.links) - 1,
@@ -196,6 +193,16 @@ class Template:
         if self.reasons and reasoning is None:
             return (filled.partition("%(reasoning)s")[0] % values).rstrip()
         return filled % values
+
+
+@lru_cache(maxsize=64)
+def _adapted(template: str, are_shown: tuple[bool, ...], numbers_only: bool) -> str:
+    """A built-in template as the rules change it. `are_shown` has a value for each of `SHOWN_BY_RULE`."""
+    text, is_shown = template, dict(zip(SHOWN_BY_RULE, are_shown, strict=True))
+    for name, (before, addition) in ADDITIONS.get(template, {}).items():
+        if is_shown[name]:
+            text = text.replace(before, addition + before, 1)
+    return text.removesuffix(RANGE) if template == BENCHMARK and not numbers_only else text
 
 
 def first_number(template: str) -> int:
