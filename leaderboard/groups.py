@@ -86,15 +86,6 @@ class Group:
         return f"Only the first {'task' if limit == 1 else f'{limit:,} tasks'} of a split can count."
 
     @property
-    def opening(self) -> str:
-        """The column that is shown first: the first with a ranked row, if any has one."""
-        return min(self.boards, key=lambda column: all(row.partial for row in self.boards[column].rows))
-
-    def has_row(self, line: Line, column: str) -> bool:
-        """Whether the line's player has one in either table, the ranked or the partial."""
-        return any(row.model == line.first.model for row in self.boards[column].rows)
-
-    @property
     def remark(self) -> str:
         holds = {NOT_BUILT_IN: not self.first.built_in, WHY_APART: self.first.agents}
         return " ".join(sentence for sentence in holds if holds[sentence])

@@ -136,12 +136,11 @@ class _Games:
         path, best = self._numbers(episode.path), self._numbers(episode.shortest_path)
         game: dict[str, Any] = {"path": path, "best": best, "steps": steps}
         if episode.backlinks:
-            game["backlinks"] = self._numbers(episode.backlinks)
+            game["backlinks"] = episode.backlinks
         if episode.invented:
-            numbers = self._numbers([title.real for title in episode.invented])
-            game["invented"] = dict(zip(numbers, (title.shown for title in episode.invented), strict=True))
+            game["invented"] = {title.real: title.shown for title in episode.invented}
         self.games.append(game)
-        self.size += 20 * len(episode.backlinks) + 20 * len(episode.invented)
+        self.size += 20 * len(episode.backlinks) + 40 * len(episode.invented)
 
     def data(self) -> dict[str, Any]:
         lists = [self._numbers(links) for links in self.lists]

@@ -53,7 +53,7 @@ def titled(row: Row | PuzzleRow, tags: Sequence[str] = ()) -> str:
     return f"{name_of(row)} ({', '.join(marks)})" if marks else label
 
 
-def who_leads(board: Board) -> str:
+def who_leads(board: Board, with_p: bool = True) -> str:
     """A sentence on who leads, by how much, and whether that is more than chance."""
     racing = [row for row in board.rows if row.rank]
     if not racing:
@@ -69,7 +69,8 @@ def who_leads(board: Board) -> str:
     second = racing[1]
     if lead.difference:
         margin = f"{100 * lead.difference:.1f} points ahead of {titled(second)}"
-        words = f"{name} leads with {rate}, {margin}. {_chance(lead)}"
+        chance = _chance(lead) if with_p else f"{_chance(lead).partition(' (')[0]}."
+        words = f"{name} leads with {rate}, {margin}. {chance}"
     elif (others := sum(row.success_rate == leader.success_rate for row in racing) - 1) > 1:
         words = f"{name} and {others} others share the lead, with {rate}."
     else:

@@ -25,10 +25,11 @@ def main() -> None:
         )
         page = browser.new_page(viewport={"width": 1180, "height": 800}, device_scale_factor=1.5)
         page.goto(index.as_uri())
-        page.wait_for_function("[...document.querySelectorAll('.frame')].every((frame) => frame.firstChild)")
-        end = page.locator("figure").or_(page.locator("footer")).first.bounding_box()
+        page.wait_for_selector("#example:empty", state="detached")
+        page.wait_for_selector("section:first-of-type .frame:empty", state="detached")
+        end = page.locator("section .table").first.bounding_box()
         assert end is not None
-        height = end["y"] + end["height"] + 14  # down to the first row of figures
+        height = end["y"] + end["height"] + 10  # down to the end of the first ranking
         page.screenshot(
             path=arguments.png, full_page=True, clip={"x": 0, "y": 0, "width": 1180, "height": height}
         )

@@ -32,9 +32,7 @@ class Person(Player):
 
     async def choose(self, turn: Turn) -> Choice:
         self._keyboard.turn = turn
-        if (
-            turn.map and turn.step == 1
-        ):  # It is too long for the picker, so it stays above it, to scroll and search.
+        if turn.map and turn.step == 1:  # It is too long for the picker, so it stays above it.
             console().print("\nThe map holds a route. Each page has those of its links that stay on the map.")
             console().print(*map(plain, map_lines(turn.map).split("\n")), sep="\n")
         while True:

@@ -21,7 +21,7 @@ def view(
 
     site = Site(path)
     with Server(site, port) as server, suppress(KeyboardInterrupt):
-        say(f"Reading {path}.", "dim")
+        say(f"Waiting for a run in {path}." if site.is_empty else f"Reading {path}.", "dim")
         site.look()
         print(server.url, flush=True)
         say("Open that address in a browser. Ctrl-C stops the viewer, and leaves the runs alone.", "dim")

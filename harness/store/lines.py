@@ -81,13 +81,6 @@ class Tail(Generic[Shape]):
         """Whether what was read is no longer the file's beginning."""
         return self._end > 0 and self._read_mark() != self._mark
 
-    @property
-    def written(self) -> float:
-        """When the file last changed, in seconds since 1970."""
-        with suppress(OSError):
-            return self._path.stat().st_mtime
-        return 0.0
-
     def _read_mark(self) -> tuple[int, bytes]:
         """What tells this file from its replacement: its inode, which may be reused, and the last bytes read."""
         with suppress(FileNotFoundError), self._path.open("rb") as file:

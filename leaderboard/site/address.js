@@ -16,10 +16,11 @@ function link(place) {
 /** A change within a view, which Back does not undo. */
 const remember = (changes) => history.replaceState(history.state, "", address({ ...here(), ...changes }));
 
-const modelLink = (line) => link({ board: line.board, model: line.id });
+const modelLink = (line, split) => link({ board: line.board, model: line.id, split });
+const playerLink = (line, split) => make("a", { href: modelLink(line, split) }, make("bdi", line.name));
 const taskLink = (board, split, task) => link({ board, split, task });
 
-/** `more` is a step to open, or the state of the list that the game was opened from. */
+/** `more` is the state of the list that the game was opened from. */
 function gameLink({ line, row, task, trial, seed }, more = {}) {
   const game = { board: line.board, model: line.id, split: row.column, task, trial: trial || null, seed: seed || null };
   return link({ ...game, ...more });
@@ -27,7 +28,7 @@ function gameLink({ line, row, task, trial, seed }, more = {}) {
 
 function crumbs(...parts) {
   const first = make("a", { href: link({}) }, "Leaderboard");
-  const rest = parts.map((part) => [make("span", { "aria-hidden": "true" }, "/"), part]);
+  const rest = parts.map((part) => [make("span", { "aria-hidden": "true" }, "/"), make("span", part)]);
   return make("nav.crumbs", { "aria-label": "Where you are" }, first, rest);
 }
 

@@ -64,8 +64,18 @@ function grouped(items, keyOf) {
 
 const ending = (outcome) => make(`span.tag.${outcome === "reached" ? "good" : "bad"}`, ENDINGS[outcome]);
 const race = ({ source, target }) => [make("bdi", source), make("span.muted", " → "), make("bdi", target)];
+const route = (piece, pages) => pages.map((id, n) => [n > 0 && " → ", make("bdi", piece.titles[id])]);
 const tagsOf = (line) =>
   [...line.tags, ...(line.partial ? ["partial"] : [])].map((tag) => [" ", make("span.tag", tag)]);
+
+/** Pairs of a name and a value. One without a value is left out. */
+function definitions(style, pairs) {
+  const given = Object.entries(pairs).filter(([, value]) => value || value === 0);
+  return make(
+    `dl.${style}`,
+    given.map(([name, value]) => make("div", make("dt", name), make("dd", value))),
+  );
+}
 
 /** An address that names something which this leaderboard lacks. */
 class NotFound extends Error {}
@@ -75,11 +85,13 @@ function found(thing, kind) {
   return thing;
 }
 
-const groupOf = (id) =>
-  found(
-    DATA.groups.find((group) => group.id === id),
-    "board",
-  );
+const withKey = (items, key, value) => items.find((item) => item[key] === value);
+const groupOf = (id) => found(withKey(DATA.groups, "id", id), "board");
+const splitOf = (group, column) => found(withKey(group.splits, "column", column), "split");
+const rowOf = (line, column) => withKey(line.rows, "column", column);
+const rowsOn = (group, column) =>
+  group.lines.map((line) => ({ line, row: rowOf(line, column) })).filter(({ row }) => row);
+const limitNote = (group) => group.limit && make("p.note", group.limit);
 
 /** A player's rows move between its ranked and its partial line, as games end or the limit changes. */
 function lineOf(group, id = "", column = null) {
@@ -87,13 +99,5 @@ function lineOf(group, id = "", column = null) {
   const its = group.lines.filter((line) => player(line.id) === player(id));
   const holding = its.filter((line) => rowOf(line, column));
   const lines = holding.length ? holding : its;
-  return found(lines.find((line) => line.id === id) ?? lines[0], "model");
+  return found(withKey(lines, "id", id) ?? lines[0], "player");
 }
-
-const splitOf = (group, column) =>
-  found(
-    group.splits.find((split) => split.column === column),
-    "split",
-  );
-const limitNote = (group) => group.limit && make("p.note", group.limit);
-const rowOf = (line, column) => line.rows.find((row) => row.column === column);

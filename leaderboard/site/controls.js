@@ -1,4 +1,4 @@
-// Tabs, sortable headings, wide tables and downloads.
+// Tabs, sortable headings, charts and downloads.
 
 const alphabet = new Intl.Collator("en", { numeric: true });
 
@@ -20,7 +20,7 @@ function orderOf(text = "") {
 
 /** Marks the heading of the order, and has a click on any heading put a new order in the address. */
 function showOrder(table, { key, direction }, onChange) {
-  for (const heading of table.tHead.rows[0].cells) {
+  for (const heading of table.querySelectorAll("th[data-key]")) {
     const isSorted = heading.dataset.key === key;
     if (isSorted) heading.setAttribute("aria-sort", direction);
     else heading.removeAttribute("aria-sort");
@@ -51,20 +51,12 @@ function tabs(key, choices, chosen, onChange) {
   return bar;
 }
 
-// A table that is wider than its frame says so, and the arrow keys can scroll it.
-const wideTables = new ResizeObserver((changes) => {
-  for (const { target } of changes) {
-    const frame = target.closest(".table");
-    const isWide = frame.querySelector("table").offsetWidth > frame.clientWidth + 1;
-    if (isWide) frame.tabIndex = 0;
-    else frame.removeAttribute("tabindex");
-    requestAnimationFrame(() => frame.classList.toggle("wide", isWide));
-  }
-});
-
-function watchTables(main) {
-  wideTables.disconnect();
-  for (const part of main.querySelectorAll(".table, .table > table")) wideTables.observe(part);
+/** A chart is drawn anew for each width, so that its letters keep their size. */
+function chartFrame(height, draw) {
+  const frame = make("div.frame", { style: `height: ${height}px` });
+  const redraw = () => frame.clientWidth && frame.replaceChildren(draw(frame.clientWidth));
+  new ResizeObserver(redraw).observe(frame);
+  return frame;
 }
 
 /** A spreadsheet must not take a title for a formula. */
@@ -74,15 +66,13 @@ function csvCell(value) {
 }
 
 /** A button that saves, as CSV, the figures that a view has worked out. */
-function download(name, text, recordsOf) {
+function download(name, label, recordsOf) {
   const onclick = () => {
     const records = recordsOf();
     const rows = [Object.keys(records[0] ?? {}), ...records.map(Object.values)];
-    const file = new Blob(
-      rows.map((row) => `${row.map(csvCell).join(",")}\n`),
-      { type: "text/csv" },
-    );
+    const text = rows.map((row) => `${row.map(csvCell).join(",")}\n`).join("");
+    const file = new Blob([text], { type: "text/csv" });
     make("a", { href: URL.createObjectURL(file), download: `${name}.csv` }).click();
   };
-  return make("button.more", { onclick }, text);
+  return make("button.more", { onclick }, label);
 }

@@ -42,27 +42,18 @@ function load(name) {
   return pieces.get(name);
 }
 
+// What `facts_of` in replays.py says of a game, in its order.
+const FACTS = ["task", "trial", "source", "target", "shortest", "outcome", "moves", "revisits", "tokens", "cost"];
+
 /** The games of one row, over all its seeds. */
 async function gamesOf(line, row) {
   const lists = await Promise.all(row.runs.map((run) => load(run.list)));
   return lists.flatMap((list, n) =>
-    list.games.map(([task, trial, source, target, shortest, outcome, moves, revisits, tokens, cost, piece, index]) => ({
-      line,
-      row,
-      task,
-      trial,
-      source,
-      target,
-      shortest,
-      outcome,
-      moves,
-      revisits,
-      tokens,
-      cost,
-      index,
-      piece: list.pieces[piece],
-      seed: row.runs[n].seed,
-    })),
+    list.games.map((values) => {
+      const facts = Object.fromEntries(FACTS.map((name, place) => [name, values[place]]));
+      const [piece, index] = values.slice(-2);
+      return { ...facts, line, row, seed: row.runs[n].seed, piece: list.pieces[piece], index };
+    }),
   );
 }
 

@@ -1,20 +1,11 @@
-// A model: its figures, where they come from, and its games.
+// A player: its games, its figures, and how it was run.
 
 /** A column for each item, and a row for each pair of a name and a way to show it. */
 function figureTable(headings, figures, items) {
-  const head = make(
-    "tr",
-    make("td"),
-    headings.map((heading) => make("th", { scope: "col" }, heading)),
-  );
-  const rows = figures.map(([name, show]) =>
-    make(
-      "tr",
-      make("th.text", { scope: "row" }, name),
-      items.map((item) => make("td", show(item))),
-    ),
-  );
-  return make("div.table.scores", make("table", make("thead", head), make("tbody", rows)));
+  const head = [make("td"), headings.map((heading) => make("th", { scope: "col" }, heading))];
+  const cells = (show) => items.map((item) => make("td", show(item)));
+  const rows = figures.map(([name, show]) => make("tr", make("th.text", { scope: "row" }, name), cells(show)));
+  return make("div.table.scores", make("table", make("thead", make("tr", head)), make("tbody", rows)));
 }
 
 function scoreTable(line) {
@@ -28,106 +19,51 @@ function scoreTable(line) {
     ["Rank", (row) => row.shown_rank],
     ["Success", (row) => make("b", row.shown[0])],
     [line.rows.some((row) => row.pending) ? "95% interval, or pending" : "95% interval", (row) => row.shown[1]],
-    ["Games won", (row) => `${count(row.successes)} of ${count(row.episodes)}`],
+    ["Games won", (row) => (row.pending ? "–" : `${count(row.successes)} of ${count(row.episodes)}`)],
     ...losses.map((way) => [`Lost: ${ENDINGS[way].toLowerCase()}`, (row) => count(row.losses[way] ?? 0)]),
     ...metrics.filter(saysSomething),
   ];
-  return figureTable(
-    line.rows.map((row) => row.heading),
-    figures,
-    line.rows,
-  );
+  const headings = line.rows.map((row) => row.heading);
+  return figureTable(headings, figures, line.rows);
 }
 
-function factList(facts) {
-  const given = Object.entries(facts).filter(([, value]) => value);
-  return make(
-    "dl.facts",
-    given.map(([name, value]) => [make("dt", name), make("dd", value)]),
-  );
-}
-
-function aboutCard(about) {
-  const { name, organisation, release_date: released, link: url, note } = about;
+function aboutCard({ name, organisation, release_date: released, link: url, note }) {
   const page = /^https?:\/\//.test(url) ? make("a", { href: url, rel: "nofollow noreferrer" }, url) : url;
-  const facts = { Name: name, Organisation: organisation, Released: released, Link: page, Note: note };
-  return make(
-    "div.card.about",
-    make("h3", "What the maintainer says"),
-    factList(facts),
-    make("p.note", "Nothing checks this."),
-  );
+  const facts = definitions("facts", { name, organisation, released, link: page, note });
+  return make("div.card.about", make("h3", "What the maintainer says, unchecked"), facts);
 }
 
 function provenance({ player, rows }) {
   const runs = rows.flatMap((row) => row.runs);
   const all = (values, between = ", ") => [...new Set(values.filter((value) => value != null))].join(between);
-  const bySplit = (name) => all(rows.map((row) => (row[name] ? `${count(row[name])} on ${row.heading}` : null)));
+  const ofRuns = (field) => all(runs.map((run) => run[field]));
   const pairs = (object, spell) => Object.entries(object ?? {}).map(([key, value]) => spell(key, value));
-  const { knowledge: known, puzzles } = rows[0];
+  const known = rows[0].knowledge;
   const facts = {
     Player: player.name,
     "Served as": all(rows.flatMap((row) => row.served)),
     Endpoint: player.endpoint,
     Revision: player.revision,
-    Settings: all(
-      pairs(player.settings, (key, value) => `${key}=${JSON.stringify(value)}`),
-      "\n",
-    ),
-    Constraint: all(runs.map((run) => run.constraint)),
-    "Calls without a reply": bySplit("lost_calls"),
+    Settings: pairs(player.settings, (key, value) => `${key}=${JSON.stringify(value)}`).join("\n"),
+    Constraint: ofRuns("constraint"),
+    "Calls without a reply": all(rows.map((row) => (row.lost_calls ? `${row.lost_calls} on ${row.heading}` : null))),
     "Knowledge (F1)":
       known &&
       `${fixed(known.f1)} (${known.f1_interval.map(fixed).join("–")}), ${counted(known.questions, "question")}`,
-    "Right answers": all(
-      pairs(known?.accuracy, (kind, rate) => `${kind.replace("_", " ")}: ${percent(rate)}`),
-      "\n",
-    ),
-    Puzzles:
-      puzzles &&
-      `${percent(puzzles.solved)} of ${count(puzzles.size)} solved, ${percent(puzzles.first_try)} at the first try`,
-    "Repeated tries": puzzles?.repeat_rate != null && percent(puzzles.repeat_rate),
-    Seeds: all(runs.map((run) => run.seed)),
-    Trials: all(runs.map((run) => run.trials)),
-    Date: all(runs.map((run) => run.date)),
+    "Right answers": pairs(known?.accuracy, (kind, rate) => `${kind.replace("_", " ")}: ${percent(rate)}`).join("\n"),
+    Seeds: ofRuns("seed"),
+    Trials: ofRuns("trials"),
+    Date: ofRuns("date"),
     Versions: all(runs.flatMap((run) => pairs(run.versions, (name, version) => `${name}\u00a0${version}`))),
     Protocols: all(rows.map((row) => `${row.heading}\u00a0${row.protocol.slice(0, 8)}`)),
   };
-  const prompt = player.prompt && make("details", make("summary", "The prompt"), make("pre", player.prompt));
-  const system = player.system && make("details", make("summary", "The system message"), make("pre", player.system));
-  return make("div.card", make("h3", "How it was run"), factList(facts), system, prompt);
+  const folded = (name, text) => text && make("details", make("summary", name), make("pre", text));
+  const texts = [folded("The system message", player.system), folded("The prompt", player.prompt)];
+  return make("div.card", make("h3", "How it was run"), definitions("facts", facts), texts);
 }
 
-function gameRecord({
-  line,
-  row,
-  task,
-  seed,
-  trial,
-  source,
-  target,
-  shortest,
-  outcome,
-  moves,
-  revisits,
-  tokens,
-  cost,
-}) {
-  return {
-    model: line.label,
-    split: row.name,
-    task,
-    seed,
-    trial,
-    source,
-    target,
-    shortest,
-    outcome,
-    moves,
-    revisits,
-    tokens,
-    cost_usd: cost,
-  };
+function gameRecord({ line, row, piece, index, cost, ...facts }) {
+  return { model: line.label, split: row.name, ...facts, cost_usd: cost };
 }
 
 /** `stateOf` gives what a link to a game keeps of the list. */
@@ -140,36 +76,14 @@ function gameList(line, games, stateOf) {
     items: games.sort((a, b) => splitOrder(a) - splitOrder(b) || shortestFirst(a, b)),
     linkOf,
     columns: [
-      {
-        key: "task",
-        title: "Task",
-        isText: true,
-        value: name,
-        show: (game) => make("a", { href: linkOf(game) }, name(game)),
-      },
+      taskColumn(linkOf, name),
       RACE,
-      {
-        key: "result",
-        title: "Result",
-        isText: true,
-        value: (game) => ENDINGS[game.outcome],
-        show: (game) => ending(game.outcome),
-      },
-      { key: "steps", title: "Steps", value: (game) => game.moves },
+      { ...fieldColumn("result", "Result", "outcome", ending), isText: true },
+      fieldColumn("steps", "Steps", "moves"),
       SHORTEST,
-      { key: "revisits", title: "Revisits", value: (game) => game.revisits },
-      games.some((game) => game.tokens) && {
-        key: "tokens",
-        title: "Tokens",
-        value: (game) => game.tokens,
-        show: (game) => count(game.tokens),
-      },
-      games.some((game) => game.cost) && {
-        key: "cost",
-        title: "Cost",
-        value: (game) => game.cost,
-        show: (game) => money(game.cost),
-      },
+      fieldColumn("revisits", "Revisits", "revisits"),
+      games.some((game) => game.tokens !== 0) && fieldColumn("tokens", "Tokens", "tokens"),
+      games.some((game) => game.cost !== 0) && fieldColumn("cost", "Cost", "cost", money),
     ].filter(Boolean),
     filters: {
       split: line.rows.map((row) => [row.column, row.heading, (game) => game.row === row]),
@@ -186,20 +100,22 @@ function gameList(line, games, stateOf) {
 
 async function modelView(place) {
   const group = groupOf(place.board);
-  const line = lineOf(group, place.model);
+  const line = lineOf(group, place.model, place.split);
   // A game's address names its own split, so it must say too that the list had them all.
   const stateOf = () => ({ ...listState(here()), among: rowOf(line, here().split) ? null : "all" });
   const list = gameList(line, await gamesOn([line]), stateOf);
   const { about } = line.rows[0];
+  const rates = line.rows.map((row) => `${row.heading}: ${row.pending ? row.shown[1] : `${row.shown[0]} won`}`);
+  const figures = make("div.columns", scoreTable(line), make("div.cards", about && aboutCard(about), provenance(line)));
   return {
     title: line.name,
     parts: [
-      crumbs(make("span", group.title)),
+      crumbs(group.title),
       make("h1", make("bdi", line.name), tagsOf(line)),
-      make("p.note.actions", make("a", { href: versusLink(line) }, "Compare with another player")),
+      make("p.lede", rates.join(" · ")),
       limitNote(group),
-      make("div.columns", scoreTable(line), make("div.cards", about && aboutCard(about), provenance(line))),
-      make("h2", "Games"),
+      make("p.actions", make("a", { href: versusLink(line, place.split) }, "Compare with another player")),
+      make("details.key", make("summary", "All its figures, and how it was run"), figures),
       listing(list),
     ],
   };

@@ -1,93 +1,63 @@
-// Success against tokens, cost, loops, puzzles and knowledge. A plot is drawn at the width that it is seen at.
+// One plot of success, against an axis that the reader chooses.
 
-const FRONT = "The line is the Pareto front: no other player wins more for less.";
+const FRONT = "The line follows the best buys: no player in this plot wins more for less.";
 const wholePercent = (rate) => `${Number((100 * rate).toFixed(1))}%`;
 
 // A price has a log scale, and the Pareto front.
-const AXES = [
-  {
-    title: "Success against tokens",
-    reading: FRONT,
+const AXES = {
+  cost: { label: "cost per game", reading: FRONT, value: (row) => row.cost_per_game_usd, spell: money, isPrice: true },
+  tokens: {
     label: "tokens per step",
-    value: (row) => row.tokens_per_step || null,
+    reading: FRONT,
+    value: (row) => row.tokens_per_step,
     spell: count,
     isPrice: true,
   },
-  {
-    title: "Success against cost",
-    reading: `${FRONT} Free and unpriced players are left out.`,
-    label: "cost per game",
-    value: (row) => row.cost_per_game_usd || null,
-    spell: money,
-    isPrice: true,
-  },
-  {
-    title: "Success against loops",
-    reading: "A game loops when it comes back to a page. The further right a dot is, the more of its games do.",
+  loops: {
     label: "games with a loop",
+    reading: "A game loops when it comes back to a page.",
     value: (row) => row.loop_rate,
     spell: wholePercent,
   },
-  {
-    title: "Success against puzzles",
-    reading: "A puzzle is one move, with three tries. Puzzles also tell apart players that seldom win.",
+  puzzles: {
     label: "puzzles solved",
+    reading: "A puzzle is one move. Puzzles also tell apart players that seldom win.",
     value: (row) => row.puzzles?.solved,
     spell: wholePercent,
   },
-  {
-    title: "The planning gap",
-    reading: "Models one above the other know the links about equally well: a gap between them points to planning.",
+  knowledge: {
     label: "knowledge of links (F1)",
+    reading: "Models one above the other know the links about equally well, so a gap between them points to planning.",
     value: (row) => row.knowledge?.f1,
     interval: (row) => row.knowledge.f1_interval,
     spell: fixed,
   },
-];
+};
 
-const PLOT = { height: 300, top: 10, right: 14, bottom: 42, left: 46 };
+const PLOT = { height: 320, top: 10, right: 14, bottom: 42, left: 46 };
 const REACH = 22; // pixels from a finger to the dots that it means
 const LONGEST_NAME = 28;
 // Where a name may stand, in pixels from its dot.
-const NAME_PLACES = [
-  [9, 0],
-  [-9, 0],
-  [6, -12],
-  [-6, -12],
-  [6, 12],
-  [-6, 12],
-];
+const NAME_PLACES = [0, -12, 12].flatMap((down) => [9, -9].map((across) => [across, down]));
+const ROOM_FOR_FREE = 0.2; // the share of a log scale that is kept for the players that cost nothing
 
-/** From the cheapest up. A player that sees the graph is in no race with the others. */
+/** The points that no other beats for less, from the cheapest up. */
 function pareto(points) {
-  const racing = points.filter((point) => !point.line.player.sees_graph).sort((a, b) => a.x - b.x || b.y - a.y);
-  const front = [];
-  for (const point of racing) {
-    const last = front.at(-1);
-    if (!last || point.y > last.y || (point.x === last.x && point.y === last.y)) front.push(point);
-  }
-  return front;
+  const beats = (a, b) => a.x <= b.x && a.y >= b.y && (a.x < b.x || a.y > b.y);
+  return points.filter((point) => !points.some((other) => beats(other, point))).sort((a, b) => a.x - b.x);
 }
 
 /** A scale has its ticks, and `share`, which says how far along it a value lies. */
 function logScale(values, mostTicks) {
-  const [low, high] = [Math.log10(Math.min(...values) / 1.6), Math.log10(Math.max(...values) * 1.9)];
-  const powers = Array.from({ length: Math.ceil(high - low) + 1 }, (_, n) => 10 ** (Math.floor(low) + n));
-  const share = (value) => (Math.log10(value) - low) / (high - low);
-  const isInside = (tick) => share(tick) >= 0 && share(tick) <= 1;
-  const ticksAt = (steps) => powers.flatMap((power) => steps.map((step) => step * power)).filter(isInside);
-  const sparse = ticksAt([1]).filter((_, n, all) => n % Math.ceil(all.length / mostTicks) === 0);
-  return {
-    share,
-    ticks:
-      [
-        [1, 2, 3, 5, 7],
-        [1, 2, 5],
-        [1, 3],
-      ]
-        .map(ticksAt)
-        .find((ticks) => ticks.length <= mostTicks) ?? sparse,
-  };
+  const paid = values.filter(Boolean);
+  const start = paid.length < values.length ? ROOM_FOR_FREE : 0;
+  const [low, high] = [Math.min(...paid) / 1.6, Math.max(...paid) * 1.9];
+  const share = (value) => (value ? start + ((1 - start) * Math.log(value / low)) / Math.log(high / low) : 0.03);
+  const least = Math.floor(Math.log10(low));
+  const powers = Array.from({ length: Math.ceil(Math.log10(high)) - least }, (_, n) => 10 ** (least + n));
+  const round = powers.flatMap((power) => [power, 2 * power, 5 * power]).filter((tick) => low <= tick && tick <= high);
+  const ticks = round.filter((_, n) => n % Math.ceil(round.length / mostTicks) === 0);
+  return { share, ticks: start ? [0, ...ticks] : ticks };
 }
 
 function rateScale(most) {
@@ -97,8 +67,8 @@ function rateScale(most) {
 }
 
 /** Names differ at their ends, so the middle is what a long one loses. */
-function shortName({ plain_name: name }) {
-  const letters = [...name.replace(/^[^? ]*\//, "")];
+function shortName(line) {
+  const letters = [...line.short_name];
   if (letters.length > LONGEST_NAME) letters.splice(LONGEST_NAME - 10, letters.length - LONGEST_NAME + 1, "…");
   return letters.join("");
 }
@@ -150,7 +120,7 @@ function pointable(svg, dots, tell) {
     const [nearest] = near(event);
     if (!nearest || pointer !== "mouse") return;
     history.replaceState({ top: scrollY }, "");
-    location.hash = modelLink(nearest.line);
+    location.hash = modelLink(nearest.line, nearest.row.column);
   };
   const byX = [...dots].sort((a, b) => a.cx - b.cx);
   let at = -1;
@@ -165,12 +135,8 @@ function pointable(svg, dots, tell) {
 
 function drawPlot(axis, points, width, tell) {
   const [left, right, top, bottom] = [PLOT.left, width - PLOT.right, PLOT.top, PLOT.height - PLOT.bottom];
-  const across = axis.isPrice
-    ? logScale(
-        points.map((point) => point.x),
-        width / 75,
-      )
-    : rateScale(1);
+  const values = points.map((point) => point.x);
+  const across = axis.isPrice ? logScale(values, Math.floor(width / 85)) : rateScale(1);
   const up = rateScale(Math.max(...points.map((point) => point.row.success_interval[1])));
   const x = (value) => left + across.share(value) * (right - left);
   const y = (rate) => bottom - up.share(rate) * (bottom - top);
@@ -201,13 +167,8 @@ function drawPlot(axis, points, width, tell) {
     (a, b) => front.includes(b) - front.includes(a) || isBaseline(a) - isBaseline(b) || b.y - a.y,
   );
   const dots = inTurn.map((point) => {
-    const [cx, cy] = [x(point.x), y(point.y)];
-    return {
-      ...point,
-      cx,
-      cy,
-      circle: make(point.line.player.sees_graph ? "circle.hollow" : "circle", { cx, cy, r: 5 }),
-    };
+    const centre = { cx: x(point.x), cy: y(point.y) };
+    return { ...point, ...centre, circle: make("circle", centre, { r: 5 }) };
   });
   const marks = dots.map(({ cx, cy, row, line, circle }) => {
     const [y1, y2] = row.success_interval.map(y);
@@ -216,7 +177,7 @@ function drawPlot(axis, points, width, tell) {
     return make(`g.dot.${line.player.kind}`, bars, circle);
   });
 
-  const label = `${axis.title}. The left and right arrow keys name each dot.`;
+  const label = `Success against ${axis.label}. The left and right arrow keys name each dot.`;
   const frame = { viewBox: `0 0 ${width} ${PLOT.height}`, role: "img", tabindex: 0, "aria-label": label };
   const room = { left, right: width, top: 0, bottom: bottom + 2 };
   const svg = make("svg.chart.plot", frame, grid, stairs, marks.reverse(), names(dots, room, treads));
@@ -224,31 +185,34 @@ function drawPlot(axis, points, width, tell) {
   return svg;
 }
 
-function plot(axis, points, split) {
-  const reading = make(
-    "ul.reading.note",
-    { role: "status" },
-    make("li", "Touch or point at a dot for its name and figures."),
-  );
-  const describe = ({ line, x, y }) => [
-    make("a", { href: modelLink(line) }, line.name),
-    `: ${percent(y)} won, ${axis.label} ${axis.spell(x)}`,
-  ];
-  const tell = (dots) => reading.replaceChildren(...dots.map((dot) => make("li", describe(dot))));
-  const frame = make("div.frame", { style: `min-height: ${PLOT.height}px` });
-  const redraw = () => frame.clientWidth && frame.replaceChildren(drawPlot(axis, points, frame.clientWidth, tell));
-  new ResizeObserver(() => requestAnimationFrame(redraw)).observe(frame);
-  const caption = make("figcaption", make("h3", axis.title, " ", make("span.tag", split)), make("p", axis.reading));
-  return make("figure", caption, frame, reading);
+function plot(axis, points, left) {
+  const hint = make("li", "Touch or point at a dot for its name and figures.");
+  const reading = make("ul.reading.note", { role: "status" }, hint);
+  const describe = ({ line, row, x, y }) =>
+    make("li", playerLink(line, row.column), `: ${percent(y)} won, ${axis.label} ${axis.spell(x)}`);
+  const tell = (dots) => reading.replaceChildren(...dots.map(describe));
+  const grey = points.some(({ line }) => line.player.kind === "baseline") && " Baselines are grey.";
+  const unknown = left > 0 && ` It leaves out ${counted(left, "player")} for whom this figure is unknown.`;
+  const frame = chartFrame(PLOT.height, (width) => drawPlot(axis, points, width, tell));
+  return [frame, reading, make("p.note", axis.reading, grey, unknown)];
 }
 
-/** Of the ranked rows of one split. An empty plot is left out, and one with a single dot goes last. */
-function plots(group, column) {
-  const rows = group.lines.map((line) => ({ line, row: rowOf(line, column) })).filter(({ row }) => row && !row.partial);
-  const pointsOn = (axis) =>
-    rows.map(({ line, row }) => ({ line, row, x: axis.value(row), y: row.success_rate })).filter(({ x }) => x != null);
-  return AXES.map((axis) => ({ axis, points: pointsOn(axis) }))
-    .filter(({ points }) => points.length > 0)
-    .sort((a, b) => (a.points.length === 1) - (b.points.length === 1))
-    .map(({ axis, points }) => plot(axis, points, splitOf(group, column).name));
+/** Of the ranked rows of one split. An axis is on offer if any of them is above zero on it. */
+function showPlot(figure, group, column) {
+  const rows = rowsOn(group, column).filter(({ row }) => row.rank);
+  const keys = Object.keys(AXES).filter((key) => rows.some(({ row }) => AXES[key].value(row) > 0));
+  figure.hidden = keys.length === 0;
+  if (figure.hidden) return;
+  const body = make("div");
+  function draw() {
+    const axis = AXES[keys.find((key) => key === here()[figure.id]) ?? keys[0]];
+    const points = rows.map(({ line, row }) => ({ line, row, x: axis.value(row), y: row.success_rate }));
+    const known = points.filter(({ x }) => x != null);
+    body.replaceChildren(...plot(axis, known, points.length - known.length));
+  }
+  const choices = keys.map((key) => [key, key]);
+  const axes = tabs(figure.id, choices, here()[figure.id], draw);
+  axes.ariaLabel = "The axis";
+  figure.replaceChildren(make("figcaption.filters", make("h3", "Success against"), axes), body);
+  draw();
 }

@@ -39,22 +39,13 @@ function notePlace() {
   const landmarks = scrollY ? all(LANDMARK).filter(isInSight) : [];
   const anchors = landmarks.slice(0, 5).map((each) => [again(each, LANDMARK), top(each)]);
   const opened = all("details[open]:not([id]) > summary").map((each) => again(each, "summary"));
-  const frames = all(".table, pre").map((each) => ({
-    left: each.scrollLeft,
-    top: each.scrollTop,
-    isWide: each.matches(".wide"),
-  }));
+  const frames = all(".table, pre").map((each) => ({ left: each.scrollLeft, top: each.scrollTop }));
   const scrolled = scrollY;
   const { activeElement: used } = document;
   const [usedAgain, caret] = [again(used, CONTROL), [used.selectionStart, used.selectionEnd]];
   return () => {
     for (const summary of opened) summary()?.parentElement.setAttribute("open", "");
-    // The site fills an open step and marks a wide table a moment later, which would move the page.
-    for (const step of all("details[open]")) step.ontoggle?.();
-    all(".table, pre").forEach((each, n) => {
-      each.classList.toggle("wide", frames[n]?.isWide ?? false);
-      each.scrollTo(frames[n] ?? {});
-    });
+    all(".table, pre").forEach((each, n) => each.scrollTo(frames[n] ?? {}));
     scrollTo(0, scrolled);
     if (usedAgain()?.localName === "h1") usedAgain().tabIndex = -1;
     usedAgain()?.focus({ preventScroll: true });
@@ -74,7 +65,7 @@ function isBusy() {
 /** What the view that is open depends on. A finished game never changes. */
 function inputs(place) {
   const runs = state.runs.filter((run) => !home.hidden || run.id === place.run);
-  return JSON.stringify([place.model && place.task ? "" : version, runs, runs.map(statusOf), state.problems]);
+  return JSON.stringify([place.model && place.task ? "" : version, runs, state.problems]);
 }
 
 async function refresh() {
@@ -88,7 +79,6 @@ async function refresh() {
   if (before === now) return;
   if (home.hidden) return show({ inPlace: true, notePlace });
   if (html) setUpHome();
-  watchTables(home);
   goBack();
 }
 

@@ -37,7 +37,7 @@ const linksIn = (main) => [...main.querySelectorAll("a[href]:not(.reading a)")];
 
 /** It goes to the link that the reader left by, to what `at` names, to the control just used, or to the heading. */
 function placeFocus(main, usedId) {
-  const current = main.querySelector(`[aria-current] a, [id="${CSS.escape(here().at ?? "")}"] > h2`);
+  const current = main.querySelector(`[aria-current] a, [id="${CSS.escape(here().at ?? "")}"] h2`);
   const used = usedId && main.querySelector(`#${CSS.escape(usedId)}`);
   const heading = main.querySelector("h1");
   for (const each of main.querySelectorAll("h1, h2")) each.tabIndex = -1;
@@ -64,7 +64,6 @@ async function show({ inPlace = false, notePlace } = {}) {
   [home.hidden, view.hidden] = [Boolean(built), !built];
   if (!built) setUpHome();
   document.title = built ? `${built.title} · ${SITE}` : SITE;
-  watchTables(main);
   scrollTo(0, top);
   if (goBack) return goBack();
   if (inPlace) return document.getElementById(usedId)?.focus({ preventScroll: true });

@@ -15,20 +15,9 @@ async function taskList(group, split) {
     items: items.sort(shortestFirst),
     linkOf,
     columns: [
-      {
-        key: "task",
-        title: "Task",
-        isText: true,
-        value: (item) => item.task,
-        show: (item) => make("a", { href: linkOf(item) }, item.task),
-      },
+      taskColumn(linkOf),
       RACE,
-      {
-        key: "won",
-        title: "Games won",
-        value: (item) => item.won,
-        show: (item) => `${count(item.won)} of ${count(item.played)}`,
-      },
+      { ...fieldColumn("won", "Games won", "won"), show: (item) => `${count(item.won)} of ${count(item.played)}` },
       SHORTEST,
     ],
     filters: {
@@ -46,16 +35,12 @@ async function taskList(group, split) {
 async function tasksView(place) {
   const group = groupOf(place.board);
   const { column } = splitOf(group, place.split ?? group.opening);
-  const splits = tabs(
-    "split",
-    group.splits.map(({ column, heading }) => [column, heading]),
-    column,
-    () => show({ inPlace: true }),
-  );
+  const choices = group.splits.map(({ column, heading }) => [column, heading]);
+  const splits = tabs("split", choices, column, () => show({ inPlace: true }));
   return {
     title: `Tasks · ${group.title}`,
     parts: [
-      crumbs(make("span", group.title)),
+      crumbs(group.title),
       make("h1", "Tasks"),
       make("p.lede", "Open a task to see every player's path. The games won leave out players that see the graph."),
       limitNote(group),
@@ -70,62 +55,47 @@ function briefPath(game, stops) {
   const end = stops.length > lastNew + SHOWN_REVISITS + 2 ? lastNew + SHOWN_REVISITS + 1 : stops.length;
   const steps = stops.slice(0, end).map((stop) => make("li", move("div", stop)));
   const rest = game.moves - (end - 1);
-  return make(
-    "ol.path",
-    steps,
-    rest > 0 && make("li.note", `Then ${counted(rest, "more step")}, on pages that it had already seen.`),
-  );
+  const more = rest > 0 && `Then ${counted(rest, "more step")}, on pages that it had already seen. `;
+  return [make("ol.path", steps), make("p.note", more, CAUSES[causeOf(game, stops)])];
 }
 
 /** It is filled in when the game has loaded, so that one slow or lost file holds no other back. */
 function whenLoaded(game, partsOf) {
   const frame = make("div", make("p.note", "Loading the path…"));
   load(game.piece).then(
-    (piece) => frame.replaceChildren(partsOf(piece)),
+    (piece) => frame.replaceChildren(...partsOf(piece)),
     (error) => frame.replaceChildren(make("p.note.bad", error.message)),
   );
   return frame;
 }
 
 function pathCard(game) {
+  const { line, row } = game;
   const repeat = repeatOf(game);
-  const replay = make(
-    "a.replay-link",
-    { href: gameLink(game), "aria-label": `Replay of ${game.line.name} ${repeat}`.trim() },
-    "Replay",
-  );
+  const to = (href, text) => make("a", { href, "aria-label": `${text} ${line.name} ${repeat}`.trim() }, text);
   return make(
     "article.card",
-    make("h3", make("bdi", game.line.name), tagsOf(game.line), repeat && [" ", make("span.tag", repeat)]),
-    make("p.actions", ending(game.outcome), replay),
+    make("h3", playerLink(line, row.column), tagsOf(line), repeat && [" ", make("span.tag", repeat)]),
+    make("p.actions", ending(game.outcome), to(gameLink(game), "Replay"), to(versusLink(line, row.column), "Compare")),
     whenLoaded(game, (piece) => briefPath(game, stopsOf(game, piece))),
   );
 }
 
 function shortestPath(game) {
-  const pages = (piece) => piece.games[game.index].best.map((id, n) => [n > 0 && " → ", make("bdi", piece.titles[id])]);
-  return whenLoaded(game, (piece) =>
-    make("p.best", `A shortest path takes ${counted(game.shortest, "step")}: `, pages(piece)),
-  );
+  const words = `A shortest path takes ${counted(game.shortest, "step")}: `;
+  return whenLoaded(game, (piece) => [make("p.best", words, route(piece, piece.games[game.index].best))]);
 }
 
 async function taskView(place) {
   const group = groupOf(place.board);
   const { column, name } = splitOf(group, place.split);
   const list = await taskList(group, column);
-  const item = found(
-    list.items.find((item) => item.task === place.task),
-    "task",
-  );
+  const item = found(withKey(list.items, "task", place.task), "task");
   const games = [...item.games].sort((a, b) => isWon(b) - isWon(a) || (isWon(a) ? a.moves - b.moves : 0));
   const absent = group.lines.filter((line) => rowOf(line, column) && !games.some((game) => game.line === line));
 
   const tasks = link({ board: group.id, view: "tasks", split: column, ...listState(place), at: item.task });
-  const trail = crumbs(
-    make("span", group.title),
-    make("a", { href: tasks }, `Tasks of ${name}`),
-    make("span", item.task),
-  );
+  const trail = crumbs(group.title, make("a", { href: tasks }, `Tasks of ${name}`), item.task);
   trail.append(onward(selection(list, place), item, list.linkOf));
   const won =
     item.played > 0 && `Players that don't see the graph won ${count(item.won)} of ${counted(item.played, "game")}. `;

@@ -24,7 +24,7 @@ function pairedTest(differences) {
   return Math.min(1, 2 * Math.min(chanceOfLess(ahead, [...behind, 1]), chanceOfLess(behind, [...ahead, 1])));
 }
 
-const spellP = (p) => (p < 0.001 ? "p < 0.001" : `p = ${rounded(p, 3)}`);
+const spellP = (p) => (p < 0.001 ? "<0.001" : rounded(p, 3));
 const rateOf = (games) => games.filter(isWon).length / games.length;
 
 /** The pairs of rows that were given the same tasks, which they may have played under other rules. */
@@ -45,79 +45,64 @@ async function contest(a, b, [rowA, rowB]) {
       const pair = [games, ofB.get(task)];
       return { row: rowA, task, source, target, shortest, pair, lead: rateOf(pair[0]) - rateOf(pair[1]) };
     });
-  const mean = (side) => (items.length ? sum(items.map((item) => rateOf(item.pair[side]))) / items.length : null);
+  const mean = (side) => sum(items.map((item) => rateOf(item.pair[side]))) / items.length;
   const pending = rowA.pending + rowB.pending;
-  const figures = {
-    split: rowA.name,
-    a: a.label,
-    b: b.label,
-    tasks: items.length,
+  const results = {
     success_a: mean(0),
     success_b: mean(1),
     difference: mean(0) - mean(1),
     a_better: items.filter((item) => item.lead > 0).length,
     b_better: items.filter((item) => item.lead < 0).length,
-    pending,
-    p: pending ? null : pairedTest(items.map((item) => item.lead)),
+    p: pairedTest(items.map((item) => item.lead)),
   };
+  // Wins end early, so the games that are finished would flatter a player with pending ones.
+  if (pending) for (const name in results) results[name] = null;
+  const figures = { split: rowA.name, a: a.label, b: b.label, tasks: items.length, ...results, pending };
   return { row: rowA, figures, items: items.sort(shortestFirst) };
 }
 
-function verdict({ tasks, difference, pending, p }, a, b) {
-  if (!tasks) return "They have not yet both finished a task.";
-  const ahead = `${(difference > 0 ? a : b).name} is ${rounded(100 * Math.abs(difference), 1)} points ahead.`;
-  const lead = Math.abs(difference) < 1e-9 ? "They are level." : ahead;
-  if (pending) return `${lead} There is no test with ${counted(pending, "game")} pending, since wins end early.`;
-  if (lead !== ahead) return lead;
-  return `${lead} That ${p < ALPHA ? "is more than" : "could be"} chance (${spellP(p)}).`;
+function verdict({ difference, pending, p }, a, b) {
+  if (pending) return `It is too early to say, with ${counted(pending, "game")} pending.`;
+  if (Math.abs(difference) < 1e-9) return "They are level.";
+  const lead = `${(difference > 0 ? a : b).name} is ${rounded(100 * Math.abs(difference), 1)} points ahead.`;
+  return `${lead} That ${p < ALPHA ? "is more than" : "could be"} chance.`;
 }
 
-function contestTable(contests) {
+function contestTable(figures, a, b) {
+  const row = (name, field, spell) => [name, (each) => (each[field] == null ? "–" : spell(each[field]))];
   const rows = [
-    ["Tasks that both played", (each) => count(each.tasks)],
-    ["Success of A", (each) => percent(each.success_a)],
-    ["Success of B", (each) => percent(each.success_b)],
-    ["Tasks where A did better", (each) => count(each.a_better)],
-    ["Tasks where B did better", (each) => count(each.b_better)],
+    row("Tasks that both played", "tasks", count),
+    row(`Success of ${a.name}`, "success_a", percent),
+    row(`Success of ${b.name}`, "success_b", percent),
+    row(`Tasks where ${a.name} did better`, "a_better", count),
+    row(`Tasks where ${b.name} did better`, "b_better", count),
+    row("p of the paired test", "p", spellP),
   ];
-  return figureTable(
-    contests.map(({ row }) => row.heading),
-    rows,
-    contests.map(({ figures }) => figures),
-  );
+  const headings = figures.map((each) => each.split);
+  return figureTable(headings, rows, figures);
 }
 
-function contestList(board, items) {
+function contestList(a, b, contests) {
   const result = (games) =>
     games.length === 1
       ? make("a", { href: gameLink(games[0]) }, ending(games[0].outcome))
       : `${count(games.filter(isWon).length)} of ${count(games.length)} won`;
-  const side = (title, n) => ({
-    key: title.toLowerCase(),
-    title,
+  const side = (key, line, n) => ({
+    key,
+    title: line.name,
     value: (item) => rateOf(item.pair[n]),
     show: (item) => result(item.pair[n]),
   });
-  const task = (item) => make("a", { href: taskLink(board, item.row.column, item.task) }, item.task);
+  const linkOf = (item) => taskLink(a.board, item.row.column, item.task);
   return {
     noun: "task",
-    items,
-    columns: [
-      { key: "task", title: "Task", isText: true, value: (item) => item.task, show: task },
-      side("A", 0),
-      side("B", 1),
-      RACE,
-      SHORTEST,
-    ],
+    items: contests.flatMap((each) => each.items),
+    columns: [taskColumn(linkOf), side("a", a, 0), side("b", b, 1), RACE, SHORTEST],
     filters: {
-      split: [...new Set(items.map((item) => item.row))].map((row) => [
-        row.column,
-        row.heading,
-        (item) => item.row === row,
-      ]),
+      split: contests.map(({ row }) => [row.column, row.heading, (item) => item.row === row]),
       result: [
-        ["a", "A did better", (item) => item.lead > 0],
-        ["b", "B did better", (item) => item.lead < 0],
+        ["a", `won by ${a.name}`, (item) => item.lead > 0],
+        ["b", `won by ${b.name}`, (item) => item.lead < 0],
         ["level", "level", (item) => item.lead === 0],
       ],
     },
@@ -133,39 +118,31 @@ function contestList(board, items) {
 
 // In the address, a side is its board and its line.
 const sideOf = (line) => `${line.board}.${line.id}`;
-const versusLink = (line) => link({ view: "versus", a: sideOf(line) });
+const versusLink = (line, split) => link({ view: "versus", a: sideOf(line), split });
 
 function lineAt(side = "") {
   const [board, id] = side.split(".");
   return lineOf(groupOf(board), id);
 }
 
-function chooser(key, chosen) {
-  const option = (line) =>
-    make(
-      "option",
-      { value: sideOf(line) },
-      line === chosen && { selected: "" },
-      line.name,
-      line.partial && " (partial)",
-    );
+function chooser(key, chosen, label) {
+  const name = (line) => `${line.name}${line.partial ? " (partial)" : ""}`;
+  const option = (line) => make("option", { value: sideOf(line) }, line === chosen && { selected: "" }, name(line));
   const onchange = (event) => {
     remember({ [key]: event.target.value });
     show({ inPlace: true });
   };
   const options = DATA.groups.map((group) => make("optgroup", { label: group.title }, group.lines.map(option)));
-  return make("label", make("b", key.toUpperCase()), make("select", { id: `side-${key}`, onchange }, options));
+  return make("select", { id: `side-${key}`, "aria-label": label, onchange }, options);
 }
 
-/** A side that the address leaves out is the best on the split that it names. */
+/** A side that the address leaves out is the best ranked on the split that it names. */
 function sidesOf(place) {
   const asked = place.a && lineAt(place.a);
   const group = groupOf(asked ? asked.board : place.board);
-  const row = (line) => rowOf(line, place.split ?? group.opening);
-  // Ranked rows come first, then partial ones, those that see the graph, and those with no finished game.
-  const tier = (line) => (line.player.sees_graph ? 0 : line.partial ? 2 : 4);
-  const merit = (line) => (row(line)?.episodes ? tier(line) + row(line).success_bounds[0] : null);
-  const lines = [...group.lines].sort(ordering(merit, "descending"));
+  const merit = ({ row }) => (row.rank ? row.success_rate : null);
+  const rows = rowsOn(group, place.split ?? group.opening).sort(ordering(merit, "descending"));
+  const lines = [...rows.map(({ line }) => line), ...group.lines];
   const a = asked || lines[0];
   return [a, place.b ? lineAt(place.b) : (lines.find((line) => line.label !== a.label) ?? a)];
 }
@@ -176,57 +153,34 @@ async function versusView(place) {
   // The address names both, so that it shows the same two when others have come to lead.
   const arrive = () => remember({ board: null, a: sideOf(a), b: sideOf(b) });
   const top = [
-    crumbs(make("span", groupOf(a.board).title)),
+    crumbs(groupOf(a.board).title),
     make("h1", "Head to head"),
-    make("div.sides", chooser("a", a), chooser("b", b)),
+    make("div.sides", chooser("a", a, "One player"), "against", chooser("b", b, "The other player")),
   ];
   const shared = a === b ? [] : sharedRows(a, b);
   if (shared.length === 0) {
-    return {
-      title,
-      arrive,
-      parts: [
-        top,
-        make(
-          "p.lede",
-          a === b
-            ? "Choose two different players."
-            : "These two were given no split in common, so there are no tasks to pair.",
-        ),
-      ],
-    };
+    const why = a === b ? "Choose two different players." : "These two were given no split in common.";
+    return { title, arrive, parts: [top, make("p.lede", why)] };
   }
 
   const contests = await Promise.all(shared.map((rows) => contest(a, b, rows)));
   const figures = contests.map((each) => each.figures);
   const [rulesA, rulesB] = [a, b].map((line) => groupOf(line.board).rules);
   const cautions = [
-    rulesA !== rulesB && `Their rules differ. A: ${rulesA}. B: ${rulesB}.`,
+    rulesA !== rulesB && `Their rules differ. ${a.name}: ${rulesA}. ${b.name}: ${rulesB}.`,
     ...[a, b].map((line) => line.player.sees_graph && `${line.name} sees the graph, so this is no fair race.`),
   ];
+  const test = "The test is for these two alone. The ranks allow for every pair of players, so they ask for more. ";
+  const save = download("head-to-head", "Save these figures as CSV", () => figures);
   return {
     title,
     arrive,
     parts: [
       top,
-      make(
-        "dl.leads",
-        figures.map((each) => [make("dt", each.split), make("dd", verdict(each, a, b))]),
-      ),
+      definitions("facts.verdicts", Object.fromEntries(figures.map((each) => [each.split, verdict(each, a, b)]))),
       cautions.filter(Boolean).map((text) => make("p.note.warn", text)),
-      contestTable(contests),
-      make(
-        "p.note",
-        "The test is paired by task, and is for these two alone. The ranks on the leaderboard allow for every pair, so they ask for more. ",
-        download("head-to-head", "Save these figures as CSV", () => figures),
-      ),
-      make("h2", "Task by task"),
-      listing(
-        contestList(
-          a.board,
-          contests.flatMap((each) => each.items),
-        ),
-      ),
+      make("details.key", make("summary", "The figures"), contestTable(figures, a, b), make("p.note", test, save)),
+      listing(contestList(a, b, contests)),
     ],
   };
 }

@@ -18,11 +18,11 @@ from harness.leaderboard.formats import money, percent, tokens
 from harness.leaderboard.statistics import paired_test
 from harness.records import Outcome
 from tests.support.boards import MARKUP
-from tests.support.browser import address, browser, names, needs_browser, tab  # noqa: F401
+from tests.support.browser import PHONE, address, browser, names, needs_browser, row_of, tab  # noqa: F401
 from tests.support.large_board import SCRIPTS, large_board
 
 pytestmark = [pytest.mark.slow, needs_browser]
-PHONE, PAPER = {"width": 390, "height": 844}, {"width": 718, "height": 1040}  # A4 within its margins
+PAPER = {"width": 718, "height": 1040}  # A4 within its margins
 DICE = MARKUP  # the display name of `random`
 
 
@@ -34,6 +34,8 @@ def site(tmp_path_factory):
 @pytest.fixture
 def page(site, tab):  # noqa: F811
     tab.goto(address(site))
+    tab.wait_for_selector("#example p")
+    button(section(tab, "maze").locator(".tabs"), "easy").click()
     return tab
 
 
@@ -56,6 +58,8 @@ def button(part, name):
 
 def every_view(page):
     yield "home"
+    section(page, "maze").locator("summary").click()
+    yield "more figures"
     follow(section(page, "wide"), "See the paths")
     yield "tasks"
     follow(page, "easy-003")
@@ -63,6 +67,7 @@ def every_view(page):
     yield "task"
     follow(page, "Leaderboard")
     follow(page, DICE)
+    page.locator("#view .key > summary").click()
     yield "model"
     follow(page, "Compare with")
     yield "versus"
@@ -81,13 +86,14 @@ def saved(page, name):
 
 
 def test_the_first_lines_say_what_the_game_is_and_who_leads(page, site):
-    expect(page.locator(".lede")).to_contain_text(re.compile("following links.*a split is.*the ceiling"))
+    expect(page.locator("#about")).to_contain_text(re.compile("following links.*a split is.*the ceiling"))
     [leader] = (row for row in flat_rows(site) if row["suite"] == "wide" and row["lead_over"])
     lead = f"{leader['model']} leads with 100%, 50.0 points ahead of {leader['lead_over']}."
-    expect(section(page, "wide").locator(".leads")).to_contain_text(lead)
-    expect(section(page, "wide").locator(".leads")).to_contain_text("p = 0.031 for these two alone")
-    places = section(page, "maze").locator("table").first.locator("[data-score=easy] .rank")
-    assert places.all_text_contents()[:2] == ["ceiling", "#1"]
+    expect(section(page, "wide").locator(".lead")).to_contain_text(lead)
+    expect(section(page, "wide").locator(".lead")).to_contain_text(
+        "Among this many players, that could be chance."
+    )
+    expect(section(page, "wide").locator(".key")).to_contain_text("p = 0.031 for the first two alone")
 
 
 @pytest.mark.parametrize("split", ["easy", "hard"])
@@ -96,20 +102,22 @@ def test_the_columns_are_the_chosen_splits_figures_in_the_csv(page, site, split)
     button(maze.locator(".tabs"), split).click()
     page.reload()
     [row] = (row for row in flat_rows(site) if "Scripted" in row["model"] and row["split"] == split)
-    cells = maze.locator("tr", has_text="Scripted").locator("td:not(.score):visible")
-    assert cells.all_text_contents() == [
-        row["lost_blocked"],
-        f"{float(row['spl']):.2f}",
-        percent(float(row["loop_rate"]), 0),
-        tokens(float(row["tokens_per_step"])),
-        money(float(row["cost_per_game_usd"])),
-    ]
-    expect(maze.locator("th[data-key=cost]:visible").first).to_contain_text(split)
-    expect(maze.locator("tr", has_text="oracle").locator("td:visible").last).to_have_text("free")
+    maze.locator("summary").click()
+    headings = maze.locator("thead th").all_text_contents()
+    cells = dict(zip(headings, row_of(maze, "Scripted").locator("> *").all_text_contents(), strict=True))
+    assert cells.items() >= {
+        ("Rank", row["rank"] + " shared"),
+        ("Cost /game", money(float(row["cost_per_game_usd"]))),
+        ("Tokens /step", tokens(float(row["tokens_per_step"]))),
+        ("SPL", f"{float(row['spl']):.2f}"),
+        ("Loops", percent(float(row["loop_rate"]))),
+        ("Blocked", row["lost_blocked"]),
+    }
 
 
 def test_an_order_is_in_the_address_whatever_was_clicked_before(page):
     wide = section(page, "wide")
+    wide.locator("summary").click()
     for heading in ("Cost", "Cost", "Loops"):  # Every row ties on loops.
         button(wide, heading).click()
     order, url = names(wide), page.url
@@ -121,7 +129,8 @@ def test_an_order_is_in_the_address_whatever_was_clicked_before(page):
 
 
 def test_a_lists_filter_and_place_are_kept_by_next_the_crumb_and_back(page):
-    follow(page, DICE)
+    follow(section(page, "maze"), DICE)
+    button(page.locator("#view"), "all").click()
     button(page, "lost").click()
     button(page, "Steps").click()
     button(page, "Show more").click()
@@ -155,8 +164,10 @@ def test_every_ending_has_its_words_and_its_replay(page):
     endings = page.evaluate("ENDINGS")
     assert {*SCRIPTS, "gave_up"} == set(get_args(Outcome))
     follow(page, "Scripted")
+    button(page.locator("#view"), "all").click()
     follow(page, "easy-000")
     for outcome in SCRIPTS:
+        expect(page.locator(".story dt", has_text="Why it lost")).to_have_count(int(outcome != "reached"))
         expect(page.locator(".numbers dd").first).to_have_text(endings[outcome])
         follow(page, "Next")
     follow(page, "See every player's path")
@@ -168,48 +179,53 @@ def test_a_task_shows_every_game_side_by_side(page):
     follow(section(page, "maze"), "See the paths")
     follow(page, "easy-001")
     cards = page.locator(".paths .card")
-    expect(cards).to_have_count(23)  # Three players have one game, and `random` has two seeds of ten trials.
+    expect(cards).to_have_count(
+        25
+    )  # Two players have one game, one has three, and `random` has two seeds of ten trials.
     expect(cards.filter(has_text="Scripted").locator(".title")).to_have_text(
         ["Start", *SCRIPTS["step_limit"]]
     )
     expect(page.locator(".best")).to_contain_text("Start → Hub → step_limit")
     expect(page.locator("#view")).to_contain_text("No finished game: betweenness.")
     assert cards.nth(0).bounding_box()["y"] == cards.nth(1).bounding_box()["y"]
-    assert len(saved(page, "Save these games")) == 23
+    assert len(saved(page, "Save these games")) == 25
     follow(cards.filter(has_text="seed 1, trial 7"), "Replay")
     expect(page.locator(".crumbs")).to_contain_text("easy-001, seed 1, trial 7")
 
 
 def test_a_head_to_head_agrees_with_the_downloads(page, site):
     follow(section(page, "maze"), "Compare two players")
+    page.locator("#view summary").click()
     figures = saved(page, "Save these figures")[0]
     [row] = (r for r in flat_rows(site) if (r["suite"], r["split"]) == ("maze", "easy") and r["lead_over"])
     assert (figures["a"], figures["b"]) == (row["model"], row["lead_over"])
     assert float(figures["difference"]) == pytest.approx(float(row["lead_difference"]))
     assert float(figures["p"]) == pytest.approx(float(row["lead_p"]))
-    button(page, "A did better").click()
+    page.locator("#result-a").click()
     expect(page.locator(".games tbody tr")).to_have_count(int(figures["a_better"]))
 
 
 def test_the_browsers_test_is_pythons(page):
     chance = random.Random(0)
-    script = """(pairs) => pairedTest(pairs.map((pair) => pair.map(([won, played]) =>
-        Array.from({length: played}, (_, n) => ({outcome: n < won ? "reached" : "loop"})))))"""
     for tasks, trials in [(1, 1), (9, 1), (300, 1), (40, 3), (30, 7), (25, 19)]:
-        played = [[chance.randint(1, trials) for _ in range(tasks)] for _ in "ab"]
-        a, b = ([(chance.randint(0, games), games) for games in side] for side in played)
-        _, p = paired_test(dict(enumerate(a)), dict(enumerate(b)))
-        assert page.evaluate(
-            script, list(map(list, zip(map(list, a), map(list, b), strict=True)))
-        ) == pytest.approx(p)
+        differences = [chance.randint(-trials, trials) / trials for _ in range(tasks)]
+        assert page.evaluate("pairedTest", differences) == pytest.approx(paired_test(differences))
 
 
 def test_pending_games_give_a_range_and_no_test(page):
-    partial = section(page, "maze").locator("table").last
-    expect(partial.locator("td[data-score=easy]")).to_contain_text("2 pending")
-    follow(partial, "betweenness")
+    row = row_of(section(page, "maze"), "betweenness")
+    expect(row).to_contain_text("2 pending")
+    follow(row, "betweenness")
     follow(page, "Compare with")
-    expect(page.locator(".leads dd").last).to_contain_text("There is no test with 1 game pending")
+    expect(page.locator(".verdicts dd").last).to_have_text("It is too early to say, with 1 game pending.")
+    expect(page.locator("#view .scores")).not_to_contain_text("%")
+
+
+def test_a_row_says_its_trials_and_a_long_note_leaves_it_low(page):
+    row = row_of(section(page, "maze"), "Dice")
+    expect(row).to_contain_text("7 tasks, 140 games")
+    assert row.locator(".about").bounding_box()["height"] < 20
+    expect(row_of(section(page, "maze"), "Quitter")).to_contain_text("7 tasks, 3 trials")
 
 
 def test_rows_of_other_boards_can_be_compared_on_the_same_tasks_only(page):
@@ -219,8 +235,10 @@ def test_rows_of_other_boards_can_be_compared_on_the_same_tasks_only(page):
     expect(page.locator("#view")).to_contain_text("no split in common")
     side.select_option(index=0)  # The oracle played the same tasks under other rules.
     page.reload()
-    expect(page.locator("#view .leads")).to_contain_text("They are level.")
-    expect(page.locator("#view")).to_contain_text("Their rules differ. A: at most 1 step,")
+    expect(page.locator("#view .verdicts")).to_contain_text("They are level.")
+    expect(page.locator("#view")).to_contain_text(
+        re.compile("Their rules differ. .*grade=100: at most 1 step,")
+    )
 
 
 def test_an_address_outlives_a_change_of_the_limit(site, tab):  # noqa: F811
@@ -228,10 +246,10 @@ def test_an_address_outlives_a_change_of_the_limit(site, tab):  # noqa: F811
     assert invoke("leaderboard", [str(site), "--limit", "3", "--partial", "--out", "few"]) == 0
     tab.goto(address("few"))
     maze = section(tab, "maze")
-    expect(maze.locator("th.split").first).to_have_text("games woneasy")
-    expect(maze.get_by_text("Only the first 3 tasks")).to_have_count(maze.locator("table").count())
-    ranked = maze.locator("table").first.locator("tr", has_text="betweenness")
-    expect(ranked.locator("[data-score=easy]")).to_have_text("in part: see below")
+    expect(maze.locator(".lead:visible")).to_contain_text("Only the first 3 tasks")
+    button(maze.locator(".tabs"), "hard").click()
+    ranked = row_of(maze, "betweenness")
+    expect(ranked).not_to_contain_text("pending")
     follow(ranked, "betweenness")
     follow(tab, "hard-001")
     assert "&split=hard&" in tab.url
@@ -245,22 +263,11 @@ def test_a_page_opens_on_a_split_that_has_a_ranked_row(site, tab):  # noqa: F811
     harness.run("random", split="hard", **flags)
     assert invoke("leaderboard", ["runs", "--partial", "--suite", str(flags["suite"]), "--out", "some"]) == 0
     tab.goto(address("some"))
-    expect(tab.locator(".tabs [aria-pressed=true]")).to_have_text("hard")
-
-
-def test_a_head_to_head_opens_on_rows_with_finished_games(page):
-    sides = """() => {
-        const group = DATA.groups.find((group) => group.title === "maze");
-        for (const line of group.lines) {
-            if (!["random", "betweenness"].includes(line.label)) line.rows[0].episodes = 0;
-        }
-        return sidesOf({ board: group.id }).map((line) => line.label);
-    }"""
-    assert page.evaluate(sides) == ["random", "betweenness"]
+    expect(tab.locator(".tabs [aria-pressed=true]").first).to_have_text("hard")
 
 
 def test_a_display_name_never_hides_the_label(page):
-    expect(section(page, "maze").locator(".leads")).to_contain_text(f"{DICE} (random)")
+    expect(section(page, "maze").locator(".lead:visible")).to_contain_text(f"{DICE} (random)")
     follow(section(page, "maze"), "See the paths")
     follow(page, "easy-001")
     expect(page.locator(".paths h3", has_text=DICE).first).to_contain_text(f"{DICE} (random)")
@@ -275,11 +282,11 @@ def test_a_replays_chart_stays_legible_when_the_window_narrows(page):
 
 
 def test_each_board_has_a_link_at_the_top(page):
-    follow(page.locator("header"), "wide")
+    follow(page.locator("#home nav"), "wide")
     page.reload()
     expect(page.locator("h2:focus")).to_have_text("wide")
     expect(page.locator("h2:focus")).to_be_in_viewport()
-    follow(page.locator("header"), "wide")  # The address is already this one.
+    follow(page.locator("#home nav"), "wide")  # The address is already this one.
     expect(page.locator("h2:focus")).to_be_in_viewport()
 
 
@@ -290,15 +297,20 @@ def test_the_published_table_stands_apart_and_sorts(page):
     rates = [float(text.rstrip("%")) for text in table.locator("td:nth-child(4)").all_text_contents()]
     assert len(rates) == 26
     assert rates == sorted(rates, reverse=True)
+    expect(table.locator("tbody tr").first.locator("> *")).to_have_text(
+        ["Gemini 3", "95.0%", "66.0%", "23.0%", "1,848"]
+    )
+    expect(page.locator("#reference")).to_contain_text("not ranked")
 
 
 def test_the_maintainers_word_is_marked_and_stays_text(page, site):
-    row = section(page, "maze").locator("tr", has_text="Dice")
-    expect(row).to_contain_text(
-        f"{DICE} baseline random =Dice [Ltd](x) · released 2026-03-31 · It rolls. # <b>"
+    row = row_of(section(page, "maze"), "Dice")
+    expect(row).to_contain_text(f"{DICE} baseline random")
+    expect(row.locator(".about")).to_contain_text(
+        "About =Dice [Ltd](x) · released 2026-03-31 · It rolls. # <b>"
     )
-    expect(section(page, "maze")).to_contain_text("the maintainer's word")
-    follow(page, DICE)
+    expect(page.locator("#about")).to_contain_text("the maintainer's word")
+    follow(row, DICE)
     link = page.locator(".card", has_text="What the maintainer says").locator("a")
     expect(link).to_have_attribute("href", "https://example.org/a_(b)?c=%22")
     assert page.locator("img, th b, dd b").count() == 0
@@ -310,19 +322,16 @@ def test_the_maintainers_word_is_marked_and_stays_text(page, site):
     assert {row["about_organisation"] for row in flat_rows(site)} == {"", "'=Dice [Ltd](x)"}
 
 
-def test_every_view_fits_a_phone_and_a_wide_table_says_so(page):
+def test_every_view_fits_a_phone(page):
     page.set_viewport_size(PHONE)
-    unmarked = """[...document.querySelectorAll("main:not([hidden]) .table")]
-        .every((frame) => (frame.scrollWidth > frame.clientWidth + 1) === frame.matches(".wide[tabindex]"))"""
     for view in every_view(page):
         assert page.evaluate("document.documentElement.scrollWidth") == 390, view
-        page.wait_for_function(unmarked)
 
 
 def test_a_plot_is_legible_on_a_phone_and_its_dots_answer_to_touch_and_keys(page):
     page.set_viewport_size(PHONE)
-    plot = section(page, "wide").locator("figure", has_text="against cost")
-    svg = plot.locator("svg[viewBox='0 0 340 300']")
+    plot = section(page, "wide").locator("figure")
+    svg = plot.locator("svg[viewBox='0 0 340 320']")
     expect(svg.locator("circle")).to_have_count(100)
     assert min(text.bounding_box()["height"] for text in svg.locator("text").all()) >= 12
     svg.press("ArrowRight")
@@ -330,6 +339,20 @@ def test_a_plot_is_legible_on_a_phone_and_its_dots_answer_to_touch_and_keys(page
     best = min((dot.bounding_box() for dot in svg.locator("circle").all()), key=lambda box: box["y"])
     page.touchscreen.tap(best["x"] - 10, best["y"] + 15)  # beside it, as a finger does
     expect(plot.locator("a")).to_have_text(re.compile("grade=100"))
+
+
+def test_the_focus_is_never_covered_on_a_phone(page):
+    page.set_viewport_size(PHONE)
+    maze = section(page, "maze")
+    maze.locator("summary").click()
+    maze.locator("thead button").last.focus()
+    is_seen = """(focus) => {
+        const { x, y, width, height } = focus.getBoundingClientRect();
+        return [2, width - 2].some((across) => focus.contains(document.elementFromPoint(x + across, y + height / 2)));
+    }"""
+    for _ in maze.locator("thead button").all():
+        assert page.locator(":focus").evaluate(is_seen)
+        page.keyboard.press("Shift+Tab")
 
 
 def test_every_view_prints_whole(page):

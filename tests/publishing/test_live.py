@@ -1,6 +1,8 @@
 """`harness view` on real runs: what it serves, and the page in a real browser."""
 
 import json
+import re
+import shlex
 import shutil
 import subprocess
 import threading
@@ -16,14 +18,12 @@ from harness.publishing.live.server import Server
 from harness.store import lines
 from tests.conftest import HARNESS, ROOT, needs_posix
 from tests.support.boards import MARKUP, RULES, contents, copies, played, rows_of, run_of  # noqa: F401
+from tests.support.browser import CHROMIUM, address
 from tests.support.making import episodes, make_suite
 from tests.support.vendor import KEY, error
 
-CHROMIUM = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
 RUN = "run --model gpt-5-mini --suite foldoc --split hard --limit 3 --max-steps 8 --concurrency 1"
 PRICED = RUN.replace("gpt-5-mini", "'gpt-5-mini?price_input=0&price_output=1e4'")  # 30 cents a call
-
-expect.set_options(timeout=20_000)
 
 
 @pytest.fixture(autouse=True)
@@ -74,7 +74,9 @@ def test_the_spend_is_the_vendors_bill_at_every_stage(cli, vendor):
             assert run["tokens"] == vendor.bill["input"] + vendor.bill["output"]
             assert run["cost"] == pytest.approx(0.3 * vendor.bill["calls"])
             assert run["done"] == len(episodes("runs"))
-            assert ("is spent" in run["stop"]) == (cap < 100)
+            assert ("is spent" in run["stop"]) == (run["state"] == "stopped") == (cap < 100)
+            pending = json.loads(get(server, f"/live/pending.json?run={run['id']}")[1])["games"]
+            assert all(game["cost"] == pytest.approx(0.3 * game["moves"]) for game in pending)
 
 
 def test_a_new_price_a_wider_plan_and_a_new_run_are_noticed(cli, vendor):
@@ -105,7 +107,8 @@ def test_a_look_reads_only_what_is_new(cli, monkeypatch):
 
 
 def test_it_changes_nothing_calls_nobody_and_shows_no_secret(cli, vendor):
-    fail_from(vendor, 12, error(401, f"{KEY} is no key of http://10.1.2.3:8000/v1"))
+    message = f"{KEY} is no key of http://10.1.2.3:8000/v1"
+    vendor.fault = lambda number, _: error(401, message) if number >= 12 else None
     cli(RUN.replace("gpt-5-mini", "vllm/qwen"), "--base-url", vendor.url)
     before, calls = contents("."), len(vendor.requests)
     with viewing() as server:
@@ -163,7 +166,6 @@ def test_a_run_of_the_first_format_opens():
 
 
 def test_mistakes_name_the_fix(cli, copies):  # noqa: F811
-    assert "no such folder: nowhere" in cli("view nowhere").err
     assert "Open its index.html" in cli("view site").err
     with viewing() as server:
         assert "Give another --port" in cli("view runs --port", server.server_address[1]).err
@@ -205,45 +207,52 @@ class Gate:
     """Plays a run in another process, and holds back each call beyond the number that is let through."""
 
     def __init__(self, vendor):
-        self._changed, self._most, self._fault = threading.Condition(), 0, None
+        self._changed, self._most, self._fault = threading.Condition(), 0, lambda: None
         vendor.fault = self._wait
 
     def _wait(self, number, _):
         with self._changed:
             self._changed.wait_for(lambda: number <= self._most, 100)
-            return self._fault
+            return self._fault()
 
-    def let(self, most, fault=None):
+    def let(self, most, fault=lambda: None):
         with self._changed:
             self._most, self._fault = most, fault
             self._changed.notify_all()
 
 
 @contextmanager
+def started(command):
+    with subprocess.Popen([*HARNESS, *shlex.split(command)]) as process:
+        try:
+            yield process
+        finally:
+            process.kill()
+
+
+@contextmanager
 def playing(vendor):
     gate = Gate(vendor)
-    with subprocess.Popen([*HARNESS, *RUN.split()]) as process:
+    with started(PRICED):
         try:
             vendor.wait_for(1)
             yield gate
         finally:
             gate.let(10_000)
-            process.kill()
 
 
 def test_a_reader_follows_a_game_to_its_end_and_keeps_their_place(page, vendor):
     with playing(vendor) as gate, viewing() as server:
         gate.let(3)
         page.goto(server.url)
-        expect(page.locator(".run")).to_contain_text("going")
+        expect(page.locator(".run")).to_contain_text("running")
         page.locator(".run a").click()
         expect(page.locator("#view td.steps")).to_have_text("3")
         page.locator("#find").press_sequentially("hrd")
         page.keyboard.press("ArrowLeft")
         page.keyboard.press("ArrowLeft")
-        cost = page.locator("#view .numbers").inner_text()
         gate.let(4)
-        expect(page.locator("#view .numbers")).not_to_have_text(cost, use_inner_text=True)
+        expect(page.locator("#view .run")).to_contain_text("cost $1.20")
         page.keyboard.type("a")
         expect(page.locator("#find")).to_have_value("hard")
 
@@ -253,6 +262,7 @@ def test_a_reader_follows_a_game_to_its_end_and_keeps_their_place(page, vendor):
         top = page.locator("#step-2").bounding_box()["y"]
         gate.let(6)
         expect(page.locator(".replay details")).to_have_count(7)
+        expect(page.locator("#step-7 .title")).to_have_text("Waiting for the reply")
         assert page.locator("#step-2").bounding_box()["y"] == pytest.approx(top, abs=1)
         expect(page.locator("#step-2 summary")).to_be_focused()
 
@@ -266,11 +276,9 @@ def test_a_reader_follows_a_game_to_its_end_and_keeps_their_place(page, vendor):
         assert page.evaluate("document.documentElement.scrollWidth") == 390
 
         page.locator(".crumbs").get_by_role("link", name="gpt-5-mini").click()
-        expect(page.get_by_role("link", name="See the pending games")).to_be_visible()
-        assert "-partial" in page.url
+        expect(page.locator("#view .lede")).to_have_text("hard: 2 pending")
         gate.let(10_000)
         expect(page.locator("#view .games tbody tr")).to_have_count(3)
-        assert "-partial" not in page.url
 
 
 def test_a_run_that_fails_says_why_and_the_table_stays_put(page, vendor):
@@ -282,15 +290,96 @@ def test_a_run_that_fails_says_why_and_the_table_stays_put(page, vendor):
         table.evaluate("table => table.scrollIntoView()")
         top = table.bounding_box()["y"]
         vendor.wait_for(11)
-        gate.let(10_000, error(401, f"Unknown: {KEY}"))
+        gate.let(10_000, lambda: error(401, f"Unknown: {KEY}"))
         expect(page.locator(".run .tag")).to_have_text("stopped")
         assert table.bounding_box()["y"] == pytest.approx(top, abs=1)
         expect(page.locator(".run .trouble")).to_contain_text("Unknown: [key]")
         page.locator(".run a").click()
         page.get_by_role("link", name="hard-001").click()
-        expect(page.locator("#view .trouble")).to_contain_text("Its last error")
+        expect(page.locator("#view > .trouble")).to_contain_text("This game's last error")
         expect(page.locator(".replay details")).to_have_count(3)
     expect(page.locator("#lost")).to_contain_text("harness view does not answer")
+
+
+def test_a_running_game_has_the_time_left_and_the_estimated_spend(page, vendor):
+    with playing(vendor) as gate, viewing() as server:
+        page.goto(server.url)
+        expect(page.locator(".run")).to_contain_text("The time left is known once another game ends")
+        gate.let(12)  # one game of 8 steps, and half of the next
+        page.locator(".run a").click()
+        page.get_by_role("link", name="hard-001").click()
+        expect(page.locator("#step-5 .title")).to_have_text("Waiting for the reply")
+        card = page.locator("#view .run")
+        expect(card).to_contain_text(
+            re.compile(r"About \d+ minutes? left. The whole run may cost about \$7.20")
+        )
+        expect(card).not_to_contain_text("won")
+
+
+def test_the_viewer_waits_for_a_run_and_sees_that_it_was_killed(page, vendor):
+    vendor.fault = lambda number, _: "hang" if number > 2 else None
+    with viewing() as server:
+        page.goto(server.url)
+        expect(page.locator("#runs")).to_contain_text("Waiting for the first run")
+        with started(RUN):
+            vendor.wait_for(3)
+            expect(page.locator(".run .tag")).to_have_text("running")
+            expect(page.locator(".resume")).to_have_count(0)
+        expect(page.locator(".run .tag")).to_have_text("stopped")
+        assert shlex.split(page.locator(".resume code").inner_text()) == [
+            "harness",
+            "resume",
+            str(run_of("gpt")),
+        ]
+
+
+def test_one_model_stops_while_another_plays_on(page, vendor):
+    def fault(number, _):
+        return "quota" if vendor.requests[number - 1]["model"] == "gpt-5-nano" else "hang"
+
+    vendor.fault = fault
+    with started(f"{RUN} --model gpt-5-nano"), viewing() as server:
+        vendor.wait_for(2)
+        page.goto(server.url)
+        stopped, going = (page.locator(".run", has_text=name) for name in ("gpt-5-nano", "gpt-5-mini"))
+        expect(stopped.locator(".tag")).to_have_text("stopped")
+        expect(stopped.locator(".trouble")).to_contain_text("quota")
+        expect(stopped.locator(".resume")).to_contain_text("harness resume")
+        expect(going.locator(".tag")).to_have_text("running")
+        expect(going.locator(".trouble, .resume")).to_have_count(0)
+
+
+def test_a_batch_is_waited_for_and_needs_a_command_to_collect_it(page, vendor):
+    vendor.batches.is_held = lambda batch: True
+    with viewing() as server:
+        with started(f"{RUN} --batch"):
+            vendor.wait_for(3)
+            page.goto(server.url)
+            expect(page.locator(".run .tag")).to_have_text("waiting for a batch")
+            expect(page.locator(".resume")).to_have_count(0)
+        expect(page.locator(".resume")).to_contain_text("harness resume")
+        expect(page.locator(".run .tag")).to_have_text("waiting for a batch")
+
+
+def test_a_blocked_game_is_pending_or_else_lost_with_its_cause(page, vendor, cli, copies):  # noqa: F811
+    vendor.fault = lambda _, prompt: (
+        error(400, "The prompt was flagged.") if "Target page: Page 5\n" in prompt else None
+    )
+    for out, flags in (("open", []), ("counted", ["--count-blocked"])):
+        cli("run --model gpt-5-mini --suite ring --out", out, *RULES, *flags)
+        cli("leaderboard --partial --out", f"{out}-site", out)
+    page.goto(address("open-site"))
+    wins = sum(game.won for game in episodes("open"))
+    bounds = f"{100 * wins / 12:.1f}–{(wins + 1) / 12:.1%}".replace("100.0", "100")
+    expect(page.locator(".score")).to_have_text(f"{bounds} 1 pending")
+    expect(page.locator(".part")).to_contain_text("Not ranked")
+
+    page.goto(address("counted-site"))
+    page.get_by_text("More figures").click()
+    expect(page.get_by_role("button", name="Blocked")).to_be_visible()
+    for name in ("gpt-5-mini", "easy-002"):
+        page.get_by_role("link", name=name, exact=True).click()
+    expect(page.locator(".story")).to_contain_text("The vendor's filter blocked the prompt.")
 
 
 def test_puzzles_alone_show_their_progress_and_then_their_table(page, vendor, cli):

@@ -38,7 +38,7 @@ name = '{MARKUP}'
 organisation = "=Dice [Ltd](x)"
 release_date = 2026-03-31
 link = "https://example.org/a_(b)?c=%22"
-note = "It rolls.\\n# <b>Twice</b>"
+note = "It rolls.\\n# <b>Twice</b>{" And again." * 40}"
 """
 
 
@@ -107,7 +107,7 @@ def _play_the_maze(folder, runs):
     write_suite(folder / "maze", SuiteInfo(name="maze"), graph, splits)
     maze = {"suite": folder / "maze", "max_steps": 6, "stop_on_loop": True, "out": runs, "progress": False}
     harness.run(Scripted, answer="title", conversation=True, count_blocked=True, revision="1", **maze)
-    harness.run(Quitter, revision="1", **maze)
+    harness.run(Quitter, trials=3, revision="1", **maze)
     harness.run(["oracle", "betweenness"], **maze)
     for seed in (0, 1):
         harness.run("random", seed=seed, trials=10, **maze)

@@ -215,9 +215,8 @@ def _add_title(figure: Figure, title: str, keys: dict[str, Key]) -> None:
         ]
         legend = figure.legend(marks, ["-"] * len(keys), loc="outside lower left", ncols=across)
         for text, name in zip(legend.get_texts(), keys, strict=True):
-            text.set_text(
-                _fitted(name, 44, 16)
-            )  # Given directly, a name that starts with _ would be dropped.
+            # Given directly, a name that starts with _ would be dropped.
+            text.set_text(_fitted(name, 44, 16))
     figure.set_figheight(height + 0.2 * (1 + len(lines) + len(keys) / across))
 
 

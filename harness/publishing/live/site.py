@@ -1,5 +1,6 @@
 """What `harness view` serves: the published site's own pages and replays, and the state of each run."""
 
+import shlex
 import time
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
@@ -22,7 +23,8 @@ from harness.publishing.privacy import public_text
 from harness.publishing.views import make_views
 from harness.records import Episode, Key, Run, digest
 from harness.store.folders import find_folders
-from harness.store.reader import is_called, nothing_in, path_and_label
+from harness.store.reader import is_called, path_and_label
+from harness.store.states import is_alive, state_of
 from harness.work.checks import offer_at
 from harness.work.pending import PendingGame, PendingGames
 
@@ -56,8 +58,11 @@ class Site:
         self._files: tuple[str, dict[str, str]] = ("", {})
         self._summaries: dict[tuple[str, Key, int, int], Json] = {}
         self._find_runs()
-        if not self._runs:
-            raise InputError(self._problems[0] if self._problems else f"There is no player {name}.")
+
+    @property
+    def is_empty(self) -> bool:
+        """Whether there is no run yet. The viewer then waits for one."""
+        return not self._runs
 
     def look(self) -> None:
         if time.monotonic() - self._looked >= REST:
@@ -74,8 +79,6 @@ class Site:
         folders = find_folders(path)
         if not folders and board_file(path):
             raise InputError(f"{path} is a leaderboard. Open its {INDEX}, or give a folder of runs.")
-        if not folders:
-            raise nothing_in(path)
         for folder in folders:
             try:
                 watched = self._runs.get(folder.records_path) or Watched(folder)
@@ -130,7 +133,7 @@ class Site:
         self.look()
         everyone = [*self._runs.values()]
         runs = sorted(
-            (_state_of(each, everyone) for each in self._runs.values()),
+            (_card_of(each, everyone) for each in self._runs.values()),
             key=lambda run: (run["label"], run["id"]),
         )
         return {
@@ -148,7 +151,7 @@ class Site:
         for key in islice(begun, MOST_PENDING):
             history = histories[key]
             mark = (watched.reading, key, len(history.replies), len(history.answers))
-            summary = known.get(mark) or _summary(games.game(key))
+            summary = known.get(mark) or _summary(watched.header.priced(games.game(key)))
             self._summaries[mark] = summary | {"error": public_text(history.error)}
         return {"begun": len(begun), "games": [*self._summaries.values()]}
 
@@ -158,7 +161,7 @@ class Site:
             raise NotFoundError(key)
         if key in watched.finished:
             return {"game": None}
-        game = self._pending_games(watched).game(key)
+        game = watched.header.priced(self._pending_games(watched).game(key))
         return {"game": _summary(game), "piece": self._piece(watched.header, game)}
 
     def _with_id(self, run: str) -> Watched[Run, Episode]:
@@ -186,8 +189,12 @@ def _id_of(watched: Watched[Any, Any]) -> str:
     return digest([watched.folder.path.name, watched.folder.kind.name])[:10]
 
 
-def _state_of(watched: Watched[Any, Any], everyone: Sequence[Watched[Any, Any]]) -> Json:
-    run, spend, done = watched.public, watched.spend(), len(watched.finished)
+def _card_of(watched: Watched[Any, Any], everyone: Sequence[Watched[Any, Any]]) -> Json:
+    """What the page says of a run. It has no count of wins, which end early and would flatter."""
+    folder, pending = watched.folder.path, watched.asked.size - len(watched.finished)
+    state = state_of(folder, pending)
+    needs_resume = state == "stopped" or (state == "waiting" and not is_alive(folder))
+    run, spend = watched.public, watched.spend()
     twins = [
         each.public for each in everyone if type(each.public) is type(run) and each.public.label == run.label
     ]
@@ -201,16 +208,17 @@ def _state_of(watched: Watched[Any, Any], everyone: Sequence[Watched[Any, Any]])
         "unit": watched.folder.kind.item,
         "protocols": {name: plan.protocol for name, plan in getattr(run, "splits", {}).items()},
         "size": watched.asked.size,
-        "done": done,
-        "won": watched.won,
+        "done": len(watched.finished),
+        "state": state,
+        "resume": shlex.join(["harness", "resume", str(folder)]) if needs_resume else "",
+        "seconds_left": watched.seconds_left(state == "running"),
+        "final_cost": watched.final_cost(spend.cost_usd),
         "tokens": spend.usage.total,
         "cost": spend.cost_usd,
         "unanswered": spend.lost_calls,
-        "stop": public_text(watched.journal.stop) if done < watched.asked.size else "",
+        "stop": public_text(watched.journal.stop) if needs_resume else "",
         "error": public_text(watched.journal.newest_error),
         "problem": watched.problem,
-        "batch": watched.waits_for_batch,
-        "written": watched.written,
     }
 
 

@@ -1,6 +1,7 @@
 """A run folder that another process may be writing. Each look reads only the lines that are new."""
 
 import secrets
+import time
 from collections import defaultdict
 from typing import Any, Generic
 
@@ -12,7 +13,7 @@ from harness.leaderboard.replays import facts_of
 from harness.publishing.privacy import public_run, public_text
 from harness.records import Episode, JournalEntry, Key, Spend
 from harness.store.folders import RunFolder
-from harness.store.kinds import BATCHES, JOURNAL, H, R, new_tally
+from harness.store.kinds import JOURNAL, H, R, new_tally
 from harness.store.lines import Tail
 
 
@@ -32,7 +33,8 @@ class Watched(Generic[H, R]):
         """Names this pass over the records, so that no page mixes up two."""
         self.records = Tail(self.folder.kind.record, self.folder.records_path)
         self.finished: set[Key] = set()
-        self.won = 0
+        self._running_since: tuple[int, float] | None = None
+        """The items that were finished then, and the time."""
         self.tallies = {part.split: new_tally(part) for part in self.header.parts()}
         self.facts: defaultdict[str, dict[int, list[Any]]] = defaultdict(dict)
         """What a list says of each game, by its split and the offset of its line."""
@@ -60,9 +62,9 @@ class Watched(Generic[H, R]):
     def _read_header(self) -> None:
         kind = self.folder.kind
         path = self.folder.path / kind.header_file
-        time = path.stat().st_mtime_ns
-        if time != self._header_time:
-            before, self.header, self._header_time = self.header, load(kind.header, path), time
+        changed = path.stat().st_mtime_ns
+        if changed != self._header_time:
+            before, self.header, self._header_time = self.header, load(kind.header, path), changed
             self.public = public_run(self.header)
             if before.replace(check=self.header.check, constraint=self.header.constraint) != self.header:
                 self._start_over()
@@ -72,7 +74,6 @@ class Watched(Generic[H, R]):
             return
         self.finished.add(record.key)
         self.journal.settle(record.key)
-        self.won += record.won
         self.tallies[record.key[0]].add(record)
         if isinstance(record, Episode):
             self.facts[record.split][offset] = facts_of(record)
@@ -85,11 +86,16 @@ class Watched(Generic[H, R]):
             spends[CHECK] = Spend.sum(map(self.journal.bill.priced, check.replies), check.lost_calls)
         return Spend.sum([*spends.values(), *(tally.spend for tally in self.tallies.values())])
 
-    @property
-    def waits_for_batch(self) -> bool:
-        return (self.folder.path / BATCHES).exists()
+    def final_cost(self, cost: float | None) -> float | None:
+        """An estimate of the whole bill, from the `cost` so far. An item that has begun counts as half of one."""
+        if not (cost and self.finished):
+            return None
+        begun = self.asked.among(key for key, history in self.journal.histories.items() if history.replies)
+        return cost * self.asked.size / (len(self.finished) + len(begun) / 2)
 
-    @property
-    def written(self) -> float:
-        """When any of its files last changed, in seconds since 1970."""
-        return max(self._header_time / 1e9, self.records.written, self._entries.written)
+    def seconds_left(self, is_running: bool) -> float | None:
+        """An estimate from the pace since the run was first seen running. None until an item has ended since."""
+        done, now = len(self.finished), time.monotonic()
+        self._running_since = (self._running_since or (done, now)) if is_running else None
+        done_then, then = self._running_since or (done, now)
+        return (now - then) / (done - done_then) * (self.asked.size - done) if done > done_then else None
