@@ -164,10 +164,9 @@ def test_show_and_the_replay_give_both_titles(cli, vendor):
     assert f"Target page: {invented[game.target]}" in vendor.requests[0]["input"][0]["content"]
     for title in (*game.path, *game.shortest_path, *game.backlinks, *game.steps[0].offered):
         assert f"{title} [{invented[title]}]" in printed
-    piece = piece_of(game, ())
-    [replay], titles = piece["games"], piece["titles"]
-    assert {titles[number]: shown for number, shown in replay["invented"].items()} == invented
-    assert tuple(titles[number] for number in replay["backlinks"]) == game.backlinks
+    [replay] = piece_of(game, ())["games"]
+    assert replay["invented"] == invented
+    assert tuple(replay["backlinks"]) == game.backlinks
 
 
 def test_the_games_get_a_board_of_their_own(cli, vendor):

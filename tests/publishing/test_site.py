@@ -340,3 +340,17 @@ def test_a_board_of_the_first_format_gets_todays_site(page, cli):
     page.locator(".games a").first.click()
     page.get_by_role("link", name="Replay").first.click()
     expect(page.locator("details[open] .chosen")).to_be_visible()
+
+
+def test_a_replay_shows_the_titles_backlinks_and_numbers_that_the_model_saw(tab, cli, vendor):  # noqa: F811
+    rules = "--titles invented --backlinks 2 --prompt benchmark --max-steps 2"
+    cli(f"run -m gpt-5 --suite foldoc --split hard --limit 1 {rules} --out aided")
+    cli("leaderboard aided --limit 1 --out aided-site")
+    [game] = episodes("aided")
+    shown = {title.real: title.shown for title in game.invented}
+    tab.goto(address("aided-site"))
+    open_game(tab, "gpt-5", game.task_id)
+    expect(tab.locator(".replay .title")).to_have_text([f"{shown[page]} ({page})" for page in game.path])
+    expect(tab.locator(".story")).to_contain_text(game.backlinks[0])
+    expect(tab.locator(".story")).to_contain_text("It never came within two links")
+    expect(tab.locator(".links small").first).to_have_text("0")

@@ -152,15 +152,16 @@ class Vendor:
         app.router.add_get("/v1/models{model:.*}", self._models)
         self.batches = Batches(app, self._post)
         self._runner = web.AppRunner(app, access_log=None, shutdown_timeout=0.01)
-        self._loop.run_until_complete(self._runner.setup())
-        self._loop.run_until_complete(
-            web.TCPSite(self._runner, "127.0.0.1", 0, backlog=1024, ssl_context=self._tls).start()
-        )
-        self.root = f"http{'s' * bool(self._tls)}://127.0.0.1:{self._runner.addresses[0][1]}"
-        self.url = f"{self.root}/v1"
         self._thread = threading.Thread(target=self._loop.run_forever, daemon=True)
         self._thread.start()
+        asyncio.run_coroutine_threadsafe(self._start(), self._loop).result()
+        self.root = f"http{'s' * bool(self._tls)}://127.0.0.1:{self._runner.addresses[0][1]}"
+        self.url = f"{self.root}/v1"
         return self
+
+    async def _start(self):
+        await self._runner.setup()
+        await web.TCPSite(self._runner, "127.0.0.1", 0, backlog=1024, ssl_context=self._tls).start()
 
     def __exit__(self, *_):
         asyncio.run_coroutine_threadsafe(self._runner.cleanup(), self._loop).result()
