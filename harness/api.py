@@ -61,7 +61,8 @@ def decide(
     **arguments: Any,
 ) -> deciding.Decision:
     """Play only until it is settled which model is best, to within `margin` points. See `run` for the arguments."""
-    with _requested(deciding.kind_of_spec(puzzles, arguments), model, arguments) as (requests, is_study):
+    kind, arguments = deciding.kind_and_arguments(puzzles, arguments)
+    with _requested(kind, model, arguments) as (requests, is_study):
         return deciding.decide(requests, margin, Display().execute if progress else Command.execute, is_study)
 
 

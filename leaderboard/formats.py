@@ -15,8 +15,8 @@ def visible(text: str) -> str:
     return INVISIBLE.sub(lambda match: ascii(match[0])[1:-1], text)
 
 
-def percent(rate: float | None, digits: int = 1) -> str:
-    return NONE if rate is None else f"{rate:.{digits}%}".replace("100.0", "100")
+def percent(rate: float | None) -> str:
+    return NONE if rate is None else f"{rate:.1%}".replace("100.0", "100")
 
 
 def number(value: float | None, digits: int = 0) -> str:

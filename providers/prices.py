@@ -49,6 +49,14 @@ class Prices:
             tiers=self._tiers,
         )
 
+    @property
+    def is_discounted(self) -> bool:
+        """Whether the user's price is below the list's, for input or for output."""
+        usages = (Usage(input=1000, output=0), Usage(input=0, output=1000))
+        return any(
+            self.own and (self.own.of(each, "") or 0) < (self._list_price(each) or 0) for each in usages
+        )
+
     @cached_property
     def known(self) -> bool:
         """Whether a reply will have a cost."""

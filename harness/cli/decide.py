@@ -26,13 +26,13 @@ def decide(
     margin: Annotated[
         float, Option(metavar="POINTS", help="Stop once the leader is within so many points of the best.")
     ] = deciding.MARGIN,
-    puzzles: Annotated[bool, Option("--puzzles", help="Decide on puzzles, in place of games.")] = False,
+    puzzles: Annotated[bool, Option("--puzzles", help="Decide on puzzles: 600 at most, or --limit.")] = False,
     as_json: flags.Json = False,
     dry_run: flags.DryRun = False,
     **given: Any,
 ) -> int:
     """Find the best of several models, and play only until that is settled."""
-    with requested_by(deciding.kind_of_spec(puzzles, given), given, study) as requests:
+    with requested_by(*deciding.kind_and_arguments(puzzles, given), study) as requests:
         if dry_run:
             print_plan(run_in_background(plan(requests)), as_json, short_names=study is not None)
             say("That is for every task. A decision stops as soon as it can.", "dim")

@@ -6,7 +6,8 @@ from typing import Annotated, Any
 from typer import Option
 
 from harness.cli import flags
-from harness.cli.shell import INCOMPLETE, listen, new_app, say
+from harness.cli.running import say_how_it_went
+from harness.cli.shell import listen, new_app, say
 from harness.engine.open_run import OpenRun
 from harness.engine.outside import OutsideRun, agent
 from harness.engine.planning import plan_runs
@@ -53,9 +54,4 @@ def mcp(
     finally:
         run.close("The same `harness mcp` command goes on from here.", compact=True)
 
-    won = sum(tally.outcomes["reached"] for tally in run.tallies.values())
-    say(f"{run.player.label} won {won:,} of {run.done:,} games. They are in {run.folder}.")
-    if run.pending:
-        say(f"Games left: {run.pending:,}. The same command goes on from here.")
-        return INCOMPLETE
-    return 0
+    return say_how_it_went(run)

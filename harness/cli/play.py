@@ -12,7 +12,8 @@ from typer import Option
 
 from harness.cli import flags
 from harness.cli.person import person
-from harness.cli.shell import INCOMPLETE, new_app, say
+from harness.cli.running import say_how_it_went
+from harness.cli.shell import new_app
 from harness.cli.steps import print_episode
 from harness.engine.command import Command
 from harness.errors import InputError
@@ -57,12 +58,7 @@ def play(
     finally:
         command.close()
 
-    won = sum(tally.outcomes["reached"] for tally in run.tallies.values())
-    console().print(f"\nYou won {won} of {run.done} games. They are in {run.folder}.")
-    if run.pending:
-        say(f"Games left: {run.pending:,}. The same command goes on from this step.")
-        return INCOMPLETE
-    return 0
+    return say_how_it_went(run)
 
 
 def _debrief(episode: Episode, run: Run, out: Path) -> None:

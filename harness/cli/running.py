@@ -6,12 +6,14 @@ from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Any
 
+from harness.calls.cap import CapError
 from harness.cli import exit_now
 from harness.cli.plan import print_plan
 from harness.cli.shell import INCOMPLETE, say
 from harness.engine.background import run_in_background
 from harness.engine.command import Command
 from harness.engine.estimate import plan
+from harness.engine.open_run import OpenRun
 from harness.engine.planning import Request
 from harness.engine.study import requested
 from harness.engine.summary import Placing, Summary, on_shared_tasks, summarize, tables_of
@@ -59,7 +61,12 @@ def print_results(command: Command, as_json: bool = False, legend: str = "") -> 
         print(json.dumps(summary.model_dump(mode="json"), indent=2))
     else:
         for placings in tables_of(command):
-            _print_table(placings, command)
+            shared = on_shared_tasks(placings)
+            if not (shared and any(isinstance(each.runner.guard.stop, CapError) for each in placings)):
+                _print_table(placings, command)
+            if shared:
+                tasks = counted(len(shared[0].tally.played), "task")
+                _print_table(shared, command, f": ranked on the first {tasks}, which every run has finished")
         _print_footer(command, summary, legend)
     for note in summary.notes:
         say(note, "yellow")
@@ -73,14 +80,23 @@ def print_results(command: Command, as_json: bool = False, legend: str = "") -> 
     return summary
 
 
+def say_how_it_went(run: OpenRun) -> int:
+    """The last words to a person or an outside agent, and the exit status."""
+    won = sum(tally.outcomes["reached"] for tally in run.tallies.values())
+    say(f"\n{run.player.label} won {won:,} of {counted(run.done, 'game')}. They are in {run.folder}.")
+    if run.pending:
+        say(f"Games left: {run.pending:,}. The same command goes on from this step.")
+    return INCOMPLETE if run.pending else 0
+
+
 def exit_status(summary: Summary[Any] | None) -> int:
     return INCOMPLETE if summary and not summary.complete else 0
 
 
-def _print_table(placings: Sequence[Placing], command: Command) -> None:
+def _print_table(placings: Sequence[Placing], command: Command, remark: str = "") -> None:
     kind, first = placings[0].runner.run.work.kind, placings[0].part
-    rows, shared = [], on_shared_tasks(placings)
-    for each in shared or placings:
+    rows = []
+    for each in placings:
         name, tally = command.names[each.runner.run.folder], each.tally
         spend = each.runner.run.tallies[first.split].spend
         figures = kind.score.of(tally, each.part.player).columns() | spend_columns(spend)
@@ -91,9 +107,7 @@ def _print_table(placings: Sequence[Placing], command: Command) -> None:
         flags := as_flags(first.rules, *(runner.run.work.rules for runner in command.runners))
     ):
         what += f" ({flags})"
-    if shared:
-        what += f": ranked on the first {counted(len(shared[0].tally.played), 'task')}, which every run has finished"
-    console().print(plain(f"\n{first.suite}, {what}", "bold"))
+    console().print(plain(f"\n{first.suite}, {what}{remark}", "bold"))
     console().print(table(*cells(kind.metrics, rows), left=(1,)), soft_wrap=False)
 
 

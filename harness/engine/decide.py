@@ -57,13 +57,15 @@ class Decision(Record):
     notes: tuple[str, ...]
 
 
-def kind_of_spec(puzzles: bool, given: Mapping[str, Any]) -> type[Spec]:
-    """The kind of work to decide on. Raises `InputError` for an argument that puzzles don't take."""
-    kind = PuzzlesSpec if puzzles else GamesSpec
-    for name, value in given.items():
-        if value is not None and puzzles and name not in kind.argument_names():
+def kind_and_arguments(puzzles: bool, given: Mapping[str, Any]) -> tuple[type[Spec], dict[str, Any]]:
+    """The kind of work to decide on, and its arguments. For puzzles, `limit` is their number."""
+    if not puzzles:
+        return GamesSpec, dict(given)
+    arguments = {"size" if name == "limit" else name: value for name, value in given.items()}
+    for name, value in arguments.items():
+        if value is not None and name not in PuzzlesSpec.argument_names():
             raise InputError(f"--{name.replace('_', '-')} is for games. Drop it, or drop --puzzles.")
-    return kind
+    return PuzzlesSpec, arguments
 
 
 def decide(

@@ -191,7 +191,7 @@ def _shown(handle: str, game: OutsideGame, mistake: str = "") -> CallToolResult:
         game=handle,
         page=seen.visited[-1],
         links=() if outcome else seen.links,
-        steps_left=seen.max_steps - len(seen.visited) + 1,
+        steps_left=seen.steps_left,
         outcome=outcome,
         peeked={each.page: each.links for each in seen.peeked},
     )

@@ -75,8 +75,7 @@ class OutsideGame:
     def _apply(self, reply: Reply) -> None:
         seen, question = self.session.observe(), Question(self.prompt())
         exchange = Exchange("pick" if self.re_asks_left == self._re_asks else "re-ask", question, reply)
-        game = self.session.game
-        stored = kept_links(tuple(game.setup.graph.titles.of(game.offer)))  # A record keeps the real titles.
+        stored = kept_links(self.session.real_titles(self.session.game.offer))
         self._calls.append(self._transcript.pack(exchange, stored))
         self._replies.append(reply)
         if reply.status == "ok":
@@ -107,7 +106,10 @@ class OutsideRun:
         for handle in begun:  # An earlier server may have died between a game's last move and its record.
             self.game(handle)
         self.open.clear()
-        self._queue: Iterator[str] = iter([*begun, *self.keys])
+        # The splits advance together, but in an order that does not tell which is which.
+        places = {key: place for part in run.asked_header.parts() for place, key in enumerate(part.asked())}
+        order = sorted(self.keys, key=lambda handle: (places[self.keys[handle]], handle))
+        self._queue: Iterator[str] = iter([*begun, *order])
 
     def hand_out(self) -> str | None:
         """The handle of the next game, or None if each is open or over."""

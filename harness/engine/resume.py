@@ -5,7 +5,7 @@ A folder may be a stranger's. So it never decides what code runs, which file is 
 
 import json
 import shlex
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -20,6 +20,7 @@ from harness.leaderboard.boards import grouped
 from harness.players.lookup import Named, look_up
 from harness.players.ready import ReadyPlayer, is_loopback, ready_players
 from harness.providers.hosted import public_url
+from harness.providers.prices import Prices
 from harness.providers.secrets import HIDDEN
 from harness.records import Header, Launch
 from harness.store.folders import RunFolder, find_folders
@@ -68,6 +69,10 @@ class Resumption:
 
     def _reopen(self, folder: RunFolder[Any, Any]) -> _Paused:
         run, launch, cap = folder.run, folder.launch(), self._given.max_cost
+        if any(file.is_symlink() for file in folder.path.iterdir()):
+            raise InputError(
+                "It holds a link to another file, which playing could change. Copy that file in its place."
+            )
         if is_alive(folder.path):
             raise InputError("Another process is playing it.")
         if launch is None:  # Formats 1 and 2 stored no cap, only that it was reached.
@@ -99,16 +104,27 @@ class Resumption:
                     f"Its option {hidden[0]} held a key. Add -m '{run.player.name}?{hidden[0]}=VALUE'."
                 )
             player = self._at_endpoint(replace(named, options=options), run.player.endpoint)
+        has_stored_price = "price_input" not in (allowed.options if allowed else {})
+        if (
+            self._given.max_cost
+            and has_stored_price
+            and player.provider
+            and Prices(player.provider).is_discounted
+        ):
+            price = "&".join(f"{key}={value}" for key, value in stored.items() if key.startswith("price_"))
+            raise InputError(
+                f"Its price is below the list's. To count the cap at it, add -m '{named.name}?{price}'"
+            )
         return replace(player, label=run.label)
 
     def _at_endpoint(self, named: Named, endpoint: str | None) -> ReadyPlayer:
         """The player at a stored address, if that is its vendor's own, on this machine, or named by the user."""
-        urls = [named.options.get("base_url"), self._given.base_url]
-        url = next((url for url in urls if url and public_url(url) == endpoint), None)
-        url = url or (endpoint if endpoint and is_loopback(endpoint) else None)
-        own = replace(named, options=named.options | ({"base_url": url} if url and named.is_hosted else {}))
-        needs_server = named.preset and named.preset.base_url is None and url is None
-        players: Sequence[ReadyPlayer] = [] if needs_server else ready_players([own], {}, {})
+        url = self._given.base_url
+        if not (url and public_url(url) == endpoint):
+            url = endpoint if endpoint and is_loopback(endpoint) else None
+        has_server = url or "base_url" in named.options or not named.preset or named.preset.base_url
+        # As a flag, the address passes the check that no vendor's key goes astray.
+        players = ready_players([named], {}, {"base_url": url}) if has_server else []
         if not players or players[0].info.endpoint != endpoint:
             raise InputError(
                 f"It calls {endpoint}. To allow that, add --base-url {shlex.quote(endpoint or '')}"

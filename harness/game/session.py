@@ -80,6 +80,10 @@ class Observation(NamedTuple):
     map: Mapping[str, tuple[str, ...]] | None = None
     """Each page of the map, with its links that stay on the map. None where the rules show no map."""
 
+    @property
+    def steps_left(self) -> int:
+        return self.max_steps - len(self.visited) + 1
+
 
 @dataclass(slots=True)
 class Move:

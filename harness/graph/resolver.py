@@ -48,14 +48,12 @@ class Resolver:
             raise InputError(self.unknown(text))
         return page
 
-    def nearest(self, text: str, count: int = 3) -> list[str]:
-        """The titles most like this text. It reads them all: a second or two on English Wikipedia."""
+    def nearest(self, text: str) -> list[str]:
+        """The three titles most like this text. It reads them all: a second or two on English Wikipedia."""
         from rapidfuzz import fuzz, process
 
         wanted = _tidy(_decoded(text[:MAX_TEXT])[0].replace("_", " ")).casefold()[: 4 * SHOWN]
-        matches = process.extract(
-            wanted, self._folded, scorer=fuzz.ratio, limit=count, score_cutoff=NEAR_ENOUGH
-        )
+        matches = process.extract(wanted, self._folded, scorer=fuzz.ratio, limit=3, score_cutoff=NEAR_ENOUGH)
         return [self.graph.titles[page] for _, _, page in matches]
 
     def unknown(self, text: str, suggest: bool = True) -> str:

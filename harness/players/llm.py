@@ -28,12 +28,10 @@ class LLMOptions(Options):
 
 class LLM(Player):
     Options = LLMOptions
+    takes_target = True
 
-    def __init__(
-        self, options: LLMOptions, constraint: Constraint = "none", takes_target: bool = True
-    ) -> None:
+    def __init__(self, options: LLMOptions, constraint: Constraint = "none") -> None:
         super().__init__(options)
-        self.takes_target = takes_target
         template = Template.named(options.prompt, options.answer)
         system = None if options.system is None else system_message(options.system)
         self.prompter = Prompter(template, options.answer, constraint, system, options.conversation)

@@ -179,7 +179,7 @@ class Template:
             "target": seen.target,
             "visited": " -> ".join(seen.visited),
             "step": len(seen.visited),
-            "steps_left": seen.max_steps - len(seen.visited) + 1,
+            "steps_left": seen.steps_left,
             "max_steps": seen.max_steps,
             "text": seen.text or "",
             "backlinks": _listed(seen.backlinks) if seen.backlinks else "",

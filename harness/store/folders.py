@@ -64,6 +64,7 @@ def find_folders(path: Path, kinds: Sequence[Kind[Any, Any]] = KINDS) -> list[Ru
     for kind in kinds:
         is_its_file = path.name in (kind.header_file, kind.records_file) and path.is_file()
         folder = path.parent if is_its_file else path
+        folder = folder.resolve() if folder.name in ("", "..") else folder  # A run goes by its folder's name.
         headers = [*folder.glob(kind.header_file)] or sorted(folder.glob(f"*/{kind.header_file}"))
         found += [RunFolder(kind, header.parent) for header in headers]
     return found

@@ -69,9 +69,12 @@ class Writer(Generic[H, R]):
         self._save(self.run.replace(**changes))
 
     def launched(self, launch: Launch) -> None:
-        """Store how this command plays the run."""
+        """Store how this command plays the run. One that asks for only a part of it leaves the rest capped."""
         with suppress(InputError):  # A damaged one is replaced.
             self._launch_before = self._stored.launch()
+        before, is_part = self._launch_before, self._asked.asked().size < self.run.asked().size
+        if before and is_part and launch.max_cost is None:
+            launch = launch.replace(max_cost=before.max_cost, shares_cap=before.shares_cap)
         save(launch, self.folder / LAUNCH)
 
     def add(self, record: R) -> None:

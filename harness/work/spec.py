@@ -45,7 +45,8 @@ class PlayerSpec(Record):
         ),
     ] = None
     prompt: Annotated[
-        str | Path | None, Flag("NAME|FILE", "default, benchmark, step-by-step, or your own template.", PLAYER)
+        str | Path | None,
+        Flag("NAME|FILE", "default, benchmark, step-by-step, or your own template.", PLAYER),
     ] = None
     system: Annotated[str | Path | None, Flag("FILE", "A file with a system message.", PLAYER)] = None
     conversation: Annotated[bool | None, Flag("", "Play each game as one conversation.", PLAYER)] = None

@@ -53,7 +53,7 @@ def test_a_person_filters_leaves_comes_back_and_gives_up(cli):
     game.expect(r"oracle +1/1 +2 steps")
     game.expect("Step 1 of 30")
     game.sendcontrol("g")
-    game.expect("You won 1 of 2 games")
+    game.expect("won 1 of 2 games")
     ends_with(game, 0)
 
     [folder] = Path("runs").glob("ada-*")
@@ -71,7 +71,7 @@ def test_any_pair_can_be_played():
     game.send("\r")
     game.expect("Step 2 of 30")
     game.send("paulo\r")
-    game.expect("You won 1 of 1 games")
+    game.expect("won 1 of 1 game")
     ends_with(game, 0)
 
 

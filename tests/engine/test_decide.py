@@ -79,12 +79,16 @@ def test_no_task_counts_after_one_that_is_pending(cli, vendor, foldoc):
     found = json.loads(out)
     assert (status, found["verdict"]) == (1, "undecided")
     assert [(player["tasks"], player["games"]) for player in found["players"]] == [(3, 10), (3, 9)]
+    out = cli(f"run -m gpt-5-mini?retries=0 -m random {GENTLE} --split easy --limit 10").out
+    assert "1 pending" in out
+    assert "ranked on the first 3 tasks" in out
 
 
 def test_from_python_on_puzzles_and_from_a_study():
     found = harness.decide(["random", "oracle"], suite="foldoc", puzzles=True, progress=False)
     assert (found.verdict, found.best) == ("best", "oracle")
     assert found.players[0].games < 60
+    assert harness.decide(["random", "oracle"], suite="foldoc", puzzles=True, limit=3).players[0].games == 3
     Path("study.toml").write_text('model = "random"\nsuite = "foldoc"\n[vary]\nmax_links = [1, 50]\n')
     found = harness.decide("study.toml", progress=False)
     assert found.verdict == "best"

@@ -209,3 +209,45 @@ def test_like_puts_a_new_row_on_the_board(cli, vendor):
     assert "--split easy, hard" in said(cli("run -m random --like site --split medium"))
     cli("run -m oracle --suite foldoc --limit 1 --out old")
     assert "several suites or rules" in said(cli("run -m random --like old"))
+
+
+def test_a_command_for_a_part_of_a_run_leaves_the_rest_capped(cli, vendor):
+    cli(f"run -m gpt-5-mini {FEW} --max-cost 0.001")
+    cli("run -m gpt-5-mini --suite foldoc --max-steps 4 --split hard --limit 1")
+    calls = len(vendor.requests)
+    assert (cli("resume runs").status, len(vendor.requests)) == (1, calls)
+
+
+@needs_posix
+def test_resume_writes_through_no_link(cli, vendor):
+    pause(cli, vendor, f"run -m gpt-5-mini {FEW}")
+    [journal] = Path().glob("runs/*/journal.jsonl")
+    Path("mine.txt").write_text("mine")
+    journal.unlink()
+    journal.symlink_to(Path("mine.txt").absolute())
+    assert "holds a link" in said(cli("resume runs"))
+    assert Path("mine.txt").read_text() == "mine"
+
+
+def test_a_stored_price_does_not_defeat_a_new_cap(cli, vendor):
+    model = "gpt-5-mini?price_input=0.0&price_output=0.0"
+    pause(cli, vendor, f"run -m {model} {FEW}")
+    calls = len(vendor.requests)
+    assert f"add -m 'openai/{model}'" in said(cli("resume runs --max-cost 0.0001"))
+    assert len(vendor.requests) == calls
+    assert cli(f"resume runs --max-cost 0.0001 -m openai/{model}").status == 0
+
+
+def test_an_allowed_address_gets_no_vendors_key_unasked(cli, same_address, monkeypatch):
+    monkeypatch.setenv("GEMINI_API_KEY", KEY)
+    model = "gemini-2.5-flash?base_url=http://other.invalid/v1"
+    pause(cli, same_address, f"run -m {model} {FEW}")
+    assert "would send GEMINI_API_KEY" in said(cli("resume runs --base-url http://other.invalid/v1"))
+    assert cli(f"resume runs -m {model}").status == 0
+
+
+def test_it_works_inside_a_runs_folder(cli, vendor, monkeypatch):
+    pause(cli, vendor, f"run -m gpt-5-mini {FEW}")
+    monkeypatch.chdir(*Path("runs").iterdir())
+    assert cli("resume .").status == 0
+    assert "gpt-5-mini-foldoc" in cli("status .").out
