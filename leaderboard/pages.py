@@ -155,7 +155,6 @@ def _row_data(row: Row, lists: Mapping[str, str]) -> dict[str, Any]:
     figures = row.columns()
     shown = {
         "shown": columns.main_cells(GAME_METRICS[0], figures),
-        "shown_rank": wording.shown_rank(row.rank, row.player),
         "shown_metrics": [metric.shown(figures) for metric in GAME_METRICS[1:]],
     }
     return row.model_dump(exclude={"player", "runs"}) | shown | {"runs": runs}

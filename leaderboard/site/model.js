@@ -16,7 +16,7 @@ function scoreTable(line) {
   ]);
   const saysSomething = ([, show]) => line.rows.some((row) => !["–", "0", "$0"].includes(show(row)));
   const figures = [
-    ["Rank", (row) => row.shown_rank],
+    ["Rank", (row) => (row.rank && !row.successes ? `${row.rank} (no wins)` : (row.rank ?? "–"))],
     ["Success", (row) => make("b", row.shown[0])],
     [line.rows.some((row) => row.pending) ? "95% interval, or pending" : "95% interval", (row) => row.shown[1]],
     ["Games won", (row) => (row.pending ? "–" : `${count(row.successes)} of ${count(row.episodes)}`)],

@@ -301,6 +301,7 @@ def test_a_run_that_fails_says_why_and_the_table_stays_put(page, vendor):
     expect(page.locator("#lost")).to_contain_text("harness view does not answer")
 
 
+@pytest.mark.slow
 def test_a_running_game_has_the_time_left_and_the_estimated_spend(page, vendor):
     with playing(vendor) as gate, viewing() as server:
         page.goto(server.url)
@@ -316,6 +317,7 @@ def test_a_running_game_has_the_time_left_and_the_estimated_spend(page, vendor):
         expect(card).not_to_contain_text("won")
 
 
+@pytest.mark.slow
 def test_the_viewer_waits_for_a_run_and_sees_that_it_was_killed(page, vendor):
     vendor.fault = lambda number, _: "hang" if number > 2 else None
     with viewing() as server:
@@ -333,6 +335,7 @@ def test_the_viewer_waits_for_a_run_and_sees_that_it_was_killed(page, vendor):
         ]
 
 
+@pytest.mark.slow
 def test_one_model_stops_while_another_plays_on(page, vendor):
     def fault(number, _):
         return "quota" if vendor.requests[number - 1]["model"] == "gpt-5-nano" else "hang"
@@ -349,6 +352,7 @@ def test_one_model_stops_while_another_plays_on(page, vendor):
         expect(going.locator(".trouble, .resume")).to_have_count(0)
 
 
+@pytest.mark.slow
 def test_a_batch_is_waited_for_and_needs_a_command_to_collect_it(page, vendor):
     vendor.batches.is_held = lambda batch: True
     with viewing() as server:

@@ -150,6 +150,8 @@ def test_the_site_works_under_a_sub_path(tab):  # noqa: F811
         threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
         url = f"http://127.0.0.1:{server.server_port}/project/board/"
         tab.goto(url)
+        tab.get_by_role("link", name="About this page").click()
+        expect(tab.locator("#about h2")).to_be_in_viewport()
         files = tab.locator("#about a").evaluate_all("links => links.map((a) => a.href)")
         assert len(files) == 4 and all(tab.request.get(file).ok for file in files)
         tab.get_by_role("link", name="See where the others went").click()
