@@ -731,6 +731,7 @@ class Launch(Record):
     )
     count_blocked: bool = False
     batch: bool = False
+    is_round: bool = Field(False, description="Whether the command was one round of `harness decide`.")
 
 
 class BatchCall(Record):

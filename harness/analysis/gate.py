@@ -6,7 +6,7 @@ from typing import Literal
 
 from pydantic import Field
 
-from harness.leaderboard.statistics import difference_interval
+from harness.leaderboard.statistics import Interval, difference_interval
 from harness.records import Record
 
 Outcome = Literal["pass", "fail", "too_few_tasks"]
@@ -18,6 +18,7 @@ class Gate(Record):
     """The verdict on the 95% interval of the new player's success minus the old one's."""
 
     points: float = Field(description="How much worse the new player may be.")
+    interval: Interval
     outcome: Outcome
     tasks_needed: int | None = Field(description="To settle it, if the players go on as so far.")
 
@@ -33,5 +34,8 @@ def gate_of(differences: Sequence[float], points: float) -> Gate:
     while outcome(needed) == "too_few_tasks" and needed < MOST_TASKS:
         needed = math.ceil(needed * 1.01)
     return Gate(
-        points=points, outcome=outcome(tasks), tasks_needed=needed if tasks < needed < MOST_TASKS else None
+        points=points,
+        interval=difference_interval(differences),
+        outcome=outcome(tasks),
+        tasks_needed=needed if tasks < needed < MOST_TASKS else None,
     )

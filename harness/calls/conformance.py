@@ -143,7 +143,7 @@ async def _errors(provider: Provider) -> Finding:
             wrong.append(f"HTTP {status} must raise {expected.__name__}, or a known HTTP library's error")
         elif server.requests > 1:
             wrong.append(f"HTTP {status} was retried by the adapter: turn its retries off")
-    return Finding("errors", not wrong, "; ".join(wrong) or "429, 503 and 401 are sorted rightly")
+    return Finding("errors", not wrong, "; ".join(wrong) or "429, 503 and 401 are handled correctly")
 
 
 @contextmanager

@@ -68,23 +68,22 @@ def compare(
         say(note, "yellow")
     if found.gate:
         say(
-            _verdict(found.gate, found.a.label, found.b.label),
+            _verdict(found.gate),
             "green" if found.gate.outcome == "pass" else "red",
         )
         return GATE_STATUS[found.gate.outcome]
     return 0 if found.complete else INCOMPLETE
 
 
-def _verdict(gate: "Gate", new: str, old: str) -> str:
-    points = f"{gate.points:g} points"
-    if gate.outcome == "pass":
-        return f"Passed: {new} is less than {points} worse than {old}, with 95% confidence."
-    if gate.outcome == "fail":
-        return f"Failed: {new} is worse than {old}, with 95% confidence, and may be by over {points}."
-    fix = (
-        f"About {gate.tasks_needed:,} in all would settle it." if gate.tasks_needed else "Allow more points."
+def _verdict(gate: "Gate") -> str:
+    found = (
+        f"The 95% interval of A - B is {_span(gate.interval, 100, 1)} points, and you allow -{gate.points:g}."
     )
-    return f"Too few tasks to tell whether {new} is {points} worse than {old}. {fix}"
+    if gate.outcome != "too_few_tasks":
+        return f"{'Passed' if gate.outcome == 'pass' else 'Failed: A is worse'}. {found}"
+    if gate.tasks_needed is None:
+        return f"Too few tasks to tell. {found} Allow more points."
+    return f"Too few tasks to tell. {found} About {gate.tasks_needed:,} tasks would settle it, with results like these."
 
 
 def print_puzzles(out: Console, found: "PuzzleComparison") -> None:
@@ -108,7 +107,9 @@ def print_puzzles(out: Console, found: "PuzzleComparison") -> None:
         if getattr(found, f"{measure}_p") is not None
         for distance, a, b, tests in parts
     ]
-    _print_differences(out, ("measure", "distance"), rows)
+    _print_differences(out, ("measure", "distance"), rows, by_p=not found.gate)
+    if found.gate:
+        return
     if found.solved_p < ALPHA:
         leader = found.a if found.solved_difference > 0 else found.b
         out.print(plain(f"Significantly more solved: {leader.label}.", "green"))
@@ -124,6 +125,7 @@ def _print_differences(
     out: Console,
     headings: tuple[str, str],
     rows: Sequence[tuple[tuple[object, object], float, float, Difference]],
+    by_p: bool,
 ) -> None:
     """A table of paired tests. Each row has two cells under `headings`, the two sides' rates, and their test."""
     cells = [
@@ -138,7 +140,7 @@ def _print_differences(
         for names, a, b, test in rows
     ]
     out.print(table((*headings, "A", "B", "A - B", "95% interval", "p"), cells), soft_wrap=False)
-    if any((test.interval[0] <= 0 <= test.interval[1]) == (test.p < ALPHA) for *_, test in rows):
+    if by_p and any((test.interval[0] <= 0 <= test.interval[1]) == (test.p < ALPHA) for *_, test in rows):
         out.print(
             "An interval and its p disagree here. The p decides, since the interval is only "
             "approximate when the sides differ on few tasks."
@@ -221,7 +223,7 @@ def _print_success(out: Console, found: "Comparison") -> None:
         ((name, number(row.pairs)), row.a_success, row.b_success, _test(row, "success"))
         for name, row in splits
     ]
-    _print_differences(out, ("split", "pairs"), rows)
+    _print_differences(out, ("split", "pairs"), rows, by_p=not found.gate)
     out.print(
         f"SPL: {found.a_spl:.3f} against {found.b_spl:.3f}, a difference of {found.spl_difference:+.3f} "
         f"({p_equals(found.spl_p)})."
@@ -232,6 +234,8 @@ def _print_success(out: Console, found: "Comparison") -> None:
                 f"{side.label} won {side.wins:,} of {counted(side.games, 'game')} ({side.completion_rate:.1%})."
             )
         )
+    if found.gate:  # It goes by the interval, and has the last word.
+        return
     if found.success_p < ALPHA:
         out.print(
             plain(

@@ -24,7 +24,7 @@ app = new_app()
 def decide(
     study: flags.Study = None,
     margin: Annotated[
-        float, Option(metavar="POINTS", help="Stop once the leader is within so many points of the best.")
+        float, Option(metavar="POINTS", help="Stop once the leader is within so many points of the best (5).")
     ] = deciding.MARGIN,
     puzzles: Annotated[bool, Option("--puzzles", help="Decide on puzzles: 600 at most, or --limit.")] = False,
     as_json: flags.Json = False,

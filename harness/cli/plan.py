@@ -77,7 +77,7 @@ def _costs(costed: Estimate | Plan) -> list[str]:
 
 def _print_power(out: Console, plan: Plan) -> None:
     unit = "tasks" if plan.unit == "games" else plan.unit
-    out.print("\nThe difference between two runs that is found four times in five", style="bold")
+    out.print("\nThe smallest difference that these tasks can detect, with 80% power", style="bold")
     for split, difference in plan.detectable.items():
         found = "too few to find any" if difference is None else f"{difference * 100:.0f} points"
         where = "" if split in ("puzzles", "probe") else f" of {split}"

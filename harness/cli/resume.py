@@ -31,7 +31,7 @@ def resume(
     """Go on with every unfinished run, from what it has stored."""
     runs = Resumption(path, GamesSpec.of(given | {"model": model, "base_url": base_url, "suite": suite}))
     for refusal in runs.refusals:
-        say(f"Left alone: {refusal}", "yellow")
+        say(f"Not resumed: {refusal}", "yellow")
     summaries = []
     for command in runs.commands():
         Display().execute(command)

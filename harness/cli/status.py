@@ -27,7 +27,8 @@ def status(
     else:
         _print(found)
         if any(run.pending and run.state != "running" for run in found.runs):
-            say(f"Go on with: harness resume {shlex.quote(str(path))}", "dim")
+            is_capped = any((run.reason or "").startswith("--max-cost") for run in found.runs)
+            say(f"Go on with: harness resume {shlex.quote(str(path))}{' --max-cost USD' * is_capped}", "dim")
     for note in found.notes:
         say(note, "yellow")
     return INCOMPLETE if found.notes else 0
@@ -37,19 +38,22 @@ def _print(found: Status) -> None:
     out = console()
     rows = [
         (
-            Path(run.folder).name,
+            run.name,
             ", ".join(run.splits),
             f"{run.done:,}/{run.done + run.pending:,}",
             money(run.cost_usd),
             run.state,
+            Path(run.folder).name,
         )
         for run in found.runs
     ]
-    out.print(table(("run", "splits", "done", "cost", "state"), rows, left=(0, 1, 4)), soft_wrap=False)
+    out.print(
+        table(("run", "splits", "done", "cost", "state", "folder"), rows, left=(0, 1, 4, 5)), soft_wrap=False
+    )
     out.print()
     for run in found.runs:
         if run.reason:
-            out.print(plain(f"{Path(run.folder).name}: {run.reason}", "yellow"))
+            out.print(plain(f"{run.name}: {run.reason}", "yellow"))
     known = [run.cost_usd for run in found.runs if run.cost_usd is not None]
     unknown = len(found.runs) - len(known)
     more = f", and an unknown sum for {counted(unknown, 'run')}" if unknown else ""

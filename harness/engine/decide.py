@@ -83,7 +83,7 @@ def decide(
         )
     first = planned[0].header
     order = mixed({part.split: len(part.asked().trials) for part in first.parts()})
-    contest, limits = Contest(len(planned), margin / 100), CommandSpec.from_fields(spec)
+    contest, limits = Contest(len(planned), margin / 100), CommandSpec.from_fields(spec, is_round=True)
 
     asked: dict[int, int] = {}
     scores: dict[int, list[float]] = {}
@@ -108,7 +108,7 @@ def decide(
         scores |= {player: finished[player][: contest.tasks] for player in playing}
         if contest.verdict != "undecided" or contest.tasks < size:
             break
-        log.info(_standing(contest, names, scores, margin))
+        log.info(_standing(contest, names, scores))
 
     players = [
         Contestant(
@@ -155,13 +155,10 @@ def _scores(run: OpenRun, order: Order) -> list[float]:
     return [shares[task] for task in takewhile(shares.__contains__, order)]
 
 
-def _standing(contest: Contest, names: Sequence[str], scores: dict[int, list[float]], margin: float) -> str:
+def _standing(contest: Contest, names: Sequence[str], scores: dict[int, list[float]]) -> str:
     left = ", ".join(f"{names[player]} {fmean(scores[player]):.0%}" for player in contest.left)
-    claim = f"within {margin:g} points of the best" if margin else "the best"
-    return (
-        f"Left after {contest.tasks:,} tasks: {left}. "
-        f"Confidence that the first is {claim}: {int(100 * contest.confidence)}%, of the 95% needed."
-    )
+    sure = f"{int(100 * contest.confidence)}% sure, and it stops at 95%"
+    return f"After {contest.tasks:,} tasks, still in: {left}. Not settled yet: {sure}."
 
 
 def _sentence(verdict: Verdict, players: Sequence[Contestant], run: Header, margin: float) -> str:
@@ -177,10 +174,10 @@ def _sentence(verdict: Verdict, players: Sequence[Contestant], run: Header, marg
         )
     if verdict == "within_margin":
         return (
-            f"{leader.model} is within {margin:g} points of the best of {len(players)} players, with 95% "
-            f"confidence. It scored {score}, and was not shown to beat {others}."
+            f"{leader.model} is at most {margin:g} points behind the best of {len(players)} players, with 95% "
+            f"confidence. It scored {score}. It did not clearly beat {others}."
         )
-    return f"{leader.model} leads with {score}, but that is too few tasks to tell it from {others}."
+    return f"Undecided. {leader.model} scored {score}, which is too few to tell it from {others}."
 
 
 def _better_split(left: Sequence[Contestant], run: Header) -> str | None:
@@ -189,8 +186,12 @@ def _better_split(left: Sequence[Contestant], run: Header) -> str | None:
         return None
     if min(rates) >= NEARLY_ALL:
         fix = "a lower --max-steps" if [*run.splits] == ["hard"] else "--split hard"
-        return f"All that are left win nearly every game, so these tasks can't tell them apart. Try {fix}."
+        return (
+            f"The remaining players win nearly every game, so these tasks can't tell them apart. Try {fix}."
+        )
     if 1 - max(rates) >= NEARLY_ALL:
-        fix = "--puzzles" if [*run.splits] == ["easy"] else "--split easy, or --puzzles"
-        return f"All that are left lose nearly every game, so these tasks can't tell them apart. Try {fix}."
+        fix = "--puzzles in place of --split" if [*run.splits] == ["easy"] else "--split easy"
+        return (
+            f"The remaining players lose nearly every game, so these tasks can't tell them apart. Try {fix}."
+        )
     return None

@@ -23,9 +23,8 @@ from harness.providers.hosted import public_url
 from harness.providers.prices import Prices
 from harness.providers.secrets import HIDDEN
 from harness.records import Header, Launch
-from harness.store.folders import RunFolder, find_folders
+from harness.store.folders import RunFolder, runs_at
 from harness.store.kinds import BATCHES
-from harness.store.reader import nothing_in
 from harness.store.states import is_alive
 from harness.work.games import GamesSpec
 from harness.work.spec import CommandSpec
@@ -43,13 +42,11 @@ class Resumption:
     """The unfinished runs at a path. `given` holds the flags of `harness resume`."""
 
     def __init__(self, path: Path, given: GamesSpec) -> None:
-        if not (folders := find_folders(path)):
-            raise nothing_in(path)
         self._given, self._models = given, [look_up(model) for model in given.model]
         self._paused: list[_Paused] = []
         self.refusals: list[str] = []
         """Why each of the other unfinished runs can't go on."""
-        for folder in folders:
+        for folder in runs_at(path):
             try:
                 if folder.pending:
                     self._paused.append(self._reopen(folder))
@@ -65,7 +62,12 @@ class Resumption:
         for runs in grouped(
             paused, lambda run: (run.limits, run.limits.max_cost is not None and run.shares_cap)
         ):
-            yield Command([run.request for run in runs], shares_cap=runs[0].shares_cap)
+            command = Command([run.request for run in runs], shares_cap=runs[0].shares_cap)
+            if runs[0].limits.is_round:
+                command.notes.append(
+                    "That was only one round of a decision. Give `harness decide` again for its verdict."
+                )
+            yield command
 
     def _reopen(self, folder: RunFolder[Any, Any]) -> _Paused:
         run, launch, cap = folder.run, folder.launch(), self._given.max_cost

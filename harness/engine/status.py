@@ -7,12 +7,12 @@ from pydantic import Field
 
 from harness.calls.journal import Journal
 from harness.errors import InputError
+from harness.leaderboard.names import flat_settings, short_names
 from harness.records import Record, total
-from harness.store.folders import RunFolder, find_folders
-from harness.store.reader import nothing_in
+from harness.store.folders import RunFolder, runs_at
 from harness.store.states import State, is_alive, state_of
 
-KILLED = "Its command was killed, or left no reason."
+KILLED = "It was killed, or it crashed."
 
 
 class RunStatus(Record):
@@ -20,6 +20,7 @@ class RunStatus(Record):
 
     folder: str
     model: str
+    name: str = Field("", description="A short one, made of what varies among the runs.")
     suite: str
     splits: tuple[str, ...]
     done: int
@@ -38,16 +39,16 @@ class Status(Record):
 
 
 def status_of(path: Path) -> Status:
-    if not (folders := find_folders(path)):
-        raise nothing_in(path)
-    runs, notes = [], []
-    for folder in folders:
+    runs, settings, notes = [], [], []
+    for folder in runs_at(path):
         try:
             runs.append(_status_of(folder))
+            settings.append(flat_settings(folder.run))
         except InputError as error:  # One damaged run hides no other.
             notes.append(str(error))
+    named = (run.replace(name=name) for run, name in zip(runs, short_names(settings), strict=True))
     cost = None if notes else total(run.cost_usd for run in runs)
-    return Status(runs=tuple(runs), cost_usd=cost, notes=tuple(notes))
+    return Status(runs=tuple(named), cost_usd=cost, notes=tuple(notes))
 
 
 def _status_of(folder: RunFolder[Any, Any]) -> RunStatus:

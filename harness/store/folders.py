@@ -6,7 +6,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, Generic
 
-from harness.errors import DamagedRecordError
+from harness.errors import DamagedRecordError, InputError
 from harness.files import load
 from harness.records import Key, Launch
 from harness.store.kinds import KINDS, LAUNCH, H, Kind, R
@@ -68,3 +68,11 @@ def find_folders(path: Path, kinds: Sequence[Kind[Any, Any]] = KINDS) -> list[Ru
         headers = [*folder.glob(kind.header_file)] or sorted(folder.glob(f"*/{kind.header_file}"))
         found += [RunFolder(kind, header.parent) for header in headers]
     return found
+
+
+def runs_at(path: Path) -> list[RunFolder[Any, Any]]:
+    """The runs at `path`, of which there must be one."""
+    if not (folders := find_folders(path)):
+        cause = f"There is no run directly in {path}" if path.exists() else f"There is no such folder: {path}"
+        raise InputError(f"{cause}. Give the folder that was a command's --out, such as runs.")
+    return folders

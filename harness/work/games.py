@@ -68,7 +68,7 @@ class GamesSpec(Spec):
         str | Path | None,
         Flag(
             "PATH[:LABEL]",
-            "Take the tasks and rules of a run or a leaderboard, and a player's prompt.",
+            "Take the tasks and rules of a run or a leaderboard. With LABEL, also that prompt.",
             GAMES,
         ),
     ] = None

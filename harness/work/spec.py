@@ -85,6 +85,8 @@ class CommandSpec(Record):
         ),
     ] = False
     ray: Annotated[str | None, Flag("ADDRESS", "Play on a Ray cluster, or `local`.", CALLS)] = None
+    is_round: bool = False
+    """Whether it is one round of `harness decide`."""
 
 
 class Spec(CommandSpec, PlayerSpec):

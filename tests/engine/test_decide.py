@@ -53,9 +53,9 @@ def test_a_beaten_player_stops_and_the_others_play_on(cli):
         "decide -m random -m oracle -m copy.py:Copy --suite foldoc --split easy --margin 20"
     )
     assert status == 0
-    assert "oracle is within 20 points of the best of 3 players" in " ".join(out.split())
+    assert "oracle is at most 20 points behind the best of 3 players" in " ".join(out.split())
     assert "beaten after 10 tasks" in out
-    assert "Left after 10 tasks: oracle 100%, copy.py:Copy 100%." in err
+    assert "After 10 tasks, still in: oracle 100%, copy.py:Copy 100%." in err
     assert "--split hard" in " ".join(err.split())
     done = {run["model"]: run["done"] for run in json.loads(cli("status --json").out)["runs"]}
     assert done["random"] == 10 < done["oracle"] == done["copy.py:Copy"] < 200
@@ -70,6 +70,8 @@ def test_it_is_undecided_when_the_tasks_run_out_or_the_cap_is_reached(cli, vendo
     assert (status, json.loads(out)["verdict"]) == (1, "undecided")
     assert 0.8 * cap < json.loads(out)["cost_usd"] < 1.05 * cap
     assert "--max-cost" in err
+    assert "harness resume runs --max-cost" in cli("status").err
+    assert "Give `harness decide` again" in " ".join(cli("resume runs --max-cost 9").err.split())
 
 
 def test_no_task_counts_after_one_that_is_pending(cli, vendor, foldoc):
@@ -149,7 +151,7 @@ def test_the_gate_sets_the_exit_status(cli, vendor):
     status, out, err = cli(f"compare runs:random runs:oracle {gate} --limit 2 --json")
     found = json.loads(out)
     assert (status, found["pairs"], found["gate"]["outcome"]) == (4, 2, "too_few_tasks")
-    assert f"About {found['gate']['tasks_needed']} in all" in " ".join(err.split())
+    assert f"About {found['gate']['tasks_needed']} tasks" in " ".join(err.split())
 
 
 def test_a_revision_tells_checkpoints_apart(cli, vendor):
