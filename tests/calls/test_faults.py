@@ -70,7 +70,7 @@ def test_a_lasting_fault_stops_the_run_and_leaves_games_pending(fault, words, ve
         result["successes"] / 8,
         (result["successes"] + result["pending"]) / 8,
     ]
-    assert words in printed.err and len(vendor.requests) <= good + 2
+    assert words in printed.err and len(vendor.requests) <= good + 3  # two in flight, and a control
     assert KEY not in printed.err + printed.out
 
     vendor.fault = lambda *_: None

@@ -6,6 +6,7 @@ import os
 import random
 import signal
 import subprocess
+import time
 from collections import Counter
 from pathlib import Path
 
@@ -73,8 +74,8 @@ def test_one_ctrl_c_loses_no_paid_reply(vendor, cli, needed):
 
 
 def test_a_run_that_stops_is_free_to_resume_while_another_plays_on(vendor, cli):
-    vendor.fault = lambda number, _: "hang" if vendor.requests[number - 1]["model"] == "gpt-5" else "quota"
-    process = launch("--model", "gpt-5")
+    vendor.fault = lambda number, _: "hang" if "claude" in vendor.requests[number - 1]["model"] else "quota"
+    process = launch("--model", "claude-haiku-4-5")
     try:
         vendor.wait_for(AT_ONCE)
         while not any(
@@ -82,6 +83,7 @@ def test_a_run_that_stops_is_free_to_resume_while_another_plays_on(vendor, cli):
             for file in Path("runs").glob("*/journal.jsonl")
         ):
             assert process.poll() is None
+            time.sleep(0.02)
         vendor.fault = lambda *_: None
         assert cli(COMMAND).status == 0 and process.poll() is None
     finally:
