@@ -46,7 +46,8 @@ def status_of(path: Path) -> Status:
             settings.append(flat_settings(folder.run))
         except InputError as error:  # One damaged run hides no other.
             notes.append(str(error))
-    named = (run.replace(name=name) for run, name in zip(runs, short_names(settings), strict=True))
+    names = (name.partition(" #")[0] for name in short_names(settings))  # Their folders tell the rest apart.
+    named = (run.replace(name=name) for run, name in zip(runs, names, strict=True))
     cost = None if notes else total(run.cost_usd for run in runs)
     return Status(runs=tuple(named), cost_usd=cost, notes=tuple(notes))
 

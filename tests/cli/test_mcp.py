@@ -435,4 +435,4 @@ def test_stdout_has_only_the_protocol_however_the_server_is_stopped(suite, stop)
         stop(server)
         assert server.wait(timeout=60) == 1
         assert server.stdout.read() == ""
-        assert server.stderr.read().endswith("Games left: 3. The same command goes on from here.\n")
+        assert server.stderr.read().endswith("Games left: 3. The same command goes on from this step.\n")

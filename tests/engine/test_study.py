@@ -242,7 +242,7 @@ def test_the_documented_study_goes_from_its_plan_to_a_table(vendor, cli, monkeyp
         return printed.status, json.loads(printed.out)
 
     assert len(planned(cli, *small)["runs"]) == 24
-    assert not vendor.headers
+    assert not vendor.requests
     assert run("--limit", 2)[0] == 0
     pilot_usd, plan = sum(live_usd), planned(cli, *small, "--batch")
     assert plan["spent_usd"] == pytest.approx(pilot_usd)

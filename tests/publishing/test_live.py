@@ -338,13 +338,13 @@ def test_the_viewer_waits_for_a_run_and_sees_that_it_was_killed(page, vendor):
 @pytest.mark.slow
 def test_one_model_stops_while_another_plays_on(page, vendor):
     def fault(number, _):
-        return "quota" if vendor.requests[number - 1]["model"] == "gpt-5-nano" else "hang"
+        return "quota" if "claude" in vendor.requests[number - 1]["model"] else "hang"
 
     vendor.fault = fault
-    with started(f"{RUN} --model gpt-5-nano"), viewing() as server:
+    with started(f"{RUN} --model claude-haiku-4-5"), viewing() as server:
         vendor.wait_for(2)
         page.goto(server.url)
-        stopped, going = (page.locator(".run", has_text=name) for name in ("gpt-5-nano", "gpt-5-mini"))
+        stopped, going = (page.locator(".run", has_text=name) for name in ("claude", "gpt-5-mini"))
         expect(stopped.locator(".tag")).to_have_text("stopped")
         expect(stopped.locator(".trouble")).to_contain_text("quota")
         expect(stopped.locator(".resume")).to_contain_text("harness resume")
