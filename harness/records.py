@@ -38,7 +38,7 @@ Constraint = Literal["json_schema", "json_object", "grammar", "none"]
 Key = tuple[str, str, int]  # What names an item of a run. For a game: its split, task and trial.
 
 # JSON can carry half of a surrogate pair, which UTF-8 can't store.
-Text = Annotated[str, AfterValidator(lambda text: text.encode(errors="replace").decode())]
+Text = Annotated[str, AfterValidator(lambda text: text and text.encode(errors="replace").decode())]
 
 
 @dataclass(frozen=True)

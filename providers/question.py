@@ -180,25 +180,30 @@ class Question:
 
     def read(self, text: str) -> str | None:
         """The option that a reply names. None if it names none, or leaves a doubt."""
-        text = text.rpartition("</think>")[2].strip()
-        if text in self.options:
-            return text
-        named = {self._match(_unquote(value)) for value in FIELD.findall(text)}
-        if named:
-            return named.pop() if len(named) == 1 else None
-        forms = (text, text.removesuffix("."), text.removesuffix(".").strip("`*\"'"))
-        return next((option for option in map(self._match, forms) if option is not None), None)
+        return _option_in(text.rpartition("</think>")[2].strip(), self.options)
 
-    def _match(self, answer: str) -> str | None:
-        if answer in self.options:
-            return answer
-        spellings = spelled(self.options)
-        if answer in spellings:
-            return self.options[spellings.index(answer)]
-        # Some models change the case of an enum value. That is still their choice, unless two options fit.
-        folded = _fold(answer)
-        close = [option for option in self.options if _fold(option) == folded]
-        return close[0] if len(close) == 1 else None
+
+@lru_cache(maxsize=1024)  # The same few answers come again and again.
+def _option_in(text: str, options: tuple[str, ...]) -> str | None:
+    if text in options:
+        return text
+    named = {_match(_unquote(value), options) for value in FIELD.findall(text)}
+    if named:
+        return named.pop() if len(named) == 1 else None
+    forms = (text, text.removesuffix("."), text.removesuffix(".").strip("`*\"'"))
+    return next((option for form in forms if (option := _match(form, options)) is not None), None)
+
+
+def _match(answer: str, options: tuple[str, ...]) -> str | None:
+    if answer in options:
+        return answer
+    spellings = spelled(options)
+    if answer in spellings:
+        return options[spellings.index(answer)]
+    # Some models change the case of an enum value. That is still their choice, unless two options fit.
+    folded = _fold(answer)
+    close = [option for option in options if _fold(option) == folded]
+    return close[0] if len(close) == 1 else None
 
 
 def best(scores: Sequence[float]) -> int:
@@ -268,7 +273,6 @@ def named_pattern(options: tuple[str, ...]) -> str | None:
     return f"^({'|'.join(parts)})$"
 
 
-@lru_cache(maxsize=1024)
 def _unquote(value: str) -> str:
     try:
         return str(json.loads(value, strict=False))

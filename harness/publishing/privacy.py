@@ -4,8 +4,8 @@ import ipaddress
 import json
 import re
 from collections.abc import Iterable
-from functools import lru_cache, partial
-from typing import Any
+from functools import cache, lru_cache, partial
+from typing import Any, Literal
 from urllib.parse import urlsplit
 
 from harness.providers.presets import PRESETS
@@ -136,7 +136,7 @@ def public_record(record: Finished, endpoint: str | None = None) -> Finished:
     steps = tuple(
         step.replace(
             replies=tuple(map(public, step.replies)),
-            calls=tuple(Call(purpose=call.purpose) for call in step.calls),
+            calls=tuple(_bare_call(call.purpose) for call in step.calls),
         )
         for step in record.steps
     )
@@ -145,10 +145,18 @@ def public_record(record: Finished, endpoint: str | None = None) -> Finished:
     )
 
 
+@cache
+def _bare_call(purpose: Literal["ask", "pick", "re-ask"]) -> Call:
+    return Call(purpose=purpose)
+
+
 def _public_reply(reply: Reply, titles: Iterable[str], endpoint: str | None) -> Reply:
     def public(text: str) -> str:
         return text if PLAIN_ANSWER.fullmatch(text) else public_prose(text, titles, endpoint)
 
+    is_bare = PLAIN_ANSWER.fullmatch(reply.text) and not (reply.reasoning or reply.tool_calls or reply.raw)
+    if is_bare and reply.served == public_text(reply.served):
+        return reply
     return reply.replace(
         text=public(reply.text),
         reasoning=public(reply.reasoning),

@@ -43,10 +43,10 @@ def check_game(session: Session, episode: Episode, prompts: PromptCheck) -> list
 def offer_at(decision: Decision, step: Step) -> Offer:
     """The links of a step, for the site. Without a reply their order meant nothing, so visits share one list."""
     game = decision.game
-    order = np.arange(len(game.offer)) if step.replies else game.offer.argsort()
-    distances = game.setup.distances[game.offer[order]]
-    closer = np.flatnonzero((distances >= 0) & (distances < (game.distance or 0)))
-    return Offer(tuple(game.setup.graph.titles.of(game.offer[order])), tuple(closer.tolist()))
+    links = game.offer if step.replies else np.sort(game.offer)
+    distances, here = game.setup.distances.take(links).tolist(), game.distance or 0
+    closer = tuple(place for place, distance in enumerate(distances) if 0 <= distance < here)
+    return Offer(tuple(game.setup.graph.titles.of(links)), closer)
 
 
 def check_puzzle(puzzle: Puzzle, task: Task, answer: PuzzleAnswer, prompts: PromptCheck) -> None:
@@ -155,6 +155,8 @@ def _done(action: Action) -> str:
 def _compare(stored: BaseModel, expected: BaseModel) -> None:
     """Check each field of a record that the replay has made again."""
     fields = vars(stored)
+    if fields == vars(expected):
+        return
     for name, value in vars(expected).items():
         if name != "version" and fields[name] != value:
             for difference in differences(fields[name], value, name):
