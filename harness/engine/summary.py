@@ -99,7 +99,7 @@ def tables_of(command: Command) -> list[list[Placing]]:
         for runner in command.runners
         for part in runner.run.asked_header.parts()
     ]
-    tables = grouped(placings, lambda each: (each.part.split, each.part.protocol))
+    tables = grouped(placings, lambda each: (each.part.split, each.part.protocol, len(each.tally.asked)))
     return tables if command.runners[0].run.work.kind is PROBES else [*map(_ranked, tables)]
 
 

@@ -12,10 +12,15 @@ import harness
 from benchmarks import decide as benchmark
 from harness.analysis.gate import gate_of
 from harness.engine.contest import mixed
+from harness.players.baselines import MapSearch
 from tests.conftest import HARNESS, needs_posix
 from tests.support.vendor import error
 
 GENTLE = "--suite foldoc --max-steps 6 --max-links 3"
+
+
+class Twin(MapSearch):
+    pass
 
 
 @pytest.mark.parametrize("name", benchmark.CASES)
@@ -59,6 +64,13 @@ def test_a_beaten_player_stops_and_the_others_play_on(cli):
     assert "--split hard" in " ".join(err.split())
     done = {run["model"]: run["done"] for run in json.loads(cli("status --json").out)["runs"]}
     assert done["random"] == 10 < done["oracle"] == done["copy.py:Copy"] < 200
+
+
+def test_players_that_are_dropped_at_different_times_share_a_summary():
+    players = ["random", "map-search", Twin]
+    found = harness.decide(players, suite="foldoc", split="easy", map=20, margin=20, progress=False)
+    assert [player.beaten for player in found.players] == [False, False, True]
+    assert found.players[0].games > found.players[2].games
 
 
 def test_it_is_undecided_when_the_tasks_run_out_or_the_cap_is_reached(cli, vendor):

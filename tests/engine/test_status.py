@@ -251,3 +251,10 @@ def test_it_works_inside_a_runs_folder(cli, vendor, monkeypatch):
     monkeypatch.chdir(*Path("runs").iterdir())
     assert cli("resume .").status == 0
     assert "gpt-5-mini-foldoc" in cli("status .").out
+
+
+def test_runs_of_different_sizes_resume_together(cli, vendor):
+    pause(cli, vendor, f"run -m gpt-5-mini {FEW}")
+    pause(cli, vendor, f"run -m gpt-5 {FEW} --limit 3")
+    assert cli("resume runs").status == 0
+    assert [run["done"] for run in status(cli)["runs"]] == [3, 6]
