@@ -1,5 +1,6 @@
 """The `harness` command. Each subcommand is a file with a typer `app`, imported only when it is used."""
 
+import gc
 import os
 import sys
 from contextlib import suppress
@@ -27,6 +28,7 @@ def main() -> None:
             _dispatch(sys.argv[1:])
         finally:
             print(end="", flush=True)  # At exit, it would be too late to handle a failure.
+            gc.freeze()  # Python would spend a quarter of a second collecting what is about to vanish.
     except BrokenPipeError:  # The reader, such as `head`, has seen enough.
         exit_now(1)
     except OSError as error:

@@ -174,21 +174,25 @@ class Session:
         self._peeks += ((choice, there.offer),)
 
     def step_of(self, move: Move) -> Step:
+        return Step(**self.fields_of(move))
+
+    def fields_of(self, move: Move) -> dict[str, Any]:
+        """What the step of a move stores."""
         action, links = move.action, self.real_titles(move.offer)
         peeks = [
             Peek(choice=choice, page=links[choice - 1], **_offer_fields(self.real_titles(there), move))
             for choice, there in move.peeks
         ]
-        return Step(
-            kind="back" if action == "back" else "link",
-            choice=action.choice if isinstance(action, Follow) else None,
-            distance=move.distance,
-            link_count=self.game.setup.graph.links.count_of(move.page),
-            replies=tuple(move.replies),
-            calls=tuple(move.calls),
-            peeks=tuple(peeks),
+        return {
+            "kind": "back" if action == "back" else "link",
+            "choice": action.choice if isinstance(action, Follow) else None,
+            "distance": move.distance,
+            "link_count": self.game.setup.graph.links.count_of(move.page),
             **_offer_fields(links, move),
-        )
+            "replies": tuple(move.replies),
+            "calls": tuple(move.calls),
+            "peeks": tuple(peeks),
+        }
 
     def episode(self, steps: Sequence[Step] | None = None) -> Episode:
         """The record of a game that is over. A caller that has the records of the `steps` already may pass them."""

@@ -36,7 +36,10 @@ def check_game(session: Session, episode: Episode, prompts: PromptCheck) -> list
         offers.append(offer_at(decisions[0], step))
     if session.outcome is None:
         raise VerificationError(f"the game stops after {len(episode.steps)} steps, before its end")
-    _compare(episode, session.episode(episode.steps).billed(episode.unused_replies, episode.lost_calls))
+    replayed = session.episode(episode.steps)
+    if episode.unused_replies or episode.lost_calls:
+        replayed = replayed.billed(episode.unused_replies, episode.lost_calls)
+    _compare(episode, replayed)
     return offers
 
 
@@ -46,7 +49,7 @@ def offer_at(decision: Decision, step: Step) -> Offer:
     links = game.offer if step.replies else np.sort(game.offer)
     distances, here = game.setup.distances.take(links).tolist(), game.distance or 0
     closer = tuple(place for place, distance in enumerate(distances) if 0 <= distance < here)
-    return Offer(tuple(game.setup.graph.titles.of(links)), closer)
+    return Offer(step.offered or tuple(game.setup.graph.titles.of(links)), closer)
 
 
 def check_puzzle(puzzle: Puzzle, task: Task, answer: PuzzleAnswer, prompts: PromptCheck) -> None:
@@ -77,7 +80,8 @@ def _check_step(
         raise VerificationError(str(error)) from None
     if arrival:
         _check_arrival(decisions[-1], session, arrival[0])
-    _compare(step, session.step_of(session.moves[-1]))
+    if vars(step) != session.fields_of(session.moves[-1]):
+        _compare(step, session.step_of(session.moves[-1]))
     if prompts.player.kind == "llm":
         prompter = prompts.prompters[0]
         for decision, replies in replies_by_decision(prompter, decisions, step.replies):
@@ -155,8 +159,6 @@ def _done(action: Action) -> str:
 def _compare(stored: BaseModel, expected: BaseModel) -> None:
     """Check each field of a record that the replay has made again."""
     fields = vars(stored)
-    if fields == vars(expected):
-        return
     for name, value in vars(expected).items():
         if name != "version" and fields[name] != value:
             for difference in differences(fields[name], value, name):
