@@ -29,6 +29,7 @@ class Scripted(harness.Player):
         return ROUTES[turn.visited[0]].split()[turn.step - 1]
 
 
+@pytest.mark.slow
 def test_the_study_gives_a_table_for_each_model(cli):
     assert (
         cli("run --suite foldoc --limit 4 --max-steps 8 -m map-search -m oracle --out runs", STUDY).status

@@ -135,6 +135,7 @@ def test_show_prints_a_game_with_titles_and_replies_as_text(vendor, cli):
 
 
 @needs_posix
+@pytest.mark.slow
 def test_a_terminal_gets_a_live_display_and_a_pipe_gets_lines(vendor, cli):
     vendor.delay = 0.05
     command = f"run --model gpt-5-mini {FEW} --max-steps 12 --concurrency 1"

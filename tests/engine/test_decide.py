@@ -175,6 +175,7 @@ def test_a_revision_tells_checkpoints_apart(cli, vendor):
     assert len(vendor.requests) > calls
 
 
+@pytest.mark.slow
 def test_a_cap_ends_in_a_ranking_on_the_tasks_that_all_have_finished(cli, vendor):
     command = (
         f"run -m gpt-5 -m gpt-5-mini -m gpt-5-nano -m claude-haiku-4-5 {GENTLE} --split easy --max-cost 0.3"

@@ -73,6 +73,7 @@ def test_one_ctrl_c_loses_no_paid_reply(vendor, cli, needed):
     finish(cli, vendor, needed, stops=0)
 
 
+@pytest.mark.slow
 def test_a_run_that_stops_is_free_to_resume_while_another_plays_on(vendor, cli):
     vendor.fault = lambda number, _: "hang" if "claude" in vendor.requests[number - 1]["model"] else "quota"
     process = launch("--model", "claude-haiku-4-5")

@@ -190,6 +190,7 @@ def test_under_a_cap_a_fast_endpoint_stays_abreast_and_a_stopped_one_keeps_its_s
     assert done["gpt-5-nano"] == done["gpt-5-mini"] == 13
 
 
+@pytest.mark.slow
 def test_after_a_pilot_the_plan_rests_on_it_and_includes_what_is_spent(vendor, cli):
     write(STUDY.replace("limit = 2", "limit = 8"))
     before = planned(cli)

@@ -213,6 +213,7 @@ def test_a_stored_conversation_grows_with_its_length(vendor):
 
 @needs_posix
 @pytest.mark.parametrize("model", APIS)
+@pytest.mark.slow
 def test_a_killed_conversation_repeats_no_answered_call(model, vendor, system, cli):
     command = f"run --model {model} --suite foldoc --split hard --limit 1 --max-steps 5 --system {system}"
     command += " --conversation --answer tool" + f" --base-url {vendor.url}" * ("/" in model)

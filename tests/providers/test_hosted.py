@@ -55,6 +55,7 @@ def test_a_hundred_hard_games_cost_what_the_server_billed(model, prices, vendor,
 
 @pytest.mark.parametrize("model", APIS)
 @pytest.mark.parametrize("answer", ["number", "title"])
+@pytest.mark.slow
 def test_thousands_of_links_and_awkward_titles(model, answer, vendor):
     odd = '"Weird Al" Yankovic'
     make_suite(

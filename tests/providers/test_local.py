@@ -248,6 +248,7 @@ def save_tiny(folder, seed=0):
     return f"hf/{Path(folder).resolve()}"
 
 
+@pytest.mark.slow
 def test_a_folder_is_known_by_its_weights_and_plays_alike_at_any_concurrency(cli):
     flags = {"suite": "foldoc", "split": "easy", "limit": 4, "max_steps": 4, "options": {"temperature": 1}}
     model = save_tiny("tuned")
