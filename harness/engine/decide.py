@@ -148,7 +148,7 @@ def _opening(run: Header, tasks: Order) -> Header:
 
 def _scores(run: OpenRun, order: Order) -> list[float]:
     """The share won of each task, up to the first that is not finished. Those after it would favour quick wins."""
-    shares = {}
+    shares: dict[tuple[str, int], float] = {}
     for split, tally in run.tallies.items():
         by_task = tally.by_task(tally.main)
         shares |= {(split, place): by_task[task] for place, task in enumerate(tally.first_finished())}
