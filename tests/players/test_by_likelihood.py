@@ -147,7 +147,7 @@ def test_a_target_on_offer_is_taken(cli):
 
 
 def test_only_a_run_of_the_earlier_wording_may_pass_over_the_target(cli, monkeypatch):
-    monkeypatch.setattr(LLM.__init__, "__defaults__", ("none", False))
+    monkeypatch.setattr(LLM, "takes_target", False)
     play_averse()
     assert "the target is on offer, but" in cli("verify runs").out
     [folder] = find_folders(Path("runs"))
@@ -155,6 +155,6 @@ def test_only_a_run_of_the_earlier_wording_may_pass_over_the_target(cli, monkeyp
     save(earlier, folder.path / "run.json")
     assert cli("verify runs").status == 0
 
-    monkeypatch.setattr(LLM.__init__, "__defaults__", ("none", True))
+    monkeypatch.setattr(LLM, "takes_target", True)
     play_averse(trials=2)
     assert [game.won for game in episodes("runs")] == [False, False]
