@@ -12,6 +12,7 @@ EFFORTS = ("none", "minimal", "low", "medium", "high", "xhigh", "max")
 SYSTEM_NAME = re.compile(r"[?&]system=([^&]*)")
 PLAIN_WORD = re.compile(r"[a-z][\w.-]*", re.IGNORECASE)
 # What stands before a model's own name and may go unsaid. Any other beginning may name a user's code.
+# It is not read from the providers, since a new one would then change the pages of published boards.
 BUILT_IN_PROVIDER = re.compile(
     r"anthropic|azure|bedrock|deepseek|gemini|google|grok|hf|hf-inference|kimi|llama-cpp|llama\.cpp|"
     r"llamacpp|moonshot|ollama|openai|openai-compatible|openrouter|sglang|vertex|vllm|xai"

@@ -116,9 +116,10 @@ class Tally:
         tasks = len(sizes) or 1
         return round(won / tasks, DIGITS), round((won + undecided) / tasks, DIGITS)
 
-    def first_finished(self) -> list[Hashable]:
+    def first_finished(self, order: Iterable[Hashable] | None = None) -> list[Any]:
         """The tasks before the first that lacks an item. Wins end early, so later ones would flatter a player."""
-        return list(takewhile(lambda task: self.played[task] >= self.asked[task], self.asked))
+        tasks = self.asked if order is None else order
+        return list(takewhile(lambda task: self.played[task] >= max(self.asked[task], 1), tasks))
 
     def leads(self, other: "Tally", name: str) -> list[float]:
         """The difference in a metric, on each task that both have played."""

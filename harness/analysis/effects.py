@@ -67,7 +67,7 @@ def effects(parts: Sequence[AnyPart], measure: str) -> list[Effect]:
 
 
 def _settled(part: AnyPart) -> Iterator[tuple[Pair, float]]:
-    """The share won of each task before the first pending one. Wins end early, so later ones would flatter."""
+    """The share won of each of the first finished tasks. Puzzles count only once all are answered."""
     tally = part.tally
     if not isinstance(part.run, Run):
         yield from (
@@ -75,10 +75,9 @@ def _settled(part: AnyPart) -> Iterator[tuple[Pair, float]]:
         )
         return
     shares = tally.by_task(tally.main)
-    for task in part.run.plan.tasks[: part.run.plan.limit]:
-        if tally.played[task.id] < tally.asked[task.id]:
-            return
-        yield (task.source, task.target), shares[task.id]
+    pairs = {task.id: (task.source, task.target) for task in part.run.plan.tasks}
+    for task_id in tally.first_finished():
+        yield pairs[task_id], shares[task_id]
 
 
 def _contrasts(parts: Sequence[AnyPart]) -> Iterator[tuple[tuple[str, str, str], list[tuple[Arm, Arm]]]]:

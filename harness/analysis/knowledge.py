@@ -1,7 +1,6 @@
 """Knowledge or planning: a player's success as it is, with backlinks, with a map, and with a map of invented titles."""
 
 from collections.abc import Iterator, Sequence
-from itertools import takewhile
 from typing import NamedTuple
 
 from harness.analysis.games import Pair
@@ -70,10 +69,9 @@ def _condition(run: Run) -> tuple[str, str | None] | None:
 
 
 def _settled(arm: _Arm) -> set[Pair]:
-    """The tasks before each split's first pending one. Wins end early, so later ones would flatter."""
+    """The first finished tasks of each split."""
     splits = ([(task.source, task.target) for task in plan.tasks] for plan in arm.run.splits.values())
-    first = {pair for pairs in splits for pair in takewhile(lambda pair: not arm.side.pending[pair], pairs)}
-    return first & arm.side.pairs
+    return {pair for pairs in splits for pair in arm.side.tally.first_finished(pairs)}
 
 
 def _rows(name: str, arms: Sequence[_Arm]) -> Iterator[Condition]:

@@ -105,6 +105,8 @@ def _check(player: ReadyPlayer, spec: Spec) -> None:
     if player.provider is not None:
         player.provider.check_key()
         if spec.max_cost is not None and not Prices(player.provider).known:
+            # A mistyped model has no price either.
+            run_in_background(_name_retired([player], spec.out, dry_run=False))
             raise InputError(
                 f"--max-cost needs a price, and that of {player.label} is unknown. {HOW_TO_PRICE}"
             )

@@ -1,6 +1,5 @@
 """From titles and pairs of ids to a stored graph."""
 
-import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import compress
@@ -80,15 +79,6 @@ def unweighted(pages: NDArray[Any], offsets: NDArray[Any]) -> "sparse.csr_array[
     """For scipy's searches, which would otherwise make a weight of 8 bytes for every link."""
     size, weights = len(offsets) - 1, np.broadcast_to(1.0, len(pages))
     return sparse.csr_array((weights, pages, offsets.astype(np.int32, copy=False)), shape=(size, size))
-
-
-def plain_title(title: str) -> str:
-    """A wiki's title as people write it: spaces for underscores, composed accents, one line."""
-    return one_line(title.replace("_", " "))
-
-
-def one_line(title: str) -> str:
-    return unicodedata.normalize("NFC", " ".join(title.split()))
 
 
 def _adjacency(matrix: Any) -> Adjacency:

@@ -11,7 +11,7 @@ from harness.errors import InputError
 
 FILE = "redirects.arrow"
 
-ArrowTable = Any  # of pyarrow, with the columns `name` and `page`
+ArrowTable = Any  # of pyarrow. That of redirects has the columns `name` and `page`.
 
 
 def write_redirects(folder: Path, redirects: ArrowTable) -> None:

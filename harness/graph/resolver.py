@@ -1,7 +1,6 @@
 """From a title as someone typed or pasted it to its page."""
 
 import re
-import unicodedata
 from collections.abc import Iterator
 from functools import cached_property
 from urllib.parse import unquote, unquote_plus
@@ -9,6 +8,7 @@ from urllib.parse import unquote, unquote_plus
 from harness.errors import InputError
 from harness.graph import Graph
 from harness.graph.redirects import ArrowTable, follow, read_redirects
+from harness.graph.titles import one_line
 
 ARTICLE_URL = re.compile(r"(?:https?://[^/\s]+|[\w.-]+\.\w+)?/wiki/([^#]+)", re.IGNORECASE)
 SCRIPT_URL = re.compile(r"\S*/index\.php\?(?:[^#]*&)?title=([^&#]+)")
@@ -96,4 +96,4 @@ def _decoded(text: str) -> list[str]:
 
 
 def _tidy(text: str) -> str:
-    return unicodedata.normalize("NFC", " ".join(INVISIBLE.sub("", text).split()))
+    return one_line(INVISIBLE.sub("", text))

@@ -6,8 +6,9 @@ from typing import Any
 import pyarrow as pa
 from pyarrow import csv
 
-ArrowTable = Any  # of pyarrow
-Array = Any
+from harness.graph.redirects import ArrowTable
+
+Array = Any  # of pyarrow
 
 
 def parse_block(

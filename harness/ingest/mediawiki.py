@@ -10,10 +10,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from harness.errors import InputError
-from harness.graph.build import Draft, plain_title
+from harness.graph.build import Draft
 from harness.graph.gather import MISSING, Dropped, IdTable, LinkCollector, Numbers, distinct_titles
+from harness.graph.redirects import ArrowTable
 from harness.graph.store import Pages
-from harness.ingest.cells import Array, ArrowTable
+from harness.graph.titles import plain_title
+from harness.ingest.cells import Array
 from harness.ingest.damage import reading
 from harness.ingest.sql import Dump
 

@@ -8,8 +8,9 @@ import zipfile
 import numpy as np
 from numpy.typing import NDArray
 
-from harness.graph.build import Draft, plain_title
+from harness.graph.build import Draft
 from harness.graph.gather import Dropped, IdTable, LinkCollector, distinct_titles
+from harness.graph.titles import plain_title
 from harness.ingest.bundle import Bundle
 from harness.ingest.json_rows import JSON
 from harness.ingest.stream import MAX_UNPACKED_BYTES, check_size

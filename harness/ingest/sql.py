@@ -13,7 +13,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from harness.errors import InputError
-from harness.ingest.cells import ArrowTable, parse_block
+from harness.graph.redirects import ArrowTable
+from harness.ingest.cells import parse_block
 from harness.ingest.damage import DamagedError, reading
 from harness.ingest.stream import Stream
 

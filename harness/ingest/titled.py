@@ -10,8 +10,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from harness.graph.build import Draft, one_line
+from harness.graph.build import Draft
 from harness.graph.gather import MISSING, Dropped, LinkCollector, check_lengths
+from harness.graph.titles import one_line
 from harness.ingest.cells import Array
 from harness.ingest.wikispeedia import decode_title
 

@@ -5,9 +5,10 @@ import re
 import numpy as np
 import pyarrow as pa
 
-from harness.graph.build import Draft, plain_title
+from harness.graph.build import Draft
 from harness.graph.gather import MISSING, Dropped, IdTable, LinkCollector, distinct_titles
 from harness.graph.store import Pages
+from harness.graph.titles import plain_title
 from harness.ingest.cells import Array, parse_block
 from harness.ingest.columns import Columns, key
 from harness.ingest.damage import reading

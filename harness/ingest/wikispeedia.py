@@ -6,8 +6,9 @@ from urllib.parse import unquote
 
 import numpy as np
 
-from harness.graph.build import Draft, plain_title
+from harness.graph.build import Draft
 from harness.graph.gather import Dropped, LinkCollector, check_lengths
+from harness.graph.titles import plain_title
 from harness.ingest.bundle import Bundle
 from harness.ingest.stream import MAX_LINE
 

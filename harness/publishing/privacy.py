@@ -9,7 +9,7 @@ from typing import Any, Literal
 from urllib.parse import urlsplit
 
 from harness.providers.presets import PRESETS
-from harness.providers.secrets import SECRET_OPTION, keys_in_prose, redact, safe_message
+from harness.providers.secrets import HIDDEN, SECRET_OPTION, keys_in_prose, redact, safe_message
 from harness.publishing.labels import right_label
 from harness.records import FORMAT, Call, Episode, Finished, PlayerInfo, ProbeAnswer, Reply, digest
 from harness.store.kinds import H
@@ -86,7 +86,7 @@ def _public_value(value: Any, taken: dict[str, str], key: str = "") -> Any:
     if not isinstance(value, str):
         return value
     is_key = value and (SECRET_OPTION.search(key) or key.lower() == "cookie")
-    public = "[key]" if is_key else public_text(value)
+    public = HIDDEN if is_key else public_text(value)
     if public != value:
         taken[value] = public
     return public

@@ -1,13 +1,13 @@
 """A suite's text: installing it, and finding it for the rule that shows it."""
 
 import logging
-import unicodedata
 from collections.abc import Iterable, Iterator
 from urllib.parse import unquote
 
 from harness.errors import InputError
 from harness.graph import Graph
 from harness.graph.text import text_hash, write_text
+from harness.graph.titles import plain_title
 from harness.records import Rules
 from harness.suites import catalog
 from harness.suites.suite import Suite
@@ -59,4 +59,4 @@ def _by_page(graph: Graph, texts: Iterable[tuple[str, str]], place: object) -> I
 
 
 def _loose(title: str) -> str:
-    return unicodedata.normalize("NFC", " ".join(unquote(title).replace("_", " ").split()))
+    return plain_title(unquote(title))

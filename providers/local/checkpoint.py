@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from harness.errors import InputError
+from harness.files import sha256
 
 MODEL_FILES = (".safetensors", ".bin", ".json", ".jinja", ".model", ".txt", ".py")
 CONFIG, ADAPTER_CONFIG = "config.json", "adapter_config.json"
@@ -102,6 +103,5 @@ def folder_revision(folder: Path) -> str:
     """A hash of the files that make up a saved model."""
     sha = hashlib.sha256()
     for path in sorted(path for path in folder.iterdir() if path.suffix in MODEL_FILES):
-        with path.open("rb") as file:
-            sha.update(path.name.encode() + hashlib.file_digest(file, "sha256").digest())
+        sha.update(path.name.encode() + bytes.fromhex(sha256(path)))
     return sha.hexdigest()

@@ -19,6 +19,13 @@ def test_an_unknown_model_gets_the_nearest_live_names(model, vendor):
         play(f"{model}-retired", vendor)
 
 
+def test_a_mistyped_model_under_a_cap_is_not_asked_for_its_price(vendor):
+    vendor.models = {"gpt-mini": {}}
+    vendor.fault = lambda *_: "retired"
+    with pytest.raises(harness.InputError, match=r"nearest live models: gpt-mini\."):
+        play("openai/gpt-mnii-retired", vendor, max_cost=1)
+
+
 @pytest.mark.parametrize(
     ("model", "listing"),
     [
