@@ -10,7 +10,7 @@ from typing import Any
 from pydantic import Field
 
 from harness.engine.command import Command
-from harness.engine.contest import Contest, Verdict, mixed, round_ends
+from harness.engine.contest import SMALLEST_ROUND, Contest, Verdict, mixed, round_ends
 from harness.engine.open_run import OpenRun
 from harness.engine.planning import Request, plan_runs
 from harness.engine.stored import spec_of
@@ -182,7 +182,7 @@ def _sentence(verdict: Verdict, players: Sequence[Contestant], run: Header, marg
 
 def _better_split(left: Sequence[Contestant], run: Header) -> str | None:
     rates = [each.success_rate for each in left if each.success_rate is not None]
-    if len(rates) < 2 or not isinstance(run, Run):
+    if len(rates) < 2 or left[0].tasks < SMALLEST_ROUND or not isinstance(run, Run):
         return None
     if min(rates) >= NEARLY_ALL:
         fix = "a lower --max-steps" if [*run.splits] == ["hard"] else "--split hard"

@@ -206,7 +206,10 @@ class Verifier:
                     "If you have it, give its folder with --suite."
                 )
             elif not own:
-                self.note(f"The tasks of {split!r} ({len(plan.tasks):,}) are not one of {name}'s own splits.")
+                tasks = counted(len(plan.tasks), "task")
+                self.note(
+                    f"The list of {tasks} under {split!r} differs from {name}'s own split of that name."
+                )
         suite = self.graphs.suites.get(run.graph)
         if suite and name in catalog.NAMES and name != suite.name:
             self.note(

@@ -61,7 +61,7 @@ class Source(NamedTuple):
             is_shared = labels.count(part.label) > 1
             name = f"{self.path}:{_keyed(part.run, part.label) if is_shared else part.label}"
             name = f'"{name}"' if re.search(r"[^\w@%+=:,./\\-]", name) else name
-            names.append(f"{name} ({_terms(part.run)})" if is_shared else name)
+            names.append(f"{name} ({_terms(part)})" if is_shared else name)
         return names
 
 
@@ -139,5 +139,8 @@ def _keyed(run: Header, label: str) -> str:
     return f"{label}@{player_key(run)[:6]}"
 
 
-def _terms(run: Header) -> str:
-    return f"{run.suite}, {in_words(run.rules)}" if isinstance(run, Run | Puzzles) else run.suite
+def _terms(part: AnyPart) -> str:
+    """What tells players of one label apart. Where only their servers or their code differ, the folder does."""
+    run = part.run
+    terms = f"{run.suite}, {in_words(run.rules)}" if isinstance(run, Run | Puzzles) else run.suite
+    return f"{terms}, in {part.folder}"

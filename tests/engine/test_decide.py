@@ -52,6 +52,12 @@ def test_it_stops_early_and_its_games_are_an_ordinary_run(cli, vendor):
     assert cli("leaderboard runs --out site --limit 2").status == cli("verify site").status == 0
 
 
+def test_a_few_tasks_are_too_few_to_call_a_split_too_hard(cli):
+    asked = "decide -m random -m map-search --suite foldoc --split hard --max-steps 8 --limit"
+    assert "lose nearly every game" not in " ".join(cli(asked, "2").err.split())
+    assert "lose nearly every game" in " ".join(cli(asked, "10").err.split())
+
+
 def test_a_beaten_player_stops_and_the_others_play_on(cli):
     Path("copy.py").write_text("from harness.players.baselines import Oracle\nclass Copy(Oracle): pass\n")
     status, out, err = cli(

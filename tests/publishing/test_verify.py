@@ -253,7 +253,7 @@ def test_tasks_and_rules_that_are_not_the_suites_own_are_pointed_out(cli):
     shutil.rmtree("ring")
     make_suite("ring", LINKS, PAIRS[:5])
     status, _, err = cli("verify runs --suite ring")
-    assert status == 0 and "not one of ring's own splits" in err and "ring's own rules" in err
+    assert status == 0 and "differs from ring's own split" in err and "ring's own rules" in err
 
 
 def test_a_rule_that_is_not_the_suites_own_is_named(cli):

@@ -80,6 +80,18 @@ def test_seeds_pool_and_other_rules_need_a_key(cli):
         assert compared(cli, name, "site:oracle")["a"]["rules"]["max_steps"] == int(steps)
 
 
+def test_players_that_differ_only_in_their_code_are_told_apart_by_folder(cli):
+    for edit in ("", "# edited"):
+        Path("copy.py").write_text(
+            f"from harness.players.baselines import Oracle\nclass Copy(Oracle): pass\n{edit}"
+        )
+        cli("run --model copy.py:Copy --suite ring --out edits", *RULES)
+    said = cli("compare edits:copy.py:Copy runs:oracle").err
+    folders = re.findall(r", in (edits[^)]+)\)", said)
+    assert sorted(map(Path, folders)) == sorted(Path("edits").glob("copy*"))
+    assert len(folders) == 2
+
+
 def test_suite_picks_among_graphs(cli):
     cli("run --model oracle --model random --suite foldoc --split easy --limit 3")
     assert compared(cli, "runs:oracle", "runs:random", "--suite", "foldoc")["pairs"] == 3
