@@ -132,7 +132,7 @@ def test_other_tasks_are_marked_in_every_view(cli, suite):
     [row] = csv.DictReader(Path("new/leaderboard.csv").read_text("utf-8").splitlines())
     assert (row["tasks"], row["own_tasks"]) == ("2", "False")
     status, _, err = cli("verify new")
-    assert status == 0 and "'hard' (2) are not one of" in err
+    assert status == 0 and "2 tasks under 'hard' differs from" in err
 
 
 def test_the_mark_cannot_be_taken_off(cli):
