@@ -4,6 +4,7 @@ import logging
 import os
 import signal
 import subprocess
+import time
 from pathlib import Path
 
 import pytest
@@ -42,6 +43,14 @@ def workers(kind):
     ]
 
 
+def wait_until_gone(kind):
+    """Ray ends a worker some time after it is told to."""
+    deadline = time.monotonic() + 60
+    while workers(kind):
+        assert time.monotonic() < deadline, "A run has left its workers behind."
+        time.sleep(0.1)
+
+
 def test_a_models_games_survive_a_pause_and_a_killed_worker(address, vendor, monkeypatch):
     monkeypatch.setenv("MY_API_KEY", "only-the-driver-has-this")
     model = (
@@ -53,6 +62,7 @@ def test_a_models_games_survive_a_pause_and_a_killed_worker(address, vendor, mon
 
     paused = harness.run(model, ray=address, max_cost=0.3, **FLAGS)
     assert not paused.complete and 0.3 <= round(paused.spend.cost_usd, 6) <= 0.3 + 4 * 0.03
+    wait_until_gone("CallWorker")
     killed, moment = [], len(vendor.requests) + 20
 
     def kill_one(number, _):
